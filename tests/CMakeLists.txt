@@ -15,6 +15,6 @@ function(add_suite name)
   catch_discover_tests(${name}_tests TEST_PREFIX "${name}: " PROPERTIES TIMEOUT 600)
 endfunction()
 
-foreach(folder fixtures subject unit heaps hosts mpi legacy guard consumers command crash)
+foreach(folder fixtures subject unit heaps hosts mpi legacy guard consumers command crash released)
   add_subdirectory(${folder})
 endforeach()
