@@ -4,7 +4,7 @@
 #include <cstring>
 #include <hookcheck/annotate.hpp>
 #include <hookcheck/crash.hpp>
-#include <hookcheck/detail/startup/job_check.hpp>
+#include <hookcheck/detail/self_check/job_check.hpp>
 #include <hookcheck/guard.hpp>
 #include <hookcheck/hookcheck.hpp>
 

@@ -5,6 +5,8 @@
 
 #include <cstddef>
 
+#include "detail/sys/namespace.hpp"
+
 #if defined(__SANITIZE_ADDRESS__)
 #define HOOKCHECK_DETAIL_ASAN 1
 #elif defined(__has_feature)
@@ -40,7 +42,8 @@
 // Always inlined: source files that are compiled with different settings share no copy, and
 // Memcheck's stacks begin in the caller.
 #pragma GCC visibility push(hidden)
-namespace hookcheck::annotate {
+HOOKCHECK_DETAIL_RELEASE_BEGIN
+namespace annotate {
 
 /// The bytes hold values that the tools did not see arrive, as after an RDMA or device write.
 [[gnu::always_inline]] inline void mark_defined([[maybe_unused]] const void* bytes,
@@ -93,5 +96,6 @@ namespace hookcheck::annotate {
   mark_undefined(pool, size);
 }
 
-}  // namespace hookcheck::annotate
+}  // namespace annotate
+HOOKCHECK_DETAIL_RELEASE_END
 #pragma GCC visibility pop

@@ -20,7 +20,8 @@
 #include "guard.hpp"
 #include "hookcheck.hpp"
 
-namespace hookcheck::catch2 {
+HOOKCHECK_DETAIL_RELEASE_BEGIN
+namespace catch2 {
 
 /// Matches a `report`. A failed match prints the whole report, findings included.
 class report_matcher : public HOOKCHECK_DETAIL_MATCHER<report> {
@@ -121,6 +122,7 @@ class __attribute__((visibility("default"))) guard_scope {
   guard::usage start_ = guard::current_usage();
 };
 
-}  // namespace hookcheck::catch2
+}  // namespace catch2
+HOOKCHECK_DETAIL_RELEASE_END
 
 #undef HOOKCHECK_DETAIL_MATCHER

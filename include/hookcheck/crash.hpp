@@ -4,10 +4,11 @@
 //   hookcheck::crash::install();
 #pragma once
 
-#include "detail/crash/install.hpp"
+#include "detail/handler/install.hpp"
 
 #pragma GCC visibility push(hidden)
-namespace hookcheck::crash {
+HOOKCHECK_DETAIL_RELEASE_BEGIN
+namespace crash {
 
 /// Puts a handler for SIGSEGV, SIGBUS, SIGILL, SIGFPE and SIGABRT in front of the present ones. It
 /// prints a verdict, and then passes the signal on.
@@ -18,5 +19,6 @@ namespace hookcheck::crash {
 /// up.
 inline bool install() noexcept { return detail::install_crash_handler(); }
 
-}  // namespace hookcheck::crash
+}  // namespace crash
+HOOKCHECK_DETAIL_RELEASE_END
 #pragma GCC visibility pop

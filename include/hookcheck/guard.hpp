@@ -10,16 +10,16 @@
 #include <memory_resource>
 #endif
 
-#include "detail/guard/new_handler.hpp"
+#include "detail/guard/interpose/new_handler.hpp"
 #include "detail/guard/types.hpp"
 #ifdef HOOKCHECK_NO_GUARD
-#include "detail/guard/wrappers_off.hpp"
+#include "detail/guard/interpose/wrappers_off.hpp"
 #else
-#include "detail/guard/wrappers.hpp"
+#include "detail/guard/interpose/wrappers.hpp"
 #endif
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail::guarded {
+HOOKCHECK_DETAIL_BEGIN
+namespace guarded {
 
 [[gnu::always_inline]] inline void* allocate_or_throw(std::size_t size, std::size_t alignment) {
   void* memory = wrappers::allocate(size, alignment, false);
@@ -41,10 +41,11 @@ struct guarded_resource final : std::pmr::memory_resource {
 };
 #endif
 
-}  // namespace hookcheck::detail::guarded
-#pragma GCC visibility pop
+}  // namespace guarded
+HOOKCHECK_DETAIL_END
 
-namespace hookcheck::guard {
+HOOKCHECK_DETAIL_RELEASE_BEGIN
+namespace guard {
 
 // The functions are always inlined, so that a report names the line that called them.
 #pragma GCC visibility push(hidden)
@@ -143,4 +144,5 @@ struct allocator {
   }
 };
 
-}  // namespace hookcheck::guard
+}  // namespace guard
+HOOKCHECK_DETAIL_RELEASE_END

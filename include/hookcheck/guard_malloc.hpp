@@ -5,11 +5,11 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "detail/guard/replacement.hpp"
+#include "detail/guard/interpose/replacement.hpp"
 #include "guard_new.hpp"
 
 #ifdef HOOKCHECK_DETAIL_REPLACE_MALLOC
-#include "detail/guard/interposer.hpp"
+#include "detail/guard/interpose/interposer.hpp"
 
 // NOLINTBEGIN(misc-definitions-in-headers)
 extern "C" {
@@ -85,10 +85,8 @@ HOOKCHECK_DETAIL_REPLACEMENT size_t malloc_usable_size(void* memory) noexcept {
 }  // extern "C"
 // NOLINTEND(misc-definitions-in-headers)
 
-namespace hookcheck::detail::guarded {
-
 // As early as a program may ask for, so that the check at exit comes after its static destructors.
-[[gnu::constructor(101)]] static void on_load() { finish_interposer(); }
-
-}  // namespace hookcheck::detail::guarded
+[[gnu::constructor(101)]] static void hookcheck_on_load() {
+  hookcheck::detail::guarded::finish_interposer();
+}
 #endif

@@ -4,11 +4,11 @@
 #include <cstddef>
 #include <new>
 
-#include "detail/guard/replacement.hpp"
+#include "detail/guard/interpose/replacement.hpp"
 #include "guard.hpp"
 
 #ifdef HOOKCHECK_DETAIL_REPLACE_NEW
-#include "detail/guard/operators.hpp"
+#include "detail/guard/interpose/operators.hpp"
 
 // NOLINTBEGIN(misc-definitions-in-headers): defining them is the purpose
 

@@ -7,10 +7,10 @@
 #include <string>
 #include <string_view>
 
-#include "detail/startup/self_check.hpp"
+#include "detail/self_check/self_check.hpp"
 
 #pragma GCC visibility push(hidden)
-namespace hookcheck {
+HOOKCHECK_DETAIL_RELEASE_BEGIN
 
 /// The outcome of one inspection. It never changes, is cheap to copy, may be read from any thread,
 /// and holds nothing on the program's heap.
@@ -105,5 +105,5 @@ inline std::optional<int> self_check(int& argc, char** argv) noexcept {
   return detail::run_self_check(argc, argv);
 }
 
-}  // namespace hookcheck
+HOOKCHECK_DETAIL_RELEASE_END
 #pragma GCC visibility pop

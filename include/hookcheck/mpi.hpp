@@ -9,11 +9,10 @@
 
 #include <optional>
 
-#include "detail/startup/job_check.hpp"
+#include "detail/self_check/job_check.hpp"
 #include "hookcheck.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 inline void combine_for_mpi(void* from, void* into, int* count, MPI_Datatype* /*type*/) {
   combine_rank_sets(from, into, *count);
@@ -52,9 +51,11 @@ inline collectives collectives_of(MPI_Comm& ranks) {
   return made;
 }
 
-}  // namespace hookcheck::detail
+HOOKCHECK_DETAIL_END
 
-namespace hookcheck::mpi {
+#pragma GCC visibility push(hidden)
+HOOKCHECK_DETAIL_RELEASE_BEGIN
+namespace mpi {
 
 /// What `before_init` saw and was asked for.
 class __attribute__((visibility("default"))) early_look {
@@ -87,5 +88,6 @@ inline std::optional<int> self_check(const early_look& early) noexcept {
   return self_check(early, MPI_COMM_WORLD);
 }
 
-}  // namespace hookcheck::mpi
+}  // namespace mpi
+HOOKCHECK_DETAIL_RELEASE_END
 #pragma GCC visibility pop

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "account.hpp"
+#include "record.hpp"
 
 namespace triage {
 

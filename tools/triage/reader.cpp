@@ -1,9 +1,9 @@
 #include "reader.hpp"
 
 #include <algorithm>
-#include <hookcheck/detail/crash/names.hpp>
 #include <hookcheck/detail/layers/known.hpp>
 #include <hookcheck/detail/render/escape.hpp>
+#include <hookcheck/detail/stack/names.hpp>
 
 namespace triage {
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "assembler.hpp"
 #include "cursor.hpp"
-#include "ledger.hpp"
 
 namespace triage {
 

@@ -1,6 +1,6 @@
 // The crashes of a log, as text and as JSON.
-#include <hookcheck/detail/crash/judge.hpp>
-#include <hookcheck/detail/crash/render.hpp>
+#include <hookcheck/detail/verdict/judge.hpp>
+#include <hookcheck/detail/verdict/render.hpp>
 
 #include "log.hpp"
 

@@ -1,6 +1,6 @@
 #include "tally.hpp"
 
-#include <hookcheck/detail/crash/judge.hpp>
+#include <hookcheck/detail/verdict/judge.hpp>
 
 #include "cursor.hpp"
 

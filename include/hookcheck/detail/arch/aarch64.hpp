@@ -3,8 +3,7 @@
 
 #include "cpu.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// The length of a leading `bti c`.
 inline std::size_t aarch64_landing_pad(const code& entry) {
@@ -41,5 +40,4 @@ inline bool is_aarch64_lazy_stub(const code& entry) {
 inline constexpr cpu aarch64_cpu{
     decode_aarch64, is_aarch64_lazy_stub, false, 1025, 257, 0xd4200000, 4, 20};
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

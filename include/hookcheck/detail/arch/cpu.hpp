@@ -5,8 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+#include "../sys/namespace.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
 
 /// The first bytes of a function, and where they are.
 struct code {
@@ -55,5 +56,4 @@ struct cpu {
   std::size_t opal_jump_end = 0;  ///< the bytes of a function that Open MPI's patcher needs
 };
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -6,8 +6,7 @@
 #include "ppc64le.hpp"
 #include "x86_64.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 #if defined(__x86_64__) && defined(__LP64__)
 inline constexpr cpu native_cpu = x86_64_cpu;
@@ -21,5 +20,4 @@ inline constexpr cpu native_cpu{};
 
 inline constexpr bool cpu_is_known = native_cpu.breakpoint_size != 0;
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -3,8 +3,7 @@
 
 #include "cpu.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// `lis, ori, sldi 32, oris, ori` into r11, `mtctr`, `bctr`. OPAL, UCM and libfabric write it at
 /// the local entry point, 8 bytes in, and aim it at the local entry point of their hook.
@@ -32,5 +31,4 @@ inline bool is_ppc64le_lazy_stub(const code& entry) {
 inline constexpr cpu ppc64le_cpu{
     decode_ppc64le, is_ppc64le_lazy_stub, false, 20, 38, 0x7fe00008, 4, 36};
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -3,8 +3,7 @@
 
 #include "cpu.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// The length of a leading `endbr64`, which patchers that respect it write behind.
 inline std::size_t x86_64_landing_pad(const code& entry) {
@@ -39,5 +38,4 @@ inline bool is_x86_64_lazy_stub(const code& entry) {
 
 inline constexpr cpu x86_64_cpu{decode_x86_64, is_x86_64_lazy_stub, true, 6, 1, 0xcc, 1, 13};
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -8,8 +8,8 @@
 
 #include "state.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail::guarded {
+HOOKCHECK_DETAIL_BEGIN
+namespace guarded {
 
 /// Only the thread that called `fork` is left, under a new id.
 [[gnu::noinline, gnu::cold]] inline void recover_from_fork(process_state& state) {
@@ -79,5 +79,5 @@ class standstill {
   thread_record* missed_ = nullptr;
 };
 
-}  // namespace hookcheck::detail::guarded
-#pragma GCC visibility pop
+}  // namespace guarded
+HOOKCHECK_DETAIL_END

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "../sys/process.hpp"
-#include "message.hpp"
+#include "report/message.hpp"
 #include "state.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail::guarded {
+HOOKCHECK_DETAIL_BEGIN
+namespace guarded {
 
 /// The loader and `.preinit_array` can allocate before libc has set `environ`.
 template <std::size_t Size>
@@ -50,5 +50,5 @@ text initial_setting(char (&value)[Size]) {
   return depth::on;
 }
 
-}  // namespace hookcheck::detail::guarded
-#pragma GCC visibility pop
+}  // namespace guarded
+HOOKCHECK_DETAIL_END

@@ -6,15 +6,15 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "../sys/code_place.hpp"
+#include "../stack/symbols.hpp"
 #include "../sys/loader.hpp"
 #include "../sys/shared_state.hpp"
-#include "faults.hpp"
+#include "quarantine/verify.hpp"
 #include "setting.hpp"
-#include "verify.hpp"
+#include "watch/faults.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail::guarded {
+HOOKCHECK_DETAIL_BEGIN
+namespace guarded {
 
 /// Marks an object that uses the guard: by its symbol for whoever inspects the process, and by a
 /// note that leads to `anchor` for the other copies.
@@ -118,5 +118,5 @@ inline thread_slot& own_slot() {
   return slot;
 }
 
-}  // namespace hookcheck::detail::guarded
-#pragma GCC visibility pop
+}  // namespace guarded
+HOOKCHECK_DETAIL_END

@@ -6,12 +6,12 @@
 
 #include "../sys/signals.hpp"
 #include "../sys/threads.hpp"
-#include "block.hpp"
-#include "registry.hpp"
+#include "blocks/block.hpp"
+#include "blocks/shadow_map.hpp"
 #include "types.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail::guarded {
+HOOKCHECK_DETAIL_BEGIN
+namespace guarded {
 
 template <class T>
 void raise_to(T& shared, T value) {
@@ -123,5 +123,5 @@ struct thread_slot {
   thread_record* record;
 };
 
-}  // namespace hookcheck::detail::guarded
-#pragma GCC visibility pop
+}  // namespace guarded
+HOOKCHECK_DETAIL_END

@@ -3,7 +3,10 @@
 
 #include <cstddef>
 
-namespace hookcheck::guard {
+#include "../sys/namespace.hpp"
+
+HOOKCHECK_DETAIL_RELEASE_BEGIN
+namespace guard {
 
 enum class violation_kind {
   overflow,
@@ -37,4 +40,5 @@ struct usage {
   std::size_t peak_bytes;
 };
 
-}  // namespace hookcheck::guard
+}  // namespace guard
+HOOKCHECK_DETAIL_RELEASE_END

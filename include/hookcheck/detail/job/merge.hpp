@@ -4,13 +4,10 @@
 #include "../model/result.hpp"
 #include "../render/json.hpp"
 #include "../render/text.hpp"
-#include "../sys/cold.hpp"
 #include "rank_set.hpp"
 #include "rounds.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// Ranks whose allocator and layers are the same.
 struct layer_group {
@@ -174,6 +171,4 @@ inline text render_job_json(arena& memory, const job_result& job) {
   return out.result();
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -3,8 +3,7 @@
 
 #include "../model/result.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// Each string is sent as "length:bytes", and each list after its length.
 class packer {
@@ -120,5 +119,4 @@ inline result unpack(arena& memory, text bytes) {
   return report;
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -5,8 +5,7 @@
 
 #include "../sys/text.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 struct rank_range {
   std::uint32_t first;
@@ -84,5 +83,4 @@ inline text describe_ranks(arena& memory, const rank_set& ranks, text a_host) {
                 {ranks.count == 1 ? "rank" : "ranks", listed.result(), hosts});
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

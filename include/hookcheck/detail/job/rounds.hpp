@@ -8,8 +8,7 @@
 #include "packing.hpp"
 #include "rank_set.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// Rounds after these would add time to a job that is plainly a mess. The worst reports come first.
 inline constexpr unsigned most_rounds = 32;
@@ -62,5 +61,4 @@ struct rank_group {
   rank_set ranks;
 };
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -2,13 +2,10 @@
 #pragma once
 
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 #include "../sys/process.hpp"
 #include "recognise.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline bool is_cuda_driver(const object& owner) { return defines(owner.image, "cuInit"); }
 
@@ -40,6 +37,4 @@ inline bool holds_static_cudart(const object& owner, bool imports_dlvsym_and_mkf
          holds_constant(owner, 'c', "udaErrorMemoryAllocation");
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

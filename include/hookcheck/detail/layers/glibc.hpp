@@ -3,12 +3,9 @@
 
 #include "../model/crash_signs.hpp"
 #include "../model/queries.hpp"
-#include "../sys/cold.hpp"
 #include "recognise.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline constexpr layer glibc_layer{
     "glibc",
@@ -84,6 +81,4 @@ inline constexpr crash_signs glibc_debug_signs{
     "memory clobbered before allocated block|memory clobbered past end of allocated block|"
     "malloc_check_get_size: memory corruption"};
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

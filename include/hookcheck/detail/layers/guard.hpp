@@ -3,13 +3,10 @@
 
 #include "../model/crash_signs.hpp"
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 #include "../sys/notes.hpp"
 #include "../sys/process.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// A program exports the guard's symbol only if asked to, so the guard also leaves an ELF note.
 inline bool uses_guard(const object& owner) {
@@ -60,12 +57,10 @@ inline constexpr crash_signs guard_signs{
     false,
     "libhookcheck-guard*",
     "",
-    "hookcheck::detail::guarded::*",
+    "hookcheck::*detail::guarded::*",
     "",
     "hookcheck: error[overflow]|hookcheck: error[underflow]|hookcheck: error[use-after-free]|"
     "hookcheck: error[double-free]|hookcheck: error[invalid-free]|hookcheck: "
     "error[mismatched-free]"};
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -3,12 +3,9 @@
 
 #include "../model/crash_signs.hpp"
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 #include "recognise.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// `mallctl` would start a dormant jemalloc, so this finds the string that it would return:
 /// "5.3.0-0-g54eaed1d…".
@@ -53,6 +50,4 @@ inline constexpr crash_signs jemalloc_signs{
     "jemalloc/internal/ jemalloc/src/ src/jemalloc.c",
     "size mismatch detected (true size|Invalid deallocation detected: the pointer"};
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

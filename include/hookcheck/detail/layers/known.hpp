@@ -2,7 +2,6 @@
 #pragma once
 
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 #include "cuda.hpp"
 #include "glibc.hpp"
 #include "guard.hpp"
@@ -17,9 +16,7 @@
 #include "ucm.hpp"
 #include "valgrind.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 // An object is the first layer that it matches.
 inline constexpr const layer* known_layers[] = {
@@ -87,6 +84,4 @@ inline text title_of(const object* owner) {
   return owner == nullptr ? "code outside any library" : owner->title;
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

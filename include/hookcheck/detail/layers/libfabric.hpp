@@ -3,12 +3,9 @@
 
 #include "../model/crash_signs.hpp"
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 #include "recognise.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// `fi_version` gives the version of the interface, which is the release's first two numbers.
 inline text libfabric_version(const snapshot& /*process*/, const object& owner, arena& memory) {
@@ -36,6 +33,4 @@ inline constexpr crash_signs libfabric_signs{
     "",
     "export FI_MR_CACHE_MONITOR=userfaultfd"};
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -3,12 +3,9 @@
 
 #include "../model/crash_signs.hpp"
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 #include "recognise.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// `mi_version` is 209 for 2.0.9. Releases that needed two digits for the last part count in
 /// hundreds: 30401 is 3.4.1.
@@ -44,6 +41,4 @@ inline constexpr crash_signs mimalloc_signs{
     "corrupted thread-free list|corrupted free list entry of size|double free detected of block|"
     "buffer overflow in heap block"};
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -3,12 +3,9 @@
 
 #include "../model/crash_signs.hpp"
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 #include "recognise.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline text opal_version(const snapshot& /*process*/, const object& owner, arena& memory) {
   const elf_symbol* version = find_symbol(owner.image, "opal_version_string");
@@ -53,6 +50,4 @@ inline constexpr crash_signs opal_patcher_signs{
     "no memory registration hooks were found on the system",
     "export OMPI_MCA_mpi_leave_pinned=0 OMPI_MCA_mpi_leave_pinned_pipeline=0"};
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

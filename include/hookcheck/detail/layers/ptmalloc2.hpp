@@ -4,13 +4,10 @@
 
 #include "../model/crash_signs.hpp"
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 #include "../sys/process.hpp"
 #include "opal_patcher.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline constexpr layer opal_ptmalloc2_layer{
     "opal-ptmalloc2",
@@ -81,6 +78,4 @@ inline constexpr crash_signs mvapich_ptmalloc2_signs{
     "",
     "Error in initializing MVAPICH2 ptmalloc library"};
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

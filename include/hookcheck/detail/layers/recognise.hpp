@@ -2,11 +2,8 @@
 #pragma once
 
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// The digits and dots that `from` starts with.
 [[gnu::noinline]] inline text leading_version(arena& memory, text from) {
@@ -43,6 +40,4 @@ inline text version_from(const object& owner, const char* function, arena& memor
   return version == nullptr ? "" : copy(memory, version);
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -4,11 +4,8 @@
 
 #include "../model/crash_signs.hpp"
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline constexpr layer asan_layer{
     "asan",
@@ -46,6 +43,4 @@ inline constexpr crash_signs tsan_signs{&tsan_layer,   "ThreadSanitizer",
                                         false,         "",
                                         "libtsan.so*", "__tsan::user_alloc* __tsan::user_free"};
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

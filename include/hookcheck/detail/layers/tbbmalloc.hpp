@@ -3,12 +3,9 @@
 
 #include "../model/crash_signs.hpp"
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 #include "recognise.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline text tbbmalloc_version(const snapshot& /*process*/, const object& proxy, arena& memory) {
   constexpr text marker = "TBBmalloc: VERSION\t\t";
@@ -37,6 +34,4 @@ inline constexpr crash_signs tbbmalloc_signs{&tbbmalloc_layer,
                                              "rml::internal::* scalable_malloc scalable_free "
                                              "scalable_realloc scalable_aligned_* __TBB_malloc_*"};
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

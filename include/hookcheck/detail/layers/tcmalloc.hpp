@@ -3,12 +3,9 @@
 
 #include "../model/crash_signs.hpp"
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 #include "recognise.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline text tcmalloc_version(const snapshot& /*process*/, const object& owner, arena& memory) {
   const address function = owner.settled ? find_address(owner.image, "tc_version") : 0;
@@ -43,6 +40,4 @@ inline constexpr crash_signs tcmalloc_signs{
     "Attempt to free invalid pointer|Attempt to realloc invalid pointer|"
     "Attempt to get the size of an invalid pointer"};
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -5,12 +5,9 @@
 
 #include "../model/crash_signs.hpp"
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 #include "recognise.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// libucm does not know its own version, so this asks the libraries of UCX that use it.
 inline text ucm_version(const snapshot& process, const object& owner, arena& memory) {
@@ -71,6 +68,4 @@ inline constexpr crash_signs ucm_cuda_signs{
     "failed to set UCM memtype event handler",
     "export UCX_MEMTYPE_CACHE=n"};
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

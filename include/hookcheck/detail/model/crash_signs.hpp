@@ -3,8 +3,7 @@
 
 #include "snapshot.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// Patterns have spaces between them, and may end in `*`. Messages have `|` between them, the
 /// longer of two that start alike first.
@@ -22,5 +21,4 @@ struct crash_signs {
   text warning_cure = {};  ///< a shell line
 };
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -6,8 +6,7 @@
 
 #include "../sys/elf.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// Blocks may pass between any two entry points of one family, and never between families.
 enum class family : unsigned char {
@@ -215,5 +214,4 @@ inline text group_of(entry_id entry) {
                                                   : "the CUDA driver calls";
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

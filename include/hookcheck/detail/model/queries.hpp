@@ -3,8 +3,7 @@
 
 #include "snapshot.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// The loaded object whose extent holds `where`, or null.
 [[gnu::noinline]] inline const object* object_at(const snapshot& process, address where) {
@@ -117,5 +116,4 @@ inline std::uint64_t release_number(text version) {
   return major * 1000 + take_number(version);
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -6,8 +6,7 @@
 #include "../sys/arena.hpp"
 #include "../sys/text.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 enum class severity : unsigned char { note, warning, error };
 
@@ -106,5 +105,4 @@ inline std::size_t count_of(const list<finding>& findings, severity level) {
   return count;
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -3,8 +3,7 @@
 
 #include "result.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// "libc.so.6, patched -> libopen-pal.so.40+0x81a10 (Open MPI 4.1.4)"
 [[gnu::noinline]] inline text describe_hops(arena& memory, const list<hop_record>& hops,
@@ -25,5 +24,4 @@ namespace hookcheck::detail {
   return out.result();
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -9,8 +9,7 @@
 #include "entry_points.hpp"
 #include "result.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 struct object;
 struct snapshot;
@@ -193,5 +192,4 @@ struct snapshot {
   process.unchecked.push(memory, {what, why});
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

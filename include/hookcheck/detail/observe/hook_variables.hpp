@@ -3,13 +3,10 @@
 
 #include "../layers/known.hpp"
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 #include "hops.hpp"
 #include "slots.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 struct hook_name {
   const char* name;
@@ -90,6 +87,4 @@ inline void follow_hook_variable(const snapshot& process, const consulted_hooks&
   }
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -9,8 +9,7 @@
 #include "../sys/mappings.hpp"
 #include "../sys/original_code.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// The bytes at `where`, which lies in `segment` of `owner`.
 inline code code_in(const object& owner, const elf_segment& segment, address where) {
@@ -141,5 +140,4 @@ class hop_tracer {
   page_history history_;
 };
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -8,13 +8,10 @@
 
 #include "../layers/known.hpp"
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 #include "../sys/process.hpp"
 #include "hops.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline void observe_signals(snapshot& process, arena& memory, hop_tracer& tracer) {
   process.host.sigsegv = process.host.sigbus = "default";
@@ -135,6 +132,4 @@ inline void observe_host(snapshot& process, arena& memory) {
   observe_settings(host, memory);
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -10,8 +10,7 @@
 #include "../model/snapshot.hpp"
 #include "../sys/process.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 inline object describe_object(const dl_phdr_info& info, bool is_program, arena& memory) {
   object made{};
@@ -177,5 +176,4 @@ inline void observe_objects(snapshot& process, arena& memory, bool loader_paused
   }
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

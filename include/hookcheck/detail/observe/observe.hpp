@@ -10,8 +10,7 @@
 #include "planned_patches.hpp"
 #include "routes.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 inline void observe_routes(snapshot& process, arena& memory, hop_tracer& tracer) {
   if (process.libc == nullptr) {
@@ -51,5 +50,4 @@ inline void observe(snapshot& process, arena& memory, const loader_pause& loader
   observe_host(process, memory);
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -5,13 +5,10 @@
 #include "../layers/opal_patcher.hpp"
 #include "../model/queries.hpp"
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 #include "../sys/process.hpp"
 #include "scopes.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// Whether a selection such as "^patcher" or "a,b" leaves `component` out.
 inline bool deselects(text selection, text component) {
@@ -77,6 +74,4 @@ inline void observe_planned_patches(snapshot& process, arena& memory) {
   }
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -6,14 +6,13 @@
 #include "../arch/native.hpp"
 #include "../model/queries.hpp"
 #include "../model/snapshot.hpp"
-#include "calls.hpp"
+#include "../probe/calls.hpp"
 #include "hook_variables.hpp"
 #include "hops.hpp"
 #include "scopes.hpp"
 #include "slots.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 class route_builder {
  public:
@@ -243,5 +242,4 @@ class route_builder {
   bool any_dangles_ = false;
 };
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -4,8 +4,7 @@
 #include "../model/snapshot.hpp"
 #include "slots.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 struct definition {
   const object* owner = nullptr;
@@ -95,5 +94,4 @@ class scopes {
   entry_set several_ = 0;
 };
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -9,8 +9,7 @@
 #include "../model/snapshot.hpp"
 #include "../sys/relocations.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 enum class slot_kind : unsigned char {
   call,     ///< may be bound lazily
@@ -98,5 +97,4 @@ inline address variable_slot(const object& caller, const char* name) {
   return 0;
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

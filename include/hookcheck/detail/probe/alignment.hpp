@@ -5,13 +5,10 @@
 
 #include "../layers/known.hpp"
 #include "../model/queries.hpp"
-#include "../observe/calls.hpp"
-#include "../sys/cold.hpp"
+#include "calls.hpp"
 #include "providers.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// A release that is certain to take the blocks of `way`; its `function` is 0 if there is none.
 inline callee release_for(const snapshot& process, const route& way) {
@@ -108,6 +105,4 @@ inline void probe_alignment(snapshot& process, arena& memory) {
                   "no test block could be had and given back safely");
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -3,11 +3,8 @@
 
 #include "../layers/known.hpp"
 #include "../model/queries.hpp"
-#include "../sys/cold.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// The object of this snapshot that `earlier`, from another, still is.
 inline const object* still_loaded(const snapshot& process, const object* earlier) {
@@ -74,6 +71,4 @@ inline void probe_displacements(snapshot& process, arena& memory, const snapshot
   }
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -3,13 +3,10 @@
 
 #include "../layers/known.hpp"
 #include "../model/queries.hpp"
-#include "../sys/cold.hpp"
 #include "providers.hpp"
 #include "same_heap.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline heap_access access_to(const snapshot& process, const provider& source) {
   return {function_of(process, source, source.kin, false),
@@ -100,6 +97,4 @@ inline void admit_undecided_heaps(snapshot& process, arena& memory) {
   }
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -5,12 +5,9 @@
 
 #include "../layers/known.hpp"
 #include "../model/queries.hpp"
-#include "../sys/cold.hpp"
 #include "test_unmap.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// OPAL walks its subscribers unlocked, so leaving the list can crash another thread. We join once
 /// and stay, and each inspection borrows one of these for its trial.
@@ -75,6 +72,4 @@ inline void probe_opal(snapshot& process, arena& memory, const object& opal) {
   process.listeners.push(memory, ear);
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -3,7 +3,6 @@
 
 #include "../layers/known.hpp"
 #include "../model/queries.hpp"
-#include "../sys/cold.hpp"
 #include "../sys/loader.hpp"
 #include "alignment.hpp"
 #include "displacements.hpp"
@@ -11,9 +10,7 @@
 #include "opal_delivery.hpp"
 #include "ucm_delivery.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// Whether a heap trial may run code that another thread could unload without harm to itself.
 inline bool has_late_heap(const snapshot& process) {
@@ -81,6 +78,4 @@ inline void probe(snapshot& process, arena& memory, loader_pause& loader, const 
   admit_raw_unmaps(process, memory);
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -3,13 +3,10 @@
 
 #include "../layers/known.hpp"
 #include "../model/queries.hpp"
-#include "../observe/calls.hpp"
 #include "../observe/scopes.hpp"
-#include "../sys/cold.hpp"
+#include "calls.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// The C++ standard defines each `new` and `delete` of the runtime by a plainer one, and libstdc++
 /// and libc++ define the plainest by `malloc`, an aligned allocation and `free`.
@@ -126,6 +123,4 @@ inline bool has_callers(const snapshot& process, const provider* source) {
   return own != 0 && !diverted && !hooked ? callee{plainest, own} : other;
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

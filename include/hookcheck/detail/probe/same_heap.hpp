@@ -4,13 +4,10 @@
 
 #include <sys/syscall.h>
 
-#include "../observe/calls.hpp"
-#include "../sys/cold.hpp"
 #include "../sys/mappings.hpp"
+#include "calls.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 struct heap_access {
   callee allocate;
@@ -196,6 +193,4 @@ class same_heap_trial {
   address spare_ = 0;
 };
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -4,12 +4,9 @@
 #include <sys/mman.h>
 
 #include "../model/queries.hpp"
-#include "../sys/cold.hpp"
 #include "../sys/raw.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// The page that a trial is about. A listener's callback may run on any thread, for any unmap.
 struct watch {
@@ -54,6 +51,4 @@ inline void try_unmaps(const snapshot& process, arena& memory, listener& ear, wa
   }
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

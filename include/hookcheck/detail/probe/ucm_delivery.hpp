@@ -3,12 +3,9 @@
 
 #include "../layers/known.hpp"
 #include "../model/queries.hpp"
-#include "../sys/cold.hpp"
 #include "test_unmap.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// `ucm_event_handler_t`, private to UCM. It is the same in the source of 1.5 to 1.22, and
 /// `find_ucm_ring` confirms it in the loaded library before it is used. The public
@@ -106,6 +103,4 @@ inline void probe_ucm(snapshot& process, arena& memory, const object& ucm) {
   process.listeners.push(memory, ear);
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

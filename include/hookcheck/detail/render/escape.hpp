@@ -3,12 +3,9 @@
 
 #include <cstdint>
 
-#include "../sys/cold.hpp"
 #include "../sys/text.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 struct character {
   std::uint32_t code;
@@ -82,6 +79,4 @@ inline void add_hex_digits(writer& out, std::uint32_t value, unsigned digits) {
   out.add('"');
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -2,13 +2,10 @@
 #pragma once
 
 #include "../model/result.hpp"
-#include "../sys/cold.hpp"
 #include "../sys/process.hpp"
 #include "escape.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline constexpr int json_schema = 1;
 
@@ -178,6 +175,4 @@ inline text render_json(arena& memory, const result& report) {
   return out.result();
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "../model/result.hpp"
-#include "../sys/cold.hpp"
 #include "escape.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline bool is_shell_line(text cure) {
   return starts_with(cure, "export ") || starts_with(cure, "unset ");
@@ -81,6 +78,4 @@ class page {
   text last_label_;
 };
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -4,13 +4,10 @@
 #include "../model/entry_points.hpp"
 #include "../model/result.hpp"
 #include "../model/route_text.hpp"
-#include "../sys/cold.hpp"
 #include "../sys/process.hpp"
 #include "page.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline constexpr std::size_t overview_indent = 13;
 inline constexpr std::size_t finding_indent = 9;
@@ -154,6 +151,4 @@ inline text render_text(arena& memory, const result& report, bool full, bool col
   return out.result();
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

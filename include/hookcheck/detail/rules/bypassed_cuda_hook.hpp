@@ -3,13 +3,10 @@
 
 #include "../layers/known.hpp"
 #include "../model/queries.hpp"
-#include "../sys/cold.hpp"
 #include "cures.hpp"
 #include "draft.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline bool reaches_ucm(const route& way) {
   return is(last_hop(way).owner, ucm_cuda_layer) || is(last_hop(way).owner, ucm_layer);
@@ -75,6 +72,4 @@ inline void find_bypassed_cuda_hooks(const snapshot& process, findings& out) {
                 "CUDA memory can be allocated without UCX being told");
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

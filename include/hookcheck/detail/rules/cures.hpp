@@ -3,13 +3,10 @@
 
 #include "../layers/known.hpp"
 #include "../model/queries.hpp"
-#include "../sys/cold.hpp"
 #include "../sys/shell_word.hpp"
 #include "draft.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// Offers `LD_PRELOAD` as it is, but with `wanted` unless that is empty, and without `unwanted`.
 [[gnu::noinline]] inline void cure_by_preloading(const snapshot& process, text wanted,
@@ -75,6 +72,4 @@ inline bool cure_by_unloading(const snapshot& process, const object* unwanted, d
   }
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

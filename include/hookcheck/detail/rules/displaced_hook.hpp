@@ -3,14 +3,11 @@
 
 #include "../layers/known.hpp"
 #include "../model/queries.hpp"
-#include "../sys/cold.hpp"
 #include "cures.hpp"
 #include "draft.hpp"
 #include "lost_events.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// A layer that still hears, or that nobody listens to, has lost nothing.
 inline bool misses_its_hook(const snapshot& process, const displacement& lost) {
@@ -58,6 +55,4 @@ inline void find_displaced_hooks(const snapshot& process, findings& out) {
   }
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

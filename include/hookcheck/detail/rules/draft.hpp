@@ -5,11 +5,8 @@
 #include "../model/queries.hpp"
 #include "../model/result.hpp"
 #include "../model/route_text.hpp"
-#include "../sys/cold.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline text name_of(mechanism how) {
   if (how == mechanism::symbol) return "symbol";
@@ -101,6 +98,4 @@ class draft {
   return enumerate(memory, names, 3);
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -3,7 +3,6 @@
 
 #include "../model/result.hpp"
 #include "../model/snapshot.hpp"
-#include "../sys/cold.hpp"
 #include "bypassed_cuda_hook.hpp"
 #include "dangling_hook.hpp"
 #include "dead_hook.hpp"
@@ -16,9 +15,7 @@
 #include "shadowed_allocator.hpp"
 #include "split_heap.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 using rule = void(const snapshot&, findings&);
 
@@ -96,6 +93,4 @@ inline result judge(const snapshot& process, arena& memory) {
   return made;
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -3,13 +3,10 @@
 
 #include "../layers/known.hpp"
 #include "../model/queries.hpp"
-#include "../sys/cold.hpp"
 #include "cures.hpp"
 #include "draft.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline void find_legacy_mpi_heaps(const snapshot& process, findings& out) {
   for (const object& library : process.objects) {
@@ -47,6 +44,4 @@ inline void find_legacy_mpi_heaps(const snapshot& process, findings& out) {
   }
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

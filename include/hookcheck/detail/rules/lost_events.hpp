@@ -3,13 +3,10 @@
 
 #include "../layers/known.hpp"
 #include "../model/queries.hpp"
-#include "../sys/cold.hpp"
 #include "cures.hpp"
 #include "draft.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// Offers to stop `taker` from taking the mapping calls from `victim`.
 inline void cure_lost_events(const snapshot& process, const object* victim, const object* taker,
@@ -99,6 +96,4 @@ inline void find_lost_events(const snapshot& process, findings& out) {
   }
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

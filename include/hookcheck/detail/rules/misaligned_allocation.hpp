@@ -3,13 +3,10 @@
 
 #include "../layers/known.hpp"
 #include "../model/queries.hpp"
-#include "../sys/cold.hpp"
 #include "cures.hpp"
 #include "draft.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// A wrapper that passes calls on only passes the fault on.
 inline const object* culprit_of(const snapshot& process, const misalignment& trial) {
@@ -53,6 +50,4 @@ inline void find_misaligned_allocations(const snapshot& process, findings& out) 
   }
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

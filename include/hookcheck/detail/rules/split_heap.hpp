@@ -3,13 +3,10 @@
 
 #include "../layers/known.hpp"
 #include "../model/queries.hpp"
-#include "../sys/cold.hpp"
 #include "cures.hpp"
 #include "draft.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// Whether `caller` brings blocks to `way`, or takes them from it, that others may handle.
 inline bool exchanges_blocks(const snapshot& process, const object& caller, const route& way) {
@@ -202,6 +199,4 @@ inline void find_split_heaps(const snapshot& process, findings& out) {
   find_mixed_hook_owners(process, out);
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -7,8 +7,7 @@
 
 #include "raw.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// Hands out zeroed memory and frees it all at once. When the kernel refuses more, requests fail
 /// and `exhausted` stays true: whoever built something in the arena must then discard it.
@@ -120,5 +119,4 @@ class list {
   unsigned capacity_ = 0;
 };
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

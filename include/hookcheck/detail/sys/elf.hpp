@@ -11,8 +11,7 @@
 #include "raw.hpp"
 #include "text.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 using elf_segment = ElfW(Phdr);
 using elf_symbol = ElfW(Sym);
@@ -207,5 +206,4 @@ __attribute__((noinline, no_sanitize_address, no_sanitize_thread)) inline text f
   return {};
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

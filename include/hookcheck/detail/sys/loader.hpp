@@ -9,8 +9,7 @@
 #include "elf.hpp"
 #include "raw.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 #if defined(__has_feature)
 #if __has_feature(memory_sanitizer)
@@ -105,5 +104,4 @@ inline bool has_other_namespaces(const elf_image& program) {
   return false;
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

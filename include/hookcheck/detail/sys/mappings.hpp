@@ -8,8 +8,7 @@
 #include "raw.hpp"
 #include "text.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// Copies memory that may be unmapped. The kernel does the reading, so nothing can fault. A pipe
 /// serves, since `process_vm_readv` is missing from old kernels and fatal under some seccomp rules.
@@ -70,5 +69,4 @@ class memory_map {
   bool read_ = false;
 };
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -8,8 +8,7 @@
 #include "elf.hpp"
 #include "raw.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// A change in the layout of a state needs a new number.
 enum class note_type : unsigned { guard = 1, crash_handler = 2 };
@@ -38,5 +37,4 @@ enum class note_type : unsigned { guard = 1, crash_handler = 2 };
   return 0;
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -7,8 +7,7 @@
 #include "elf.hpp"
 #include "raw.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// The kernel knows which pages of a file mapping were written to. Asking it spares a healthy
 /// process from opening its libraries, which on a cluster are on a shared file system.
@@ -68,5 +67,4 @@ inline bool read_original(const elf_image& image, const char* path, address wher
          source.read_at(where - image.bias - segment->p_vaddr + segment->p_offset, into, size);
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

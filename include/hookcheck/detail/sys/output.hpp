@@ -12,8 +12,7 @@
 #include "raw.hpp"
 #include "text.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 inline bool is_terminal(int descriptor) {
   winsize size{};
@@ -91,5 +90,4 @@ inline text error_words(arena& memory, int number) {
   }
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -13,8 +13,7 @@
 #include "raw.hpp"
 #include "text.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// The whole of a small file, without its last newline; empty if it cannot be read.
 [[gnu::noinline]] inline text read_file(arena& memory, const char* path) {
@@ -101,5 +100,4 @@ inline address signal_handler(int number) {
   return action[0];
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -10,8 +10,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+#include "namespace.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
 
 /// An address in this process that may not be safe to touch.
 using address = std::uintptr_t;
@@ -104,5 +105,4 @@ class file {
   int descriptor_;
 };
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

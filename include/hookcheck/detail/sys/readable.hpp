@@ -5,8 +5,7 @@
 
 #include "raw.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// A futex requeue that wakes and moves nobody still compares the word, and needs no descriptor.
 inline bool can_read_byte(address where) {
@@ -17,5 +16,4 @@ inline bool can_read_byte(address where) {
          errno != EFAULT;
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -6,8 +6,7 @@
 
 #include "elf.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// One table of `Rel` or `Rela` records, which begin alike.
 struct relocation_table {
@@ -55,5 +54,4 @@ inline bool binds_at_load(const elf_image& image) {
          (tag_value(image, DT_FLAGS_1) & DF_1_NOW) != 0;
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

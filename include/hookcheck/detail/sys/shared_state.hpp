@@ -3,11 +3,10 @@
 
 #include <dlfcn.h>
 
-#include "code_place.hpp"
+#include "../stack/symbols.hpp"
 #include "notes.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 // Within a function, leaves a note that points to `symbol`. The linker keeps or discards the two
 // together.
@@ -44,5 +43,4 @@ namespace hookcheck::detail {
   if (path != nullptr && path[0] != 0) ::dlopen(path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

@@ -1,12 +1,9 @@
 // Text from outside, in a line that a user will paste.
 #pragma once
 
-#include "cold.hpp"
 #include "text.hpp"
 
-#pragma GCC visibility push(hidden)
-HOOKCHECK_COLD_BEGIN
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// `word` as one word of a shell line. Bytes that a terminal cannot show need bash's `$'…'`.
 inline text shell_word(arena& memory, text word) {
@@ -34,6 +31,4 @@ inline text shell_word(arena& memory, text word) {
   return out.result();
 }
 
-}  // namespace hookcheck::detail
-HOOKCHECK_COLD_END
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_COLD_END

@@ -7,8 +7,7 @@
 #include "raw.hpp"
 #include "threads.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// libc's own `sigaction`. UCX up to 1.9 defines that name, and ignores calls for its signals.
 [[gnu::visibility("default")]] int set_action(int number, const struct sigaction* wanted,
@@ -127,5 +126,4 @@ bool put_first(handler_chain& chain, const chain_entries& entries, int number, C
   return level < chain_levels;
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

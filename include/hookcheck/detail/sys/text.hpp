@@ -10,8 +10,7 @@
 
 #include "arena.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 /// Borrowed bytes, not always valid UTF-8 and not always followed by a zero.
 using text = std::string_view;
@@ -178,5 +177,4 @@ inline std::uint64_t digest(text bytes, std::uint64_t hash = 0xcbf29ce484222325)
   return (hash ^ bytes.size()) * prime;
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

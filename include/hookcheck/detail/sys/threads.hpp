@@ -7,8 +7,7 @@
 
 #include "raw.hpp"
 
-#pragma GCC visibility push(hidden)
-namespace hookcheck::detail {
+HOOKCHECK_DETAIL_BEGIN
 
 inline long current_process() { return ::syscall(SYS_getpid); }
 inline long current_thread() { return ::syscall(SYS_gettid); }
@@ -62,5 +61,4 @@ void store(T& shared, T value) {
   __atomic_store_n(&shared, value, __ATOMIC_RELEASE);
 }
 
-}  // namespace hookcheck::detail
-#pragma GCC visibility pop
+HOOKCHECK_DETAIL_END

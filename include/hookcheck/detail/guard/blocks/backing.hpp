@@ -1,0 +1,100 @@
+// Getting the memory for a block, and giving it back.
+#pragma once
+
+#include <cstring>
+
+#include "../state.hpp"
+#include "../watch/pages.hpp"
+#include "memcheck_pool.hpp"
+#include "plain.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+namespace guarded {
+
+/// Marks the calls that may run a hook on `mmap` or `munmap`. If that hook allocates or frees, the
+/// guard must not map or unmap on its behalf, or the two would call each other without end.
+class going_beneath {
+ public:
+  explicit going_beneath(thread_record& mine) : mine_(mine), is_nested_(load(mine.is_beneath)) {
+    store(mine.is_beneath, true);
+  }
+  going_beneath(const going_beneath&) = delete;
+  going_beneath& operator=(const going_beneath&) = delete;
+  ~going_beneath() { store(mine_.is_beneath, is_nested_); }
+
+  bool is_nested() const { return is_nested_; }
+
+ private:
+  thread_record& mine_;
+  bool is_nested_;
+};
+
+/// The next of four even steps between two powers of two.
+inline std::size_t room_for(std::size_t size) {
+  return round_up(size, (std::size_t{1} << (63 - __builtin_clzl(size | 4))) / 4);
+}
+
+inline std::size_t body_size(const block& it) {
+  return (it.roomy ? room_for(it.size) : it.size) + canary_size;
+}
+
+/// glibc trims its heap far more often after `malloc` than after an aligned call, and the page
+/// faults that follow would be charged to the guard. So an aligned array is still asked for as one.
+inline bool place_aligned_array(const heap_calls& beneath, block& it) {
+  void* base = nullptr;
+  if (beneath.posix_memalign(&base, it.alignment, it.alignment + body_size(it)) != 0) return false;
+  it.base = address_of(base);
+  it.user = it.base + it.alignment;
+  if (alignment_of(base) >= it.alignment) return true;
+  beneath.free(base);
+  return false;
+}
+
+/// The allocator is trusted with no alignment, not even 16 bytes, until the address shows it.
+inline bool place_on_heap(const heap_calls& beneath, block& it, bool zeroed) {
+  const std::size_t bare = header_size + body_size(it);
+  for (std::size_t padding = it.alignment - least_alignment;; padding = it.alignment - 1) {
+    it.base =
+        address_of(zeroed ? beneath.calloc(1, bare + padding) : beneath.malloc(bare + padding));
+    if (it.base == 0) return false;
+    it.user = round_up(it.base + header_size, it.alignment);
+    if (it.user - it.base <= header_size + padding) return true;
+    beneath.free(pointer_at<void>(it.base));
+  }
+}
+
+/// Sets `base`, `user` and `store`.
+inline bool place(process_state& state, block& it, bool zeroed, bool may_map) {
+  if (state.under_memcheck) {
+    it.store = backing::memcheck_pool;
+    it.base = take_piece(state, piece_size(it));
+    it.user = round_up(it.base + header_size, it.alignment);
+    const private_access access;
+    if (it.base != 0 && zeroed && piece_size(it) <= largest_piece) fill(it.user, it.size, 0);
+    return it.base != 0;
+  }
+  if (state.uses_pages && may_map && place_on_pages(state.pages, it)) {
+    state.watch_faults(state);
+    return true;
+  }
+  it.store = backing::heap;
+  const bool is_aligned_array = state.over_glibc && !zeroed && it.size > small_size &&
+                                it.alignment >= header_size && it.alignment <= page_size();
+  return (is_aligned_array && place_aligned_array(state.beneath, it)) ||
+         place_on_heap(state.beneath, it, zeroed);
+}
+
+/// No lock may be held: the allocator's hooks may allocate.
+[[gnu::noinline]] inline void give_back(process_state& state, const block& it) {
+  switch (it.store) {
+    case backing::heap:
+      return state.beneath.free(pointer_at<void>(it.base));
+    case backing::pages:
+      return return_pages(state.pages, it);
+    case backing::memcheck_pool:
+      return return_piece(state, it);
+  }
+}
+
+}  // namespace guarded
+HOOKCHECK_DETAIL_END

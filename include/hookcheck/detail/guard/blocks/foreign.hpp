@@ -1,0 +1,85 @@
+// Pointers that are not live guarded blocks: a fault, or a block of the allocator beneath.
+#pragma once
+
+#include "../../stack/symbols.hpp"
+#include "../../sys/readable.hpp"
+#include "../locks.hpp"
+#include "../report/evidence.hpp"
+#include "../report/report.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+namespace guarded {
+
+/// Whether `where` is in a frame of this thread.
+[[gnu::noinline, gnu::cold]] inline bool is_on_stack(address where) {
+  constexpr std::size_t deepest = std::size_t{64} << 20;
+  const address frame = address_of(__builtin_frame_address(0));
+  const address top = top_of_stack();
+  if (where < frame || where >= top || top - frame > deepest) return false;
+  // A coroutine's stack may lie in the heap, but then a gap or a guard page comes before `top`.
+  for (address page = where; page < top; page += page_size()) {
+    if (!can_read_byte(page)) return false;
+  }
+  return can_read_byte(top - 1);
+}
+
+/// Whether the allocator beneath could have handed out `where`, as it does to a plugin opened with
+/// `RTLD_DEEPBIND` or through an interface of its own. The pointer is read only once it is safe.
+[[gnu::noinline, gnu::cold]] inline bool could_be_foreign(const process_state& state,
+                                                          address where) {
+  if (where % 8 != 0 || !can_read_byte(where) || is_on_stack(where)) return false;
+  const auto holds_it = [=](const dl_phdr_info& /*info*/, const elf_image& image) {
+    return segment_at(image, where) != nullptr;
+  };
+  if (any_loaded_object(holds_it)) return false;
+  const private_access access;
+  const bool has_prefix = can_read_byte(where - 8);
+  // Each of glibc's blocks follows its size.
+  if (state.over_glibc && (where % 16 != 0 || !has_prefix || peek(where - 8) < 32)) return false;
+  if (state.blocks.phase_of(where) != phase::released) return true;
+  // It was once a guarded block. Unless someone has been given the memory since, it still looks so.
+  return !has_prefix || peek(where - 8) != canary_for(where) ||
+         (!state.over_glibc && peek_byte(where) != byte_of(poison, 0));
+}
+
+/// The guarded block whose memory holds `where`, or one whose `user` is 0. Needs a standstill.
+[[gnu::noinline, gnu::cold]] inline general_entry block_around(const process_state& state,
+                                                               address where) {
+  const address user = state.blocks.previous_block(where + header_size, reach_of(state));
+  if (user == 0) return {};
+  const general_entry entry = recall(state, user);
+  const bool is_within =
+      entry.it.alignment != 0 && where < user + entry.it.size + tail_of(entry.it);
+  return is_within ? entry : general_entry{};
+}
+
+/// Returns true for a block of the allocator beneath, and reports anything else.
+[[gnu::noinline, gnu::cold]] inline bool admit_stranger(process_state& state, address where,
+                                                        claim claimed, occasion when,
+                                                        address site) {
+  const errno_keeper keeper;
+  evidence found;
+  bool is_known = false;
+  {
+    const standstill pause{state};
+    const private_access access;
+    const phase now = state.blocks.phase_of(where);
+    const bool is_held = now != phase::unknown && now != phase::released;
+    const general_entry entry = is_held ? recall(state, where) : block_around(state, where);
+    is_known = entry.it.user != 0;
+    const bool has_details = is_known && now != phase::released;
+    found = evidence_of(
+        now == phase::unknown ? violation_kind::invalid_free : violation_kind::double_free,
+        has_details ? entry.it : unknown_block(where), where);
+    if (has_details) found.freed_at = entry.freed_at;
+  }
+  if (!is_known && claimed.from != origin::wrapper && could_be_foreign(state, where)) return true;
+  found.claimed = claimed;
+  found.when = when;
+  found.found_at = site;
+  report(state, found);
+  return false;
+}
+
+}  // namespace guarded
+HOOKCHECK_DETAIL_END

@@ -1,0 +1,57 @@
+// Changing the size of a block. It moves, so that a stale pointer meets the quarantine.
+#pragma once
+
+#include <cstring>
+
+#include "allocate.hpp"
+#include "release.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+namespace guarded {
+
+/// A block that grows in small steps would take quadratic time to copy, so from its second step on
+/// it grows into the room that its first move gave it.
+inline void grow_in_place(thread_record& mine, block it, std::size_t size, address site) {
+  process_state& state = *mine.process;
+  cell* mark = state.blocks.find(it.user);
+  count_release(mine, it.size);
+  count_allocation(mine, size);
+  const holding against_verify{state, mine.lock};
+  set_phase(mark, it.user, phase::live_reported);  // the child of a `fork` may see it half done
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  it.size = size;
+  it.site = site;
+  write_guards(it);
+  set_phase(mark, it.user, phase::live);
+}
+
+/// Null, with `errno` set, on failure; the old block then stays. `foreign_realloc` takes a block of
+/// the allocator beneath, and is not called for the wrappers.
+[[gnu::noinline]] inline void* resize(process_state& state, thread_slot& slot, void* old,
+                                      std::size_t size, origin from, address site,
+                                      void* (*foreign_realloc)(void*, std::size_t)) {
+  block it{};
+  const standing verdict =
+      check_release(state, address_of(old), {from}, occasion::resize, site, it);
+  if (verdict == standing::foreign && foreign_realloc != nullptr) return foreign_realloc(old, size);
+  if (it.alignment == 0) return fail_with(EINVAL);
+
+  const bool creeps = slot.quick != nullptr && verdict == standing::sound && it.from == from &&
+                      size > small_size && size >= it.size && size - it.size < it.size / 4;
+  if (creeps && it.roomy && size <= room_for(it.size)) {
+    grow_in_place(*slot.quick, it, size, site);
+    return old;
+  }
+  void* moved =
+      it.alignment == least_alignment ? allocate_small(slot.quick, size, from, site) : nullptr;
+  if (moved == nullptr)
+    moved = allocate_general(state, slot, {size, it.alignment, from, false, creeps}, site);
+  if (moved == nullptr) return nullptr;
+  std::memcpy(moved, old, smaller(size, it.size));
+  const errno_keeper keeper;
+  if (!release_small(slot.quick, it.user, {from}, site)) retire(state, slot, it, verdict, site);
+  return moved;
+}
+
+}  // namespace guarded
+HOOKCHECK_DETAIL_END

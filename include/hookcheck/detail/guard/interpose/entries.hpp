@@ -1,0 +1,84 @@
+// What the wrappers and the operators call, at any depth.
+#pragma once
+
+#include <cstring>
+
+#include "../blocks/allocate.hpp"
+#include "../blocks/plain.hpp"
+#include "../blocks/release.hpp"
+#include "../blocks/resize.hpp"
+#include "../startup.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+namespace guarded {
+
+#define HOOKCHECK_DETAIL_CALLER ::hookcheck::detail::address_of(__builtin_return_address(0))
+
+[[gnu::noinline]] inline void* allocate_slowly(thread_slot& slot, const request& wanted,
+                                               address site) {
+  if (!is_power_of_two(wanted.alignment)) return fail_with(EINVAL);
+  process_state* state = shared_state();
+  if (state == nullptr) return fail_with(ENOMEM);
+  if (state->level != depth::off) return allocate_general(*state, slot, wanted, site);
+  return plain_allocate(wanted.size, wanted.alignment, wanted.zeroed, &state->widest_alignment);
+}
+
+[[gnu::noinline]] inline void release_slowly(thread_slot& slot, void* memory, claim claimed,
+                                             address site) {
+  if (memory == nullptr) return;
+  process_state* state = shared_state();
+  if (state == nullptr || state->level == depth::off) return std::free(memory);
+  release_general(*state, slot, address_of(memory), claimed, site);
+}
+
+[[gnu::always_inline]] inline void* allocate_for(thread_slot& slot, std::size_t size,
+                                                 std::size_t alignment, origin from, bool zeroed,
+                                                 address site) {
+  if (alignment <= least_alignment && is_power_of_two(alignment)) {
+    if (void* memory = allocate_small(slot.quick, size, from, site))
+      return zeroed ? std::memset(memory, 0, size) : memory;
+  }
+  return allocate_slowly(slot, {size, alignment, from, zeroed}, site);
+}
+
+[[gnu::always_inline]] inline void release_for(thread_slot& slot, void* memory, claim claimed,
+                                               address site) {
+  if (!release_small(slot.quick, address_of(memory), claimed, site))
+    release_slowly(slot, memory, claimed, site);
+}
+
+// These stay out of line, so that their return address is in the program's own code.
+
+[[gnu::noinline]] inline void* wrapper_allocate(std::size_t size, std::size_t alignment,
+                                                bool zeroed) noexcept {
+  return allocate_for(own_slot(), size, alignment, origin::wrapper, zeroed,
+                      HOOKCHECK_DETAIL_CALLER);
+}
+
+[[gnu::noinline]] inline void wrapper_release(void* memory, std::size_t size) noexcept {
+  release_for(own_slot(), memory, {origin::wrapper, size}, HOOKCHECK_DETAIL_CALLER);
+}
+
+inline void* resize_for(void* old, std::size_t size, address site) noexcept {
+  if (old == nullptr)
+    return allocate_slowly(own_slot(), {size, least_alignment, origin::wrapper}, site);
+  process_state* state = shared_state();
+  if (state == nullptr) return fail_with(ENOMEM);
+  if (state->level == depth::off) return plain_reallocate(old, size, &state->widest_alignment);
+  return resize(*state, own_slot(), old, size, origin::wrapper, site, nullptr);
+}
+
+[[gnu::noinline]] inline void* wrapper_resize(void* old, std::size_t size) noexcept {
+  return resize_for(old, size, HOOKCHECK_DETAIL_CALLER);
+}
+
+[[gnu::noinline]] inline std::size_t wrapper_verify() noexcept {
+  process_state* state = shared_state();
+  return state == nullptr ? 0 : verify_blocks(*state, occasion::verify, HOOKCHECK_DETAIL_CALLER);
+}
+
+/// Placed after a call, it keeps the compiler from turning that into a jump, which has no site.
+[[gnu::always_inline]] inline void keep_call_site() { __asm__ volatile(""); }
+
+}  // namespace guarded
+HOOKCHECK_DETAIL_END

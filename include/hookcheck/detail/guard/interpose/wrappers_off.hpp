@@ -1,0 +1,35 @@
+// What guard.hpp calls when HOOKCHECK_NO_GUARD is defined.
+#pragma once
+
+#include "../blocks/plain.hpp"
+#include "../types.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+namespace wrappers {
+
+// Weak and exported, under one name in all releases, so that libraries share it. An inline variable
+// would keep them from unloading.
+// NOLINTNEXTLINE(misc-definitions-in-headers)
+[[gnu::weak, gnu::visibility("default")]] std::size_t widest_alignment __asm__(
+    "_ZN9hookcheck6detail8wrappers16widest_alignmentE") = 0;
+
+[[gnu::always_inline]] inline void* allocate(std::size_t size, std::size_t alignment, bool zeroed) {
+  return guarded::plain_allocate(size, alignment, zeroed, &widest_alignment);
+}
+
+[[gnu::always_inline]] inline void* reallocate(void* old, std::size_t size) {
+  return guarded::plain_reallocate(old, size, &widest_alignment);
+}
+
+[[gnu::always_inline]] inline void deallocate(void* memory, std::size_t /*size*/ = 0) {
+  ::free(memory);
+}
+[[gnu::always_inline]] inline std::size_t verify() { return 0; }
+[[gnu::always_inline]] inline guard::usage current_usage() { return {}; }
+[[gnu::always_inline]] inline guard::violation_handler set_handler(
+    guard::violation_handler /*handler*/) {
+  return nullptr;
+}
+
+}  // namespace wrappers
+HOOKCHECK_DETAIL_END

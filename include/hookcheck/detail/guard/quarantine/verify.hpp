@@ -1,0 +1,68 @@
+// Checking every live and quarantined block.
+#pragma once
+
+#include <stdio.h>
+
+#include "../blocks/annotations.hpp"
+#include "../locks.hpp"
+#include "../report/evidence.hpp"
+#include "../report/report.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+namespace guarded {
+
+/// Whether the block is newly found damaged; it is then marked, to be named only once.
+inline bool examine(process_state& state, address user, evidence& found) {
+  const phase now = state.blocks.phase_of(user);
+  if (now != phase::live && now != phase::held) return false;
+  const block it = read_header(user);
+  if (now == phase::live ? has_whole_guards(it) : is_untouched(state, it)) return false;
+  if (now == phase::live) {
+    found = damage_to_guards(user);
+  } else {
+    const general_entry entry = recall(state, user);
+    found = entry.it.alignment != 0
+                ? damage_after_free(state, entry.it, entry.freed_at)
+                : evidence_of(violation_kind::use_after_free, entry.it, user - header_size);
+  }
+  // If the owner has freed it meanwhile, the next check of the quarantine names it.
+  cell expected = mark_of(user, now);
+  const cell reported =
+      mark_of(user, now == phase::live ? phase::live_reported : phase::held_reported);
+  return __atomic_compare_exchange_n(state.blocks.find(user), &expected, reported, false,
+                                     __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
+
+/// The program has finished: its last lines of output should not be lost to `abort`.
+inline void flush_output() {
+  if (::ftrylockfile(stdout) != 0) return;
+  static_cast<void>(::fflush(stdout));
+  ::funlockfile(stdout);
+}
+
+/// Returns the number of violations.
+[[gnu::noinline]] inline std::size_t verify_blocks(process_state& state, occasion when,
+                                                   address site) {
+  // `exit` may come from a signal handler that interrupted the guard, with a lock held.
+  const unsigned patience = when == occasion::exit ? 10000 : for_ever;
+  std::size_t violations = 0;
+  for (address user = 0;; ++violations) {
+    evidence found;
+    {
+      const standstill pause{state, patience};
+      if (!pause.holds()) return violations;
+      const private_access access;
+      do {
+        user = state.blocks.next_block(user + 32);
+      } while (user != 0 && !examine(state, user, found));
+    }
+    if (user == 0) return violations;
+    found.when = when;
+    found.found_at = site;
+    if (when == occasion::exit) flush_output();
+    report(state, found);
+  }
+}
+
+}  // namespace guarded
+HOOKCHECK_DETAIL_END

@@ -1,0 +1,170 @@
+// Putting a violation into words, and handing it to the program or ending it.
+#pragma once
+
+#include <cstdlib>
+
+#include "../../stack/symbols.hpp"
+#include "../../sys/process.hpp"
+#include "evidence.hpp"
+#include "message.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+namespace guarded {
+
+inline const char* allocator_name(origin from) {
+  constexpr const char* names[] = {"hookcheck::guard::allocate", "malloc", "new", "new[]"};
+  return names[static_cast<int>(from)];
+}
+
+inline const char* releaser_name(origin from, occasion when) {
+  constexpr const char* names[] = {"hookcheck::guard::deallocate", "free", "delete", "delete[]"};
+  if (when != occasion::resize) return names[static_cast<int>(from)];
+  return from == origin::malloc ? "realloc" : "hookcheck::guard::reallocate";
+}
+
+[[gnu::noinline, gnu::cold]] inline void describe_mismatch(message& out, const evidence& found) {
+  const claim& claimed = found.claimed;
+  const char* call = releaser_name(claimed.from, found.when);
+  out.add("error[mismatched-free]: ");
+  if (claimed.from != found.it.from) {
+    out.add("a block from {} was passed to {}", {allocator_name(found.it.from), call});
+  } else if (claimed.size != not_given && claimed.size != found.it.size) {
+    out.add("a block of {} bytes was passed to {} as one of {}",
+            {found.it.size, call, claimed.size});
+  } else {
+    out.add("a block aligned to {} was passed to {} as aligned to {}",
+            {found.it.alignment, call, claimed.alignment});
+  }
+}
+
+[[gnu::noinline, gnu::cold]] inline void add_headline(message& out, const evidence& found) {
+  const char* verb = found.when == occasion::access ? "accessed" : "written";
+  const char* call = releaser_name(found.claimed.from, found.when);
+  out.add("hookcheck: ");
+  switch (found.kind) {
+    case violation_kind::overflow:
+      out.add("error[overflow]: a block was {} past its end", {verb});
+      break;
+    case violation_kind::underflow:
+      out.add("error[underflow]: a block was {} before its start", {verb});
+      break;
+    case violation_kind::use_after_free:
+      out.add("error[use-after-free]: a block was {} after it was freed", {verb});
+      break;
+    case violation_kind::double_free:
+      out.add("error[double-free]: a block was freed twice");
+      break;
+    case violation_kind::invalid_free:
+      out.add(found.it.alignment == 0
+                  ? "error[invalid-free]: {} was given a pointer that is not a guarded block"
+                  : "error[invalid-free]: {} was given a pointer into a block, not to its start",
+              {call});
+      break;
+    case violation_kind::mismatched_free:
+      describe_mismatch(out, found);
+      break;
+  }
+}
+
+[[gnu::noinline, gnu::cold]] inline void add_block(message& out, const evidence& found) {
+  const block& it = found.it;
+  if (it.alignment != 0) {
+    out.add("\n  block:     {}, {} bytes, aligned to {}", {hex{it.user}, it.size, it.alignment});
+  } else if (found.kind == violation_kind::invalid_free) {
+    out.add("\n  pointer:   {}", {hex{it.user}});
+  } else {
+    out.add(
+        "\n  block:     {}, of unknown size: {}",
+        {hex{it.user}, found.kind == violation_kind::double_free ? "it has left the quarantine"
+                                                                 : "its header is overwritten"});
+  }
+}
+
+[[gnu::noinline, gnu::cold]] inline void add_damage(message& out, const evidence& found) {
+  const char* sign = found.offset < 0 ? "-" : "";
+  const std::ptrdiff_t distance = found.offset < 0 ? -found.offset : found.offset;
+  if (found.damaged != 0) {
+    out.add("\n  damage:    {} byte{}{} at offset {}{}:",
+            {found.damaged, found.damaged == 1 ? "" : "s", found.may_go_on ? " or more" : "", sign,
+             distance});
+    for (std::size_t at = 0; at < smaller(found.damaged, sizeof found.bytes); ++at)
+      out.add(" {}", {hex{found.bytes[at]}});
+  } else if (found.when == occasion::access) {
+    out.add("\n  access:    at offset {}{}", {sign, distance});
+  } else if (found.kind == violation_kind::invalid_free && found.it.alignment != 0) {
+    out.add("\n  pointer:   at offset {}{}", {sign, distance});
+  } else if (found.offset != 0) {
+    out.add("\n  damage:    in the header, between offsets -32 and -9");
+  }
+}
+
+/// A site is a return address, and may belong to the next line. The byte before it does not.
+constexpr address call_before(address site) { return site == 0 ? 0 : site - 1; }
+
+[[gnu::noinline, gnu::cold]] inline void add_place(message& out, const char* label, address code) {
+  if (code == 0) return;
+  const code_place place = place_of_code(code);
+  if (place.object[0] == 0) {
+    out.add("{}{}, in no object that is still loaded", {label, hex{code}});
+    return;
+  }
+  out.add("{}{}+{}", {label, place.object, hex{place.in_object}});
+  if (place.symbol[0] != 0) out.add(" ({}+{})", {place.symbol, hex{place.in_symbol}});
+}
+
+[[gnu::noinline, gnu::cold]] inline void add_occasion(message& out, const evidence& found) {
+  out.add("\n  found:     ");
+  switch (found.when) {
+    case occasion::release:
+    case occasion::resize:
+      out.add("by {}", {releaser_name(found.claimed.from, found.when)});
+      return add_place(out, " at ", call_before(found.found_at));
+    case occasion::verify:
+      out.add("by hookcheck::guard::verify");
+      return add_place(out, " at ", call_before(found.found_at));
+    case occasion::access:
+      out.add("by a guard page");
+      return add_place(out, " at ", found.found_at);
+    case occasion::eviction:
+      out.add("when the block left the quarantine");
+      return;
+    case occasion::exit:
+      out.add("at exit");
+      return;
+  }
+}
+
+[[gnu::noinline, gnu::cold]] inline void add_block_history(message& out, const evidence& found) {
+  add_block(out, found);
+  add_damage(out, found);
+  add_place(out, "\n  allocated: ", call_before(found.it.site));
+  add_place(out, "\n  freed:     ", call_before(found.freed_at));
+}
+
+/// Returns only if the program's handler does. No lock may be held.
+[[gnu::noinline, gnu::cold]] inline void report(process_state& state, const evidence& found) {
+  const errno_keeper keeper;
+  const address allocated_at = call_before(found.it.site);
+  const address freed_at = call_before(found.freed_at);
+  message out;
+  add_headline(out, found);
+  out.add("\n  where:     ");
+  if (const long rank = launcher_rank(); rank >= 0) out.add("rank {} on ", {rank});
+  out.add("{}, pid {}", {system_names().nodename, process_id()});
+  add_block_history(out, found);
+  add_occasion(out, found);
+  out.add("\n");
+
+  if (const guard::violation_handler handler = load(state.handler)) {
+    return handler({found.kind, pointer_at<void>(found.it.user), found.it.size, found.it.alignment,
+                    found.offset, found.damaged, pointer_at<void>(allocated_at),
+                    pointer_at<void>(freed_at), out.c_str()});
+  }
+  out.print();
+  state.aborted_for = found.kind;
+  store(state.has_aborted, true);
+  std::abort();
+}
+
+}  // namespace guarded
+HOOKCHECK_DETAIL_END

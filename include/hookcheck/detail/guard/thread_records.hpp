@@ -1,0 +1,66 @@
+// Giving each thread a record. Nothing runs when a thread ends, because a thread goes on freeing
+// after its last destructor: a later thread takes the record over once the kernel has forgotten it.
+#pragma once
+
+#include "blocks/annotations.hpp"
+#include "locks.hpp"
+#include "state.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+namespace guarded {
+
+/// Asks after a few threads only, in turn, so that starting many does not take quadratic time.
+inline thread_record* abandoned_record(process_state& state) {
+  for (int probes = 0; probes < 8 && state.threads != nullptr; ++probes) {
+    thread_record* each = state.next_to_probe != nullptr ? state.next_to_probe : state.threads;
+    state.next_to_probe = each->next;
+    if (!has_ended(load(state.process), each->thread)) continue;
+    store(each->is_beneath, false);  // a `fork` may have cut its call short
+    return each;
+  }
+  return nullptr;
+}
+
+inline thread_record* add_record(process_state& state) {
+  auto* added = static_cast<thread_record*>(map_pages(sizeof(thread_record)));
+  if (added == nullptr) return nullptr;
+  added->process = &state;
+  added->next = state.threads;
+  store(state.threads, added);
+  return added;
+}
+
+[[gnu::noinline, gnu::cold]] inline thread_record* claim_record(process_state& state,
+                                                                thread_slot& slot) {
+  const errno_keeper keeper;
+  const long thread = current_thread();
+  thread_record* mine = nullptr;
+  bool is_new = false;
+  {
+    const holding list{state, state.lock};
+    mine = state.threads;  // another object may have met this thread already
+    while (mine != nullptr && mine->thread != thread) mine = mine->next;
+    if (mine == nullptr) mine = abandoned_record(state);
+    is_new = mine == nullptr;
+    if (is_new) mine = add_record(state);
+    if (mine == nullptr) return nullptr;
+    mine->thread = thread;
+    mine->handle = ::pthread_self();
+  }
+  // Only the record points to a block in quarantine, which is no leak.
+  if (is_new && has_leak_sanitizer()) add_leak_root(mine, sizeof *mine);
+  // The child of `vfork` shares the slot with its parent, and must leave nothing in it.
+  if (current_process() == load(state.process)) {
+    const bool is_plain = state.level == depth::on && !state.under_memcheck && !tells_asan;
+    slot = {is_plain ? mine : nullptr, mine};
+  }
+  return mine;
+}
+
+/// Null if memory is exhausted.
+inline thread_record* record_of(process_state& state, thread_slot& slot) {
+  return slot.record != nullptr ? slot.record : claim_record(state, slot);
+}
+
+}  // namespace guarded
+HOOKCHECK_DETAIL_END

@@ -1,0 +1,68 @@
+// What all copies of the crash handler in one process share. It lies in a mapping of its own, and
+// is never torn down. A change of layout needs a new note type.
+#pragma once
+
+#include <pthread.h>
+#include <setjmp.h>
+#include <ucontext.h>
+
+#include "../sys/signals.hpp"
+#include "../verdict/evidence.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+
+struct crash_state {
+  chain_entries entries;  ///< of the copy that made this state
+  handler_chain chains[fatal_signal_count];
+  bool may_recover[fatal_signal_count][chain_levels];  ///< of each displaced handler
+  bool is_spent[fatal_signal_count]
+               [chain_levels];  ///< it was for one signal only, and has had that
+  address abort_begin;
+  address abort_end;
+  bool under_valgrind;
+
+  bool json;
+  char output[4096];
+  pthread_key_t own_stack;
+  bool has_key;
+  char* report_stack;
+  void* reserve;  ///< address space to give back, since running out of it is a cause of crashes
+
+  // Each holds a process and a thread, since a child of `vfork` shares this memory.
+  std::uint64_t reporter;
+  std::uint64_t has_reported;
+
+  // The reporter's own. They are here since its stack may be small.
+  struct sigaction outside[fatal_signal_count];
+  sigjmp_buf rescue;
+  bool can_rescue;
+  ucontext_t on_report_stack;
+  ucontext_t back;
+  void (*work)(void*);
+  void* argument;
+};
+
+inline std::uint64_t this_thread() {
+  return static_cast<std::uint64_t>(current_process()) << 32 |
+         static_cast<std::uint64_t>(current_thread());
+}
+
+inline bool is_of_this_process(std::uint64_t thread) {
+  return thread >> 32 == static_cast<std::uint64_t>(current_process());
+}
+
+/// The action that the signal would have now if we were not there.
+inline struct sigaction displaced_action(const crash_state& state, std::size_t index,
+                                         std::size_t level) {
+  struct sigaction action = state.chains[index].displaced[level];
+  if (state.is_spent[index][level]) action.sa_handler = SIG_DFL;
+  return action;
+}
+
+inline constexpr std::size_t report_stack_size = std::size_t{256} << 10;
+inline constexpr std::size_t crash_reserve_size = std::size_t{2} << 20;
+
+/// This object's pointer to the state. Other objects find it through the note in install.hpp.
+[[gnu::used]] inline crash_state* crash_anchor __asm__("hookcheck_crash_anchor") = nullptr;
+
+HOOKCHECK_DETAIL_END

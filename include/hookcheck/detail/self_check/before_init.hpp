@@ -1,0 +1,59 @@
+// What a rank says before `MPI_Init`, which it may not survive.
+#pragma once
+
+#include "../render/text.hpp"
+#include "self_check.hpp"
+
+HOOKCHECK_DETAIL_COLD_BEGIN
+
+inline bool can_kill_mpi_init(const finding& found) {
+  return found.level != severity::note && lists("patch-overrun dangling-hook split-heap", found.id);
+}
+
+/// Prints in full what may stop the job's report from ever coming, and in one line any other error
+/// that will end the job. Says whether there is an error.
+inline bool print_early_findings(const inspection& done, const options& asked) {
+  arena memory;
+  const result report = without_ignored(memory, done.outcome, asked);
+  const bool has_error = count_of(report.findings, severity::error) != 0;
+  page out{memory, asked.output.empty() && wants_colour(asked)};
+  for (const finding& found : report.findings) {
+    if (can_kill_mpi_init(found)) {
+      add_finding(out, found, report.host);
+    } else if (found.level == severity::error && exit_code(asked, true)) {
+      out.line("{}, before MPI_Init: {}", {describe_place(memory, report.host), found.summary});
+    }
+  }
+  write_all(STDERR_FILENO, out.result());
+  return has_error;
+}
+
+inline bool inspects(const options& asked) { return !asked.bad_flag && asked.chosen != mode::off; }
+
+struct first_look {
+  options asked;
+  inspection* seen;  ///< the caller's to release
+  bool failed;
+};
+
+inline first_look take_first_look(int& argc, char** argv) {
+  const errno_keeper keep_errno;
+  const options asked = read_options(argc, argv);
+  inspection* seen = inspects(asked) ? run_inspection(nullptr) : nullptr;
+  return {asked, seen, seen != nullptr && print_early_findings(*seen, asked)};
+}
+
+/// What stands in the job's report for a rank that was not inspected.
+inline result uninspected_rank(arena& memory, const options& asked) {
+  result report{};
+  report.allocator = "not known";
+  report.host.name = copy(memory, system_names().nodename);
+  report.host.pid = process_id();
+  report.unchecked.push(memory, {"everything", asked.bad_flag ? "it was given a bad flag"
+                                               : asked.chosen == mode::off
+                                                   ? "hookcheck is off"
+                                                   : "there was no memory for the inspection"});
+  return report;
+}
+
+HOOKCHECK_DETAIL_COLD_END

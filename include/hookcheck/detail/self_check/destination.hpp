@@ -1,0 +1,54 @@
+// Where a report goes.
+#pragma once
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "../sys/output.hpp"
+#include "../sys/process.hpp"
+#include "options.hpp"
+
+HOOKCHECK_DETAIL_COLD_BEGIN
+
+/// Expands `%h`, `%p`, `%r` and `%%`. A process without a launcher is rank 0.
+inline text expand_path(arena& memory, text pattern) {
+  writer out{memory};
+  while (!pattern.empty()) {
+    out.add(take_until(pattern, "%"));
+    if (starts_with(pattern, "h")) out.add(copy(memory, system_names().nodename));
+    if (starts_with(pattern, "p")) out.add("{}", {process_id()});
+    if (starts_with(pattern, "r")) out.add("{}", {launcher_rank() < 0 ? 0 : launcher_rank()});
+    if (starts_with(pattern, "%")) out.add('%');
+    pattern = after(pattern, 1);
+  }
+  return out.result();
+}
+
+/// Under a launcher a redirected stream still looks like a terminal.
+inline bool wants_colour(const options& asked) {
+  const bool standard_output = same(asked.output, "-");
+  return (asked.output.empty() || standard_output) && variable("NO_COLOR").empty() &&
+         !same(variable("TERM"), "dumb") && launcher_rank() < 0 &&
+         is_terminal(standard_output ? STDOUT_FILENO : STDERR_FILENO);
+}
+
+/// One write, to the end of the file, so that ranks and runs that share a path lose nothing.
+[[gnu::noinline]] inline void deliver(arena& memory, const options& asked, text report) {
+  if (!asked.output.empty()) {
+    text place = "standard output";
+    int failure = 0;
+    if (same(asked.output, "-")) {
+      failure = write_all(STDOUT_FILENO, report);
+    } else {
+      place = expand_path(memory, asked.output);
+      const file target{place.data(), O_WRONLY | O_CREAT | O_APPEND};
+      failure = target.is_open() ? write_all(target.descriptor(), report) : errno;
+    }
+    if (failure == 0) return;
+    complain(memory, "cannot write to {}: {}; the report follows",
+             {place, error_words(memory, failure)});
+  }
+  write_all(STDERR_FILENO, report);
+}
+
+HOOKCHECK_DETAIL_COLD_END

@@ -1,0 +1,126 @@
+// The self-check of a whole job, over collectives that the caller supplies from its own MPI.
+#pragma once
+
+#include <cstring>
+#include <optional>
+
+#include "../job/merge.hpp"
+#include "before_init.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+
+/// `hookcheck.h` declares the same record for C and Fortran.
+struct collectives {
+  void* context;
+  int rank;
+  int size;
+  void (*maximum)(void* context, int* values, int count);
+  void (*broadcast)(void* context, void* bytes, int size, int root);
+  /// To rank 0, by `combine_rank_sets`, in rank order so that ranges join before any is cut.
+  void (*reduce)(void* context, void* mine, void* all, int size);
+};
+
+inline void combine_rank_sets(const void* from, void* into, int count) {
+  for (std::size_t at = 0; at < static_cast<std::size_t>(count) * sizeof(rank_set);
+       at += sizeof(rank_set)) {
+    rank_set sides[2];  // MPI does not align its buffers for a type made of bytes
+    std::memcpy(&sides[0], static_cast<const char*>(from) + at, sizeof(rank_set));
+    std::memcpy(&sides[1], static_cast<char*>(into) + at, sizeof(rank_set));
+    const rank_set all = united(sides[0], sides[1]);
+    std::memcpy(static_cast<char*>(into) + at, &all, sizeof all);
+  }
+}
+
+/// Every rank makes the same calls, whatever happens to it, and only rank 0 gets the groups.
+inline list<rank_group> gather_groups(arena& memory, const result& own, const collectives& job) {
+  participant me{memory, own, static_cast<std::uint32_t>(job.rank)};
+  list<rank_group> groups;
+  for (unsigned round = 0; round < most_rounds; ++round) {
+    int bid = me.bid();
+    job.maximum(job.context, &bid, 1);
+    if (bid == participant::no_bid) break;
+    const int leader = participant::rank_of(bid);
+
+    std::uint64_t offer[2] = {me.fingerprint(), me.bytes().size()};
+    job.broadcast(job.context, offer, sizeof offer, leader);
+    // In parts on the stack: a rank that is out of memory must still take part.
+    writer received{memory};
+    char part[4096];
+    for (std::size_t at = 0; at < offer[1]; at += sizeof part) {
+      const auto size =
+          static_cast<std::size_t>(offer[1] - at < sizeof part ? offer[1] - at : sizeof part);
+      if (job.rank == leader) std::memcpy(part, me.bytes().data() + at, size);
+      job.broadcast(job.context, part, static_cast<int>(size), leader);
+      if (job.rank == 0) received.add(text{part, size});
+    }
+    rank_set mine = me.join(offer[0]);
+    rank_set members{};
+    job.reduce(job.context, &mine, &members, sizeof mine);
+    if (job.rank == 0 && offer[1] != 0)
+      groups.push(memory, {unpack(memory, received.result()), members});
+  }
+  return groups;
+}
+
+/// The strictest of all ranks' settings, with this rank's format and output.
+inline options agree(options asked, bool& has_error, const collectives& job) {
+  int wishes[] = {asked.bad_flag,
+                  has_error,
+                  asked.chosen != mode::off,
+                  asked.chosen == mode::strict,
+                  asked.chosen == mode::report,
+                  asked.chosen == mode::only};
+  job.maximum(job.context, wishes, 6);
+  const auto [bad_flag, error, on, strict, everything, only] = wishes;
+  has_error = error != 0;
+  asked.bad_flag = bad_flag != 0;
+  asked.chosen = only != 0                  ? mode::only
+                 : strict != 0 && has_error ? mode::strict
+                 : everything != 0          ? mode::report
+                 : on != 0                  ? mode::warn
+                                            : mode::off;
+  return asked;
+}
+
+inline std::optional<int> report_for_job(const options& asked, const inspection* done,
+                                         bool has_error, const collectives& job) {
+  arena memory;
+  if (job.size == 0) {
+    if (!inspects(asked)) return exit_code(asked, false);
+    complain(memory, "MPI is not running, so this rank reports for itself", {});
+    return exit_code(asked, print_report(done, asked) || has_error);
+  }
+  const result own = done != nullptr ? without_ignored(memory, done->outcome, asked)
+                                     : uninspected_rank(memory, asked);
+  has_error = has_error || count_of(own.findings, severity::error) != 0;
+  const options agreed = agree(asked, has_error, job);
+  if (!inspects(agreed)) return exit_code(agreed, false);
+
+  const list<rank_group> groups = gather_groups(memory, own, job);
+  if (job.rank == 0) {
+    const job_result all = merge_job(memory, own, groups, static_cast<std::uint32_t>(job.size));
+    if (is_worth_printing(all.merged, agreed)) {
+      const text words = agreed.json ? render_job_json(memory, all)
+                                     : render_job_text(memory, all, prints_everything(agreed),
+                                                       wants_colour(agreed));
+      deliver(memory, agreed,
+              memory.exhausted() ? "hookcheck: no memory for the job's report\n" : words);
+    }
+  }
+  // A rank that left at once could make the launcher kill rank 0 before it has printed.
+  const std::optional<int> code = exit_code(agreed, has_error);
+  int barrier = 0;
+  if (code) job.maximum(job.context, &barrier, 1);
+  return code;
+}
+
+inline std::optional<int> check_job(const options& asked, const inspection* earlier,
+                                    bool failed_early, const collectives& job) {
+  const errno_keeper keep_errno;
+  inspection* done = inspects(asked) ? run_inspection(earlier) : nullptr;
+  const std::optional<int> code = report_for_job(asked, done, failed_early, job);
+  release(done);
+  return code;
+}
+
+HOOKCHECK_DETAIL_END

@@ -1,0 +1,103 @@
+// Naming a code address with no heap and no new mapping: memory may be what has run out.
+#pragma once
+
+#include <link.h>
+
+#include <cstring>
+
+#include "../sys/elf.hpp"
+#include "../sys/original_code.hpp"
+#include "../sys/raw.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+
+/// Calls `visit(info, image)` for each loaded object, in load order, until it returns true.
+template <class Visit>
+bool any_loaded_object(Visit visit) {
+  const auto step = [](dl_phdr_info* info, std::size_t /*size*/, void* context) {
+    return (*static_cast<Visit*>(context))(*info, read_image(*info)) ? 1 : 0;
+  };
+  return ::dl_iterate_phdr(step, &visit) != 0;
+}
+
+/// The first definition of `name` behind the object that holds this code, or 0. `dlsym(RTLD_NEXT)`
+/// allocates, and misses `libc_malloc_debug` and whatever was opened with `RTLD_LOCAL`.
+inline address next_definition(const char* name) {
+  static const char own_object = 0;
+  address found = 0;
+  bool is_behind = false;
+  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
+    if (is_behind) found = find_address(image, name);
+    is_behind = is_behind || segment_at(image, address_of(&own_object)) != nullptr;
+    return found != 0;
+  });
+  return found;
+}
+
+struct code_place {
+  char object[512];  ///< empty if no loaded object holds the address
+  char symbol[256];  ///< mangled; empty if the file has none for the address
+  address in_object;
+  address in_symbol;
+};
+
+/// Looks through one symbol table of `source` for the function around `place.in_object`.
+[[gnu::cold]] inline bool name_from_table(const file& source, const ElfW(Ehdr) & head,
+                                          const ElfW(Shdr) & table, code_place& place) {
+  constexpr std::size_t batch = 64;
+  elf_symbol symbols[batch];
+  const std::size_t total = table.sh_size / sizeof(elf_symbol);
+  for (std::size_t first = 0; first < total; first += batch) {
+    const std::size_t count = total - first < batch ? total - first : batch;
+    const address offset = table.sh_offset + first * sizeof(elf_symbol);
+    if (!source.read_at(offset, symbols, count * sizeof(elf_symbol))) return false;
+    for (std::size_t index = 0; index < count; ++index) {
+      const elf_symbol& symbol = symbols[index];
+      if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC ||
+          place.in_object - symbol.st_value >= symbol.st_size) {
+        continue;
+      }
+      ElfW(Shdr) names{};
+      if (!source.read_at(head.e_shoff + table.sh_link * sizeof names, &names, sizeof names)) break;
+      // A short read at the end of the file still brings the name.
+      source.read_at(names.sh_offset + symbol.st_name, place.symbol, sizeof place.symbol - 1);
+      place.in_symbol = place.in_object - symbol.st_value;
+      return true;
+    }
+  }
+  return false;
+}
+
+/// The file's tables, unlike those in memory, have the functions that the object does not export.
+[[gnu::cold]] inline void name_from_file(const char* path, const elf_image& image,
+                                         code_place& place) {
+  const file source{path};
+  ElfW(Ehdr) head{};
+  if (!source.is_open() || !is_file_of(source, image) || !source.read_at(0, &head, sizeof head))
+    return;
+  for (std::size_t index = 0; index < head.e_shnum; ++index) {
+    ElfW(Shdr) section{};
+    if (!source.read_at(head.e_shoff + index * sizeof section, &section, sizeof section)) return;
+    const bool is_table = section.sh_type == SHT_SYMTAB || section.sh_type == SHT_DYNSYM;
+    if (is_table && name_from_table(source, head, section, place)) return;
+  }
+}
+
+[[gnu::cold]] inline code_place place_of_code(address code) {
+  code_place place{};
+  any_loaded_object([&](const dl_phdr_info& info, const elf_image& image) {
+    if (segment_at(image, code) == nullptr) return false;
+    const bool is_program = info.dlpi_name == nullptr || info.dlpi_name[0] == 0;
+    const char* path = is_program ? "/proc/self/exe" : info.dlpi_name;
+    constexpr std::size_t room = sizeof place.object - 1;
+    if (!is_program || ::syscall(SYS_readlinkat, long{AT_FDCWD}, path, place.object, room) <= 0) {
+      std::memcpy(place.object, path, ::strnlen(path, room));
+    }
+    place.in_object = code - image.bias;
+    name_from_file(path, image, place);
+    return true;
+  });
+  return place;
+}
+
+HOOKCHECK_DETAIL_END

@@ -1,0 +1,36 @@
+// What stands around the code of each header.
+#pragma once
+
+#include "../../version.h"
+
+// All is in an inline namespace, so that objects with different releases bind to their own code.
+#define HOOKCHECK_DETAIL_RELEASE_BEGIN \
+  namespace hookcheck {                \
+  inline namespace HOOKCHECK_DETAIL_RELEASE {
+#define HOOKCHECK_DETAIL_RELEASE_END \
+  }                                  \
+  }
+
+// `detail` is hidden too, so that a plugin which uses it can be unloaded.
+#define HOOKCHECK_DETAIL_BEGIN                                          \
+  _Pragma("GCC visibility push(hidden)") HOOKCHECK_DETAIL_RELEASE_BEGIN \
+  namespace detail {
+#define HOOKCHECK_DETAIL_END   \
+  }                            \
+  HOOKCHECK_DETAIL_RELEASE_END \
+  _Pragma("GCC visibility pop")
+
+// The same for code that runs once or not at all, which gcc is told to optimise lightly: doing so
+// in full would double its time over a file that calls `self_check`. Before gcc 12 the pragma would
+// also reset the user's other flags.
+#if defined(__OPTIMIZE__) && defined(__GNUC__) && __GNUC__ >= 12 && !defined(__clang__) && \
+    !defined(__CUDACC__) && !defined(__INTEL_COMPILER) && !defined(__NVCOMPILER)
+#define HOOKCHECK_DETAIL_COLD_BEGIN \
+  _Pragma("GCC push_options") _Pragma("GCC optimize(\"Og\")") HOOKCHECK_DETAIL_BEGIN
+#define HOOKCHECK_DETAIL_COLD_END \
+  HOOKCHECK_DETAIL_END            \
+  _Pragma("GCC pop_options")
+#else
+#define HOOKCHECK_DETAIL_COLD_BEGIN HOOKCHECK_DETAIL_BEGIN
+#define HOOKCHECK_DETAIL_COLD_END HOOKCHECK_DETAIL_END
+#endif

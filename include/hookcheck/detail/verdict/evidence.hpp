@@ -1,0 +1,75 @@
+// What is known of one crash, from the dying process or from a log.
+#pragma once
+
+#include <signal.h>
+
+#include "../model/crash_signs.hpp"
+#include "../sys/text.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+
+struct fatal_signal {
+  int number;
+  const char* name;
+};
+
+inline constexpr fatal_signal fatal_signals[] = {{SIGSEGV, "SIGSEGV"},
+                                                 {SIGBUS, "SIGBUS"},
+                                                 {SIGILL, "SIGILL"},
+                                                 {SIGFPE, "SIGFPE"},
+                                                 {SIGABRT, "SIGABRT"}};
+inline constexpr std::size_t fatal_signal_count = sizeof fatal_signals / sizeof *fatal_signals;
+
+/// Its place in `fatal_signals`, or `fatal_signal_count`.
+inline std::size_t index_of_signal(int number) {
+  std::size_t index = 0;
+  while (index < fatal_signal_count && fatal_signals[index].number != number) ++index;
+  return index;
+}
+
+inline bool is_fatal_signal(int number) { return index_of_signal(number) < fatal_signal_count; }
+
+/// Whatever is not known is empty or 0.
+struct frame {
+  text object;  ///< a path
+  text function;
+  text source;  ///< "file.c:12"
+  address instruction;
+  address in_object;
+  address in_function;
+};
+
+enum class remark_kind : unsigned char {
+  none,
+  objection,  ///< an allocator or a checker has found damage
+  hook_warning,
+  dangling_hook,  ///< the fault was the call of one; the words name the entry point
+  other
+};
+
+/// The last words of a process.
+struct remark {
+  remark_kind kind;
+  const crash_signs* speaker;
+  text words;
+};
+
+struct crash_evidence {
+  int signal;
+  list<frame> frames;      ///< the innermost first
+  bool starts_in_handler;  ///< the first frames may be those of whoever printed them
+  bool marks_handlers;     ///< the frames by which a handler returns are all known
+  bool lacks_innermost;
+  bool is_from_outside;  ///< another process sent the signal
+  bool may_be_heap_pointer;
+  bool knows_stack;
+  bool is_stack_overflow;
+  bool is_launcher;
+  remark said;
+  list<text> damage;   ///< the guard's lines on a damaged block
+  text script_place;   ///< where an interpreter was
+  text command;        ///< shell words that start the program
+  list<text> missing;  ///< what the source of this evidence lacks
+};
+
+HOOKCHECK_DETAIL_END

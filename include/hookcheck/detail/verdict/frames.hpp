@@ -1,0 +1,195 @@
+// What each frame is, and which of them is the fault.
+#pragma once
+
+#include "../layers/known.hpp"
+#include "../stack/names.hpp"
+#include "evidence.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+
+/// The libraries whose signal handlers print something and let the process die.
+inline constexpr text handler_libraries =
+    "libucs* libopen-pal* libgfortran* libifcore* libinfinipath* libpsm* libfabric*";
+
+inline bool is_handler_function(text name) {
+  return matches(
+      "ucs_handle_error ucs_error_* ucs_debug_* opal_backtrace_* show_stackframe print_backtrace "
+      "error_sighandler for__signal_hand* for__issue_diagn* for_emit_diagn* tbk_* "
+      "_gfortrani_backtrace* _gfortrani_show_backtrace backtrace_handler show_backtrace "
+      "faulthandler_fatal_error faulthandler_dump* _Py_DumpStack __asan::AsanOnDeadlySignal* "
+      "psm_sighdlr psmi_sighdlr psm3_sighdlr hfi_sighdlr ipath_sighdlr",
+      name);
+}
+
+inline text library_of(const frame& one) { return file_name(one.object); }
+inline bool share_library(const frame& one, const frame& other) {
+  return same(library_of(one), library_of(other));
+}
+inline bool is_anonymous(const frame& one) { return one.object.empty() && one.function.empty(); }
+
+inline bool is_in_libc(const frame& one) {
+  return matches("libc.so* libc-2* libpthread* linux-vdso*", library_of(one)) ||
+         (one.object.empty() &&
+          (matches("__GI_* __libc_* __pthread_* _IO_* __dc* __vfprintf* __fopen* __dl* strerror",
+                   one.function) ||
+           has_part("sysdeps/ ./nptl/ ./stdlib/ ./malloc/", one.source)));
+}
+
+/// Code that only does what its caller asked, so that a fault in it is the caller's.
+inline bool is_runtime(const frame& one) {
+  return is_anonymous(one) || is_in_libc(one) ||
+         matches(
+             "libm.so* libm-2* libstdc++* libc++* libgcc_s* libgfortran* libifcore* libintlc* "
+             "libasan.so* libtsan.so* libclang_rt* vgpreload_* libhookcheck*",
+             library_of(one)) ||
+         matches(
+             "__mem* __str* __intel_* _intel_fast_* __interceptor_* __asan* __sanitizer* "
+             "hookcheck::*",
+             one.function) ||
+         matches("memcpy memmove memset strlen mprotect", plain_name(one.function));
+}
+
+inline bool is_trampoline(const frame& one) {
+  // The last few are the nearest symbols that some tools take it for.
+  return matches(
+             "__restore_rt __kernel_rt_sigreturn __kernel_sigtramp* __sigaction killpg _L_unlock_* "
+             "__funlockfile",
+             plain_name(one.function)) ||
+         (one.function.empty() &&
+          (contains(one.source, "sigaction.c") || starts_with(library_of(one), "linux-vdso")));
+}
+
+inline bool may_be_trampoline(const frame& one) {
+  return is_trampoline(one) || (one.function.empty() && (one.object.empty() || is_in_libc(one)));
+}
+
+inline bool is_throw(const frame& one) {
+  return matches("__cxa_throw __cxa_rethrow std::__throw_* std::terminate", one.function);
+}
+
+/// The calls by which a process ends itself.
+inline bool is_way_out(const frame& one) {
+  return is_throw(one) ||
+         matches(
+             "raise gsignal abort kill pthread_kill __pthread_kill* __libc_message* __libc_fatal "
+             "malloc_printerr __malloc_assert __assert_fail* __fortify_fail __stack_chk_fail "
+             "__chk_fail "
+             "__gnu_cxx::__verbose_terminate_handler __cxxabiv1::__terminate ucs_fatal_error* "
+             "__sanitizer::Abort __sanitizer::Die _gfortran_abort _gfortran_runtime_error* "
+             "_gfortran_os_error*",
+             plain_name(one.function));
+}
+
+/// The names that an allocator has whoever wrote it, and those within all copies of ptmalloc.
+inline bool is_heap_function(const frame& one) {
+  return matches(
+      "malloc calloc realloc reallocarray free cfree memalign posix_memalign __posix_memalign "
+      "aligned_alloc "
+      "valloc pvalloc malloc_usable_size malloc_trim operator-new operator-delete "
+      "new_heap _int_malloc _int_free* _int_realloc _int_memalign _mid_memalign malloc_consolidate "
+      "sysmalloc* "
+      "unlink_chunk munmap_chunk mremap_chunk tcache_get tcache_get_n tcache_put "
+      "tcache_thread_shutdown",
+      plain_name(one.function));
+}
+
+/// The layer that keeps an allocator or a hook in the frame's library, among other things.
+inline const crash_signs* host_of(const frame& one) {
+  for (const crash_signs* signs : known_signs) {
+    if (matches(signs->hosts, library_of(one))) return signs;
+  }
+  return nullptr;
+}
+
+/// The layer whose hook or allocator code the frame is, or null.
+[[gnu::noinline]] inline const crash_signs* signs_of(const frame& one) {
+  const text name = plain_name(one.function);
+  for (const crash_signs* signs : known_signs) {
+    if (matches(signs->files, library_of(one)) || matches(signs->functions, name) ||
+        has_part(signs->sources, one.source))
+      return signs;
+  }
+  if (!is_heap_function(one)) return nullptr;
+  if (const crash_signs* host = host_of(one)) return host;
+  return is_in_libc(one) || matches("_int_* cfree malloc_consolidate unlink_chunk", name)
+             ? &glibc_signs
+             : nullptr;
+}
+
+struct fault_place {
+  std::size_t index;           ///< past the last frame if they are all a handler's or `abort`'s
+  std::size_t handler_frames;  ///< those before this number are a signal handler's
+  bool was_thrown;
+  bool was_asserted;
+};
+
+/// The frame behind those of the handler that printed the backtrace.
+inline std::size_t skip_handler(const list<frame>& frames) {
+  std::size_t at = 0;
+  // Not all frames of a handler have names, and gfortran's two have no library either.
+  for (; at < frames.size() && !is_trampoline(frames[at]); ++at) {
+    const frame& one = frames[at];
+    const bool nameless =
+        one.function.empty() &&
+        (matches(handler_libraries, library_of(one)) ||
+         (one.object.empty() ? at < 2 : at != 0 && share_library(one, frames[0])));
+    if (!nameless && !is_handler_function(one.function)) break;
+  }
+  return at < frames.size() && may_be_trampoline(frames[at]) ? at + 1 : at;
+}
+
+/// The frame behind those of `abort` and its like, between which libc may have some without names.
+inline std::size_t skip_way_out(const list<frame>& frames, std::size_t from, fault_place& place) {
+  for (std::size_t at = from; at < frames.size(); ++at) {
+    if (is_way_out(frames[at])) {
+      from = at + 1;
+      place.was_asserted = place.was_asserted || matches("__assert_fail* ucs_fatal_error*",
+                                                         plain_name(frames[at].function));
+      place.was_thrown = place.was_thrown || is_throw(frames[at]);
+    } else if (!frames[at].function.empty() || !is_runtime(frames[at])) {
+      break;
+    }
+  }
+  return from;
+}
+
+/// The frame behind an earlier handler that `from` is in, or 0. A fault in a handler that was not
+/// ending the process, such as a timer's, is a fault in its own right.
+inline std::size_t skip_earlier_handler(const crash_evidence& crash, std::size_t from, bool raised,
+                                        const frame* trampoline) {
+  constexpr std::size_t deepest_handler = 12;
+  bool is_ending =
+      raised || (from == 0 && crash.frames.size() > 1 && is_trampoline(crash.frames[0]));
+  for (std::size_t at = from; at < crash.frames.size() && at < from + deepest_handler; ++at) {
+    const frame& one = crash.frames[at];
+    is_ending = is_ending || is_handler_function(one.function);
+    const bool is_known = is_trampoline(one) || (trampoline != nullptr && one.instruction != 0 &&
+                                                 one.instruction == trampoline->instruction);
+    // Only a handler has a reason to raise any fatal signal but SIGABRT.
+    const bool is_outermost =
+        at + 1 == crash.frames.size() || starts_with(crash.frames[at + 1].function, "__libc_start");
+    const bool is_likely = raised && !crash.marks_handlers && !is_outermost &&
+                           crash.signal != SIGABRT && crash.signal != 0 && is_in_libc(one) &&
+                           one.function.empty() && at > from && at < from + 3 &&
+                           trampoline == nullptr;
+    if (is_ending && (is_known || is_likely)) return at + 1;
+  }
+  return 0;
+}
+
+inline fault_place find_fault(const crash_evidence& crash) {
+  fault_place place{};
+  std::size_t at = crash.starts_in_handler ? skip_handler(crash.frames) : 0;
+  const frame* trampoline =
+      at != 0 && may_be_trampoline(crash.frames[at - 1]) ? &crash.frames[at - 1] : nullptr;
+  do {
+    place.handler_frames = at;
+    place.was_thrown = false;
+    place.index = skip_way_out(crash.frames, at, place);
+    at = skip_earlier_handler(crash, place.index, place.index != at, trampoline);
+
+  } while (at != 0);
+  return place;
+}
+
+HOOKCHECK_DETAIL_END

@@ -1,0 +1,330 @@
+// The one judgement of a crash, for the signal handler and for the log reader.
+#pragma once
+
+#include "suspects.hpp"
+#include "verdict.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+
+class crash_judge {
+ public:
+  crash_judge(const crash_evidence& crash, arena& memory)
+      : crash_(crash),
+        frames_(crash.frames),
+        memory_(memory),
+        place_(find_fault(crash)),
+        fault_(frames_.begin() + place_.index),
+        own_(first_own_frame(frames_, fault_)) {}
+
+  verdict decide() {
+    for (const text gap : crash_.missing) made_.missing.push(memory_, gap);
+    is_launcher_ = crash_.is_launcher;
+    for (const frame& one : frames_) is_launcher_ = is_launcher_ || is_launchers(one);
+    describe_fault();
+
+    const suspect hook = find_hook(frames_, fault_);
+    // An allocator is as likely as any code to be on top when the stack ends, and may throw.
+    const bool is_blameless =
+        crash_.is_stack_overflow || place_.was_thrown || crash_.said.kind == remark_kind::other;
+    const suspect allocator = is_blameless ? suspect{} : find_allocator(frames_, fault_);
+    if (crash_.said.kind == remark_kind::hook_warning) {
+      blame_warning(*crash_.said.speaker);
+    } else if (crash_.is_from_outside && crash_.damage.empty() &&
+               place_.index == place_.handler_frames) {
+      blame_sender(hook);
+    } else if (crash_.said.kind == remark_kind::dangling_hook) {
+      blame_dangling_hook();
+    } else if (crash_.said.kind == remark_kind::objection || allocator.at != nullptr) {
+      blame_heap(allocator, hook);
+    } else if (hook.at != nullptr && (!crash_.is_stack_overflow || repeats(*hook.at) > 2)) {
+      blame_hook(hook);
+    } else if (!crash_.damage.empty()) {
+      blame_damage();
+    } else {
+      clear_hooks();
+    }
+    if (is_launcher_)
+      made_.summary =
+          format(memory_, "the launcher itself died, not the program: {}", {made_.summary});
+    if (crash_.signal == SIGSEGV && !crash_.knows_stack && !frames_.empty() &&
+        repeats(frames_.end()[-1]) > 10) {
+      made_.missing.push(memory_, format(memory_, "whether the stack overflowed: {} calls itself",
+                                         {name(frames_.end() - 1)}));
+    }
+    made_.bystanders = find_bystanders(frames_, place_, own_, accused_, memory_);
+    return made_;
+  }
+
+ private:
+  void say(verdict_kind kind, const char* pattern, pieces values) {
+    made_.kind = kind;
+    made_.summary = format(memory_, pattern, values);
+  }
+  void prove(const char* pattern, pieces values = {}) {
+    made_.evidence.push(memory_, format(memory_, pattern, values));
+  }
+  void advise(const char* pattern, pieces values = {}) {
+    made_.next.push(memory_, format(memory_, pattern, values));
+  }
+  text name(const frame* one) { return describe_frame(memory_, *one); }
+  bool is_stopped() const { return crash_.signal == 0 && crash_.said.kind == remark_kind::other; }
+  bool has(const frame* one) const { return one != frames_.end(); }
+
+  unsigned repeats(const frame& one) const {
+    unsigned count = 0;
+    for (const frame& other : frames_)
+      count += same(other.function, one.function) && share_library(other, one) &&
+                       other.instruction == one.instruction
+                   ? 1U
+                   : 0U;
+    return count;
+  }
+
+  text command() { return command_of(crash_, is_launcher_, memory_); }
+
+  void place_fault(const frame* at) {
+    const frame* caller = own_;
+    while (has(caller) && caller > at && (is_heap_function(*caller) || is_runtime(*caller)))
+      ++caller;
+    made_.fault = has(caller) && caller > at
+                      ? format(memory_, "{}, called from {}", {name(at), name(caller)})
+                      : name(at);
+  }
+
+  void describe_fault() {
+    if (!crash_.said.words.empty() && crash_.said.kind != remark_kind::dangling_hook)
+      prove("it printed \"{}\"", {crash_.said.words});
+    if (has(fault_) && crash_.lacks_innermost) {
+      prove("the innermost frame that is left is {}", {name(fault_)});
+    } else if (has(fault_)) {
+      made_.function = fault_->function;
+      place_fault(fault_);
+    } else if (!crash_.script_place.empty()) {
+      made_.fault = format(memory_, "native code, called from {}", {crash_.script_place});
+    }
+    if (has(fault_) && !crash_.script_place.empty())
+      prove("Python was at {}", {crash_.script_place});
+  }
+
+  void take_suspect(const suspect& found) {
+    accused_ = found.at;
+    made_.layer = found.signs == nullptr ? "unknown" : found.signs->kind->id;
+    if (!made_.function.empty() || found.at == nullptr || crash_.lacks_innermost) return;
+    // The frames within a stripped library have no names.
+    if (!share_library(*found.at, *fault_) || found.at->function.empty()) return;
+    made_.function = found.at->function;
+    place_fault(found.at);
+  }
+
+  void advise_guard() {
+    if (is_launcher_) return advise_on_launcher();
+    if (!crash_.damage.empty()) return advise_on_damage();
+    advise("hookcheck run --guard --crash -- {}  # names the faulty block", {command()});
+  }
+
+  void advise_on_launcher() {
+    advise(
+        "hookcheck inspect  # the launcher gets your LD_PRELOAD too; give that to the ranks only");
+    advise(
+        "type -a mpirun mpiexec; mpirun --version  # is it of the MPI that its libraries are "
+        "from?");
+  }
+
+  void blame_warning(const crash_signs& signs) {
+    take_suspect({nullptr, &signs});
+    say(verdict_kind::hook_layer, "a warning was printed about {}; that alone is no crash",
+        {signs.title});
+    advise("hookcheck run -- {}  # tests the hooks, and names who took them", {command()});
+    if (!signs.warning_cure.empty()) advise("{}", {signs.warning_cure});
+  }
+
+  void blame_sender(const suspect& hook) {
+    say(verdict_kind::unrelated,
+        "the signal was sent by kill; the frames show only where the process was", {});
+    if (hook.signs != nullptr)
+      prove("it was within {}, which matters if it had hung", {hook.signs->title});
+    accused_ = hook.at;
+    if (is_launcher_) return advise_on_launcher();
+    advise("hookcheck run -- {}  # if it had hung: names the hooks that conflict", {command()});
+  }
+
+  void blame_dangling_hook() {
+    take_suspect({});
+    say(verdict_kind::hook_layer, "a hook on {} leads to code that is no longer there",
+        {crash_.said.words});
+    prove("the fault is at the very address to which {} is sent", {crash_.said.words});
+    advise("HOOKCHECK=report hookcheck run -- {}  # shows who set it, while it is loaded",
+           {command()});
+  }
+
+  void blame_hook(const suspect& hook) {
+    take_suspect(hook);
+    const text title = hook.signs == nullptr
+                           ? format(memory_, "a hook of {}", {library_of(*hook.at)})
+                           : hook.signs->title;
+    prove(hook.signs == nullptr || signs_of(*hook.at) == nullptr
+              ? "glibc's allocator called {}, as it only does with a hook"
+              : "{} is code of {}",
+          {name(hook.at), title});
+    const bool is_heap =
+        (hook.signs == &opal_ptmalloc2_signs || hook.signs == &mvapich_ptmalloc2_signs ||
+         matches("ucm_dlf* ucm_dlm* ucm_dlr* ucm_dlcalloc ucm_free* ucm_malloc ucm_realloc",
+                 hook.at->function)) &&
+        !crash_.is_stack_overflow && (!has(own_) || share_library(*hook.at, *own_));
+    if (is_heap) {
+      say(verdict_kind::hook_layer,
+          hook.signs == &opal_ptmalloc2_signs
+              ? "the likeliest cause is the program's own overrun or double free; the fault is in "
+                "{}, which has no checks"
+              : "the fault is in the allocator of {}, which points to an overrun or a bad free, or "
+                "to a block from another heap",
+          {title});
+      advise_guard();
+    } else {
+      say(verdict_kind::hook_layer,
+          crash_.is_stack_overflow ? "the stack overflowed in {}, which came round to itself"
+          : hook.at <= own_ || share_library(*hook.at, *own_)
+              ? "the fault is in {}"
+              : "the fault is in code that was called from {}",
+          {title});
+      if (is_launcher_) advise_on_launcher();
+      if (!is_launcher_)
+        advise("hookcheck run -- {}  # names the hooks that conflict", {command()});
+    }
+    if (hook.signs != nullptr && !hook.signs->switch_off.empty())
+      advise("{}", {hook.signs->switch_off});
+  }
+
+  void blame_heap(suspect allocator, const suspect& hook) {
+    const bool objected = crash_.said.kind == remark_kind::objection;
+    // A checker's frames are those of the bad access. MVAPICH's allocator has glibc's words.
+    if (objected && allocator.at == nullptr && hook.signs == &mvapich_ptmalloc2_signs)
+      return blame_hook(hook);
+    if (allocator.at != nullptr && (!objected || allocator.signs == crash_.said.speaker))
+      prove("{} is allocator code", {name(allocator.at)});
+    if (objected) allocator.signs = crash_.said.speaker;
+    take_suspect(allocator);
+    if (hook.at != nullptr && hook.signs != nullptr)
+      prove("it was called from within {}", {hook.signs->title});
+    if (hook.at != nullptr) accused_ = hook.at;
+
+    const text title = allocator.signs != nullptr ? allocator.signs->title : "the allocator";
+    if (allocator.signs == &guard_signs && objected) {
+      say(verdict_kind::heap_corruption,
+          "{} stopped the program at a bug; its report names the block", {title});
+      return advise(
+          "HOOKCHECK_GUARD=thorough hookcheck run --guard -- {}  # stops at the bad access itself",
+          {command()});
+    }
+    say(verdict_kind::heap_corruption,
+        crash_.damage.empty() ? "{} {}, which points to an overrun, a stale pointer or a bad free "
+                                "in the program, or to a split heap"
+                              : "{} {}, and the guard has found a damaged block",
+        {title, objected || place_.index != place_.handler_frames ? "objected" : "faulted"});
+    if (!crash_.damage.empty()) return advise_on_damage();
+    if (objected && (allocator.signs == &asan_signs || allocator.signs == &valgrind_signs))
+      return advise("hookcheck run -- {}  # finds a split heap; else mend what the report shows",
+                    {command()});
+    advise_guard();
+  }
+
+  void advise_on_damage() {
+    // Guard pages are behind blocks only.
+    if (contains(crash_.damage[0], "[underflow]"))
+      return advise("valgrind {}  # stops at the bad write itself", {command()});
+    advise("HOOKCHECK_GUARD=thorough hookcheck run --guard -- {}  # stops at the bad write itself",
+           {command()});
+  }
+
+  void blame_damage() {
+    made_.layer = guard_layer.id;
+    say(verdict_kind::heap_corruption,
+        "the fault is in no allocator, but the guard has found a damaged block", {});
+    advise_on_damage();
+  }
+
+  void clear_hooks() {
+    const mpi_component component = find_component(frames_, fault_);
+    const frame* blamed = has(own_) ? own_ : fault_;
+    const bool has_place = has(blamed) && !is_anonymous(*blamed) && !crash_.lacks_innermost;
+    if (crash_.is_stack_overflow) {
+      say(verdict_kind::unrelated, "the stack overflowed; that is neither the hooks nor the heap",
+          {});
+      advise("ulimit -s unlimited; export OMP_STACKSIZE=1G  # unless a recursion has no end");
+    } else if (!has_place && !crash_.script_place.empty()) {
+      say(verdict_kind::unrelated,
+          "the fault is in native code under {}; nothing here involves hooks or the heap",
+          {file_name(crash_.script_place)});
+    } else if (!has_place) {
+      say(verdict_kind::unrelated,
+          "there is too little to tell: no frame shows where the fault was", {});
+      if (made_.missing.empty())
+        made_.missing.push(memory_, "a frame with a name, behind those of the handler");
+    } else if (!component.name.empty()) {
+      say(verdict_kind::unrelated,
+          "the fault is under Open MPI's component {}/{}; no frame involves hooks or the heap",
+          {component.framework, component.name});
+      if (own_ != fault_ || contains(own_->function, "convertor"))
+        prove(
+            "it may have been copying a message: check the call's buffer, count and datatype "
+            "first");
+      advise("export OMPI_MCA_{}=^{}  # leaves it out, where another {} can take its place",
+             {component.framework, component.name, component.framework});
+    } else {
+      say(verdict_kind::unrelated, "{} {}; no frame involves hooks or the heap",
+          {place_.was_thrown     ? "an exception was not caught, from"
+           : place_.was_asserted ? "an assertion failed in"
+           : is_stopped()        ? "a check stopped the program in"
+           : blamed == fault_    ? "the fault is in"
+                                 : "the fault is under",
+           name(blamed)});
+    }
+    if (has(own_) && own_->function.empty() && host_of(*own_) != nullptr) {
+      made_.missing.push(memory_, format(memory_, "a name for {}: that library also holds {}",
+                                         {name(own_), host_of(*own_)->title}));
+    }
+    if (is_launcher_) return advise_on_launcher();
+    advise_on_place();
+  }
+
+  void advise_on_place() {
+    if (has(own_) && own_->source.empty() && own_->in_object != 0 && !crash_.lacks_innermost) {
+      // Any frame but the interrupted one holds a return address, which may belong to the next
+      // line.
+      const address call =
+          own_->in_object - (own_ == frames_.begin() + place_.handler_frames ? 0 : 1);
+      advise("addr2line -Cfie {} {}  # the source line",
+             {shell_word(memory_, own_->object), hex{call}});
+    }
+    if (has(fault_) && !is_anonymous(has(own_) ? *own_ : *fault_) && !crash_.lacks_innermost) {
+      advise("gdb {}-ex run -ex 'bt full' --args {}  # the values at the fault",
+             {is_stopped() ? "-ex 'catch syscall exit_group' " : "", command()});
+      if (crash_.may_be_heap_pointer && !crash_.is_stack_overflow)
+        advise("hookcheck run --guard --crash -- {}  # if it ran off the end of a heap block",
+               {command()});
+    } else {
+      advise("hookcheck run --crash -- {}  # prints the native frames, and judges them",
+             {command()});
+      if (frames_.empty() && crash_.script_place.empty() && crash_.signal == SIGSEGV)
+        advise(
+            "ulimit -s unlimited; export OMP_STACKSIZE=1G  # an overflowed stack leaves no "
+            "backtrace");
+    }
+  }
+
+  const crash_evidence& crash_;
+  const list<frame>& frames_;
+  arena& memory_;
+  const fault_place place_;
+  const frame* const fault_;
+  const frame* const own_;
+  const frame* accused_ = nullptr;
+  bool is_launcher_ = false;
+  verdict made_{};
+};
+
+inline verdict judge_crash(const crash_evidence& crash, arena& memory) {
+  return crash_judge{crash, memory}.decide();
+}
+
+HOOKCHECK_DETAIL_END

@@ -1,0 +1,84 @@
+// The hookcheck command.
+#include <hookcheck/version.h>
+
+#include <CLI/CLI.hpp>
+
+#include "commands.hpp"
+
+namespace {
+
+int dispatch(int argc, char** argv) {
+  CLI::App app{"Says which allocation and mapping hooks are live, and which conflict.",
+               "hookcheck"};
+  app.set_version_flag("--version", "hookcheck " HOOKCHECK_VERSION_STRING);
+  app.footer(
+      "Exit status: 0 no error, 1 an error was found, 2 bad usage or unreadable input.\n"
+      "`run` passes on the program's, and `triage` gives 0 whenever it could read the log.");
+  app.require_subcommand(0, 1);
+
+  std::string format;
+  std::vector<std::string> words;
+  std::string id;
+  bool guard = false;
+  bool crash = false;
+  CLI::App* inspect = app.add_subcommand(
+      "inspect", "Check this environment, as any program would find it (default)");
+  CLI::App* run = app.add_subcommand(
+      "run", "Check an unmodified program: run [--guard] [--crash] -- PROGRAM ARGS");
+  CLI::App* show = app.add_subcommand("show", "Group saved JSON reports, and show what differs");
+  CLI::App* triage =
+      app.add_subcommand("triage", "Judge the crashes in a log: the hooks, the heap, or neither?");
+  CLI::App* explain = app.add_subcommand("explain", "Print the long text for a finding");
+  for (CLI::App* each : {&app, inspect, run, show, triage, explain}) {
+    each->add_option("--format", format, "Output format")->check(CLI::IsMember({"text", "json"}));
+  }
+  run->add_flag("--guard", guard, "Guard every allocation of the program");
+  run->add_flag("--crash", crash, "Print a verdict if the program crashes");
+  run->add_option("PROGRAM", words, "The program and its arguments, after --");
+  show->add_option("REPORT", words, "Files of reports; - is standard input");
+  triage->add_option("LOG", words, "One file of a job's output; - or none is standard input");
+  triage->footer("Exit status: 0 whenever the log could be read, else 2.");
+  explain->add_option("ID", id, "A finding id, such as split-heap");
+
+  // What follows `--` is not ours to parse, whatever it looks like.
+  char** const end = argv + argc;
+  char** const dashes =
+      std::find_if(argv, end, [](const std::string& word) { return word == "--"; });
+  try {
+    app.parse(static_cast<int>(dashes - argv), argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    complain(std::string{error.what()} +
+             (run->parsed() ? "; put -- before the program" : "; see hookcheck --help"));
+    return status_bad_input;
+  }
+  if (dashes != end) words.insert(words.end(), dashes + 1, end);
+
+  if (triage->parsed()) {
+    if (words.size() <= 1) return triage_command(words.empty() ? "-" : words[0], format == "json");
+    complain("triage takes one log; join several with: cat LOG... | hookcheck triage");
+    return status_bad_input;
+  }
+  if (words.empty() == (run->parsed() || show->parsed())) {
+    complain(run->parsed()    ? "run needs a program: hookcheck run -- PROGRAM ARGS"
+             : show->parsed() ? "show needs at least one file of reports"
+                              : "only run, show and triage take arguments after --");
+    return status_bad_input;
+  }
+  if (run->parsed()) return run_command(words, guard, crash, format);
+  if (show->parsed()) return show_command(words, format == "json");
+  if (explain->parsed()) return explain_command(id, format == "json");
+  return inspect_command(format == "json");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return dispatch(argc, argv);
+  } catch (const std::exception& error) {
+    complain(error.what());
+    return status_bad_input;
+  }
+}

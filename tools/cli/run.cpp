@@ -1,0 +1,124 @@
+// `hookcheck run`. It becomes the program, so streams, signals and the exit status are the
+// program's.
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <sstream>
+#include <stdexcept>
+
+#include "../preload/seen_findings.hpp"
+#include "commands.hpp"
+#include "elf_file.hpp"
+
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string variable_or(const char* name, const char* otherwise) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? otherwise : value;
+}
+
+/// As `execvp` finds it; empty if it would not.
+std::string locate(const std::string& program) {
+  if (program.find('/') != std::string::npos) return program;
+  std::istringstream folders{variable_or("PATH", "/bin:/usr/bin")};
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    const fs::path candidate = fs::path{folder.empty() ? "." : folder} / program;
+    std::error_code ignored;
+    if (fs::is_regular_file(candidate, ignored) && access(candidate.c_str(), X_OK) == 0)
+      return candidate;
+  }
+  return "";
+}
+
+/// It is looked for beside this command, so that the installed tree can be moved.
+std::string own_library(const std::string& name) {
+  std::string tried;
+  for (const std::string& self : {std::string{"/proc/self/exe"}, locate(program_invocation_name)}) {
+    std::error_code ignored;
+    const fs::path library =
+        (fs::canonical(self, ignored).parent_path() / HOOKCHECK_BIN_TO_PRELOADS / name)
+            .lexically_normal();
+    if (tried.empty()) tried = library;
+    if (!fs::exists(library, ignored)) continue;
+    if (library.string().find_first_of(": ") == std::string::npos) return library;
+    throw std::runtime_error("cannot preload " + library.string() +
+                             ": the loader splits paths at spaces and colons");
+  }
+  throw std::runtime_error("cannot find " + tried);
+}
+
+/// Why the loader will not preload into the file at `path`; empty if nothing shows that.
+std::string obstacle(const std::string& path) {
+  struct stat file {};
+  if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return "";
+  if ((file.st_mode & S_ISUID) != 0 && file.st_uid != getuid()) return "it is set-uid";
+  if ((file.st_mode & S_ISGID) != 0 && file.st_gid != getgid()) return "it is set-gid";
+
+  const elf_file program{path};
+  if (program.is_elf && !program.is_native) return "it is built for another word size";
+  if (!program.is_static()) return "";
+  // The loader itself has no interpreter either.
+  return fs::path{path}.filename().string().rfind("ld", 0) == 0 &&
+                 path.find(".so") != std::string::npos
+             ? ""
+             : "it is statically linked";
+}
+
+/// gcc's sanitizers bring a heap of their own, which allows nothing in front of it.
+bool has_sanitizer(const std::string& path) {
+  std::string libraries = variable_or("LD_PRELOAD", "");
+  for (const std::string& name : elf_file{path}.needed()) libraries += ":" + name;
+  for (const char* letter : {"a", "t", "l"}) {
+    if (libraries.find(std::string{"lib"} + letter + "san.so") != std::string::npos) return true;
+  }
+  return false;
+}
+
+/// The guard must come before any allocator. The checker defines none, and can come last.
+void add_preloads(bool guard, bool crash) {
+  std::string preloads = variable_or("LD_PRELOAD", "");
+  const auto is_new = [&](const std::string& library) {
+    return preloads.find(library) == std::string::npos;
+  };
+  if (const std::string library = guard ? own_library("libhookcheck-guard.so") : "";
+      guard && is_new(library)) {
+    preloads = preloads.empty() ? library : library + ":" + preloads;
+  }
+  const auto append = [&](const std::string& library) {
+    if (is_new(library)) preloads += preloads.empty() ? library : ":" + library;
+  };
+  append(own_library("libhookcheck-run.so"));
+  if (crash) append(own_library("libhookcheck-crash.so"));
+  setenv("LD_PRELOAD", preloads.c_str(), 1);
+}
+
+}  // namespace
+
+int run_command(const std::vector<std::string>& program, bool guard, bool crash,
+                const std::string& format) {
+  if (const std::string reason = obstacle(locate(program[0])); !reason.empty()) {
+    complain("cannot get into " + program[0] + ": " + reason + "; it runs unchecked");
+  }
+  if (guard && has_sanitizer(locate(program[0]))) {
+    complain("cannot guard " + program[0] +
+             ": it has a sanitizer's heap; it runs without the guard");
+    guard = false;
+  }
+  add_preloads(guard, crash);
+  setenv(seen_variable, std::string(seen_row_size, '-').c_str(), 1);
+  if (!format.empty()) setenv("HOOKCHECK_FORMAT", format.c_str(), 1);
+
+  std::vector<char*> argv;
+  argv.reserve(program.size() + 1);
+  for (const std::string& word : program) argv.push_back(const_cast<char*>(word.c_str()));
+  argv.push_back(nullptr);
+  execvp(argv[0], argv.data());
+  const char* cause = std::strerror(errno);
+  complain("cannot start " + program[0] + ": " + cause);
+  return status_bad_input;
+}

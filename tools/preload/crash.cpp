@@ -1,0 +1,79 @@
+// What `hookcheck run --crash` puts into a program. It keeps the crash handler in front of those
+// that MPI and language runtimes set later, and out of their sight: Open MPI sets none if it finds
+// one.
+#include <hookcheck/detail/handler/install.hpp>
+
+namespace {
+
+using namespace hookcheck::detail;
+
+/// Found before any handler can ask for it, since the search takes the loader's lock.
+template <class Function>
+Function* next_function(address& known, const char* name) {
+  if (load(known) == 0) store(known, next_definition(name));
+  return pointer_at<Function>(load(known));
+}
+
+address next_sigaction = 0;
+address next_signal = 0;
+address next_sysv_signal = 0;
+
+crash_state* state_for(int number) {
+  return is_fatal_signal(number) ? load(crash_anchor) : nullptr;
+}
+
+/// What the caller would find if we were not there.
+void hide(int number, struct sigaction& found) {
+  const crash_state* state = state_for(number);
+  const std::size_t level = state == nullptr ? chain_levels : level_of(state->entries, found);
+  if (level < chain_levels) found = displaced_action(*state, index_of_signal(number), level);
+}
+
+void take_back(int number) {
+  crash_state* state = state_for(number);
+  const errno_keeper keeper;
+  if (state != nullptr && !is_of_this_process(load(state->reporter)))
+    take_signal(*state, index_of_signal(number));
+}
+
+sighandler_t set_handler(sighandler_t (*next)(int, sighandler_t), int number, sighandler_t wanted) {
+  struct sigaction found {};
+  found.sa_handler = next(number, wanted);
+  hide(number, found);
+  take_back(number);
+  return found.sa_handler;
+}
+
+__attribute__((constructor)) void at_start() {
+  next_function<void()>(next_sigaction, "sigaction");
+  next_function<void()>(next_signal, "signal");
+  next_function<void()>(next_sysv_signal, "__sysv_signal");
+  install_crash_handler();
+}
+
+}  // namespace
+
+extern "C" {
+
+int sigaction(int number, const struct sigaction* wanted, struct sigaction* found) noexcept {
+  const int status =
+      next_function<decltype(sigaction)>(next_sigaction, "sigaction")(number, wanted, found);
+  if (status == 0 && found != nullptr) hide(number, *found);
+  if (status == 0 && wanted != nullptr) take_back(number);
+  return status;
+}
+
+sighandler_t signal(int number, sighandler_t wanted) noexcept {
+  return set_handler(next_function<decltype(signal)>(next_signal, "signal"), number, wanted);
+}
+
+/// What `signal` is in a program that is compiled as strict ISO C.
+sighandler_t __sysv_signal(int number, sighandler_t wanted) noexcept {
+  return set_handler(next_function<decltype(signal)>(next_sysv_signal, "__sysv_signal"), number,
+                     wanted);
+}
+
+/// For preload.cpp, after `MPI_Init`: UCX sets a small signal stack, and old ones go round
+/// `sigaction`.
+void hookcheck_run_renew_crash_handler() { install_crash_handler(); }
+}
