@@ -6,6 +6,7 @@
 #include "timing.hpp"
 
 int main() {
+  using namespace hookcheck;
   using namespace hookcheck::detail;
   const hookcheck::report own = hookcheck::inspect();
   const inspection* done = report_access::of(own);

@@ -28,11 +28,20 @@ size_t print_into(char* buffer, size_t size, const hookcheck_report* handle, boo
   return words.size();
 }
 
+template <class T>
+const T* item_at(range<T> items, size_t index) {
+  return index < items.size() ? &items[index] : nullptr;
+}
+
+const finding* finding_at(const hookcheck_report* handle, size_t index) {
+  return handle == nullptr ? nullptr : item_at<finding>(unwrap(handle)->outcome.findings, index);
+}
+
 size_t or_default(size_t alignment) {
   return alignment == 0 ? alignof(std::max_align_t) : alignment;
 }
 
-std::optional<first_look> early;
+std::optional<early_inspection> early;
 
 }  // namespace
 
@@ -61,6 +70,38 @@ int hookcheck_report_has_finding(const hookcheck_report* handle, const char* id)
 
 int hookcheck_report_is_live(const hookcheck_report* handle, const char* id) {
   return id != nullptr && borrow(handle).is_live(id) ? 1 : 0;
+}
+
+size_t hookcheck_report_findings(const hookcheck_report* handle) {
+  return handle == nullptr ? 0 : unwrap(handle)->outcome.findings.size();
+}
+
+// A zero follows each of these strings: they are literals, or come from a `writer`.
+const char* hookcheck_finding_id(const hookcheck_report* handle, size_t index) {
+  const finding* found = finding_at(handle, index);
+  return found == nullptr ? nullptr : found->id.data();
+}
+
+const char* hookcheck_finding_severity(const hookcheck_report* handle, size_t index) {
+  const finding* found = finding_at(handle, index);
+  return found == nullptr ? nullptr : name_of(found->level).data();
+}
+
+const char* hookcheck_finding_summary(const hookcheck_report* handle, size_t index) {
+  const finding* found = finding_at(handle, index);
+  return found == nullptr ? nullptr : found->summary.data();
+}
+
+const char* hookcheck_finding_evidence(const hookcheck_report* handle, size_t index, size_t line) {
+  const finding* found = finding_at(handle, index);
+  const text* words = found == nullptr ? nullptr : item_at(found->evidence, line);
+  return words == nullptr ? nullptr : words->data();
+}
+
+const char* hookcheck_finding_cure(const hookcheck_report* handle, size_t index, size_t line) {
+  const finding* found = finding_at(handle, index);
+  const cure* it = found == nullptr ? nullptr : item_at(found->cures, line);
+  return it == nullptr ? nullptr : it->words.data();
 }
 
 size_t hookcheck_report_text(const hookcheck_report* handle, char* buffer, size_t size) {
@@ -119,15 +160,15 @@ void hookcheck_pool_destroyed(const void* pool, size_t size) {
 void hookcheck_mpi_before_init(int* argc, char** argv) {
   int none = 0;
   if (early) release(early->seen);
-  early = take_first_look(argc == nullptr ? none : *argc, argv);
+  early = inspect_before_init(argc == nullptr ? none : *argc, argv);
 }
 
 int hookcheck_detail_check_job(const hookcheck_detail_collectives* job) {
   int none = 0;
-  const first_look look = early ? *early : first_look{read_options(none, nullptr), nullptr, false};
-  const collectives lent{job->context, job->rank,      job->size,
-                         job->maximum, job->broadcast, job->reduce};
-  return check_job(look.asked, look.seen, look.failed, lent).value_or(HOOKCHECK_GO_ON);
+  const early_inspection before =
+      early ? *early : early_inspection{read_options(none, nullptr), nullptr, false};
+
+  return check_job(before.asked, before.seen, before.failed, *job).value_or(HOOKCHECK_GO_ON);
 }
 
 void hookcheck_detail_combine(const void* from, void* into, int count) {

@@ -14,7 +14,7 @@ add_library(hookcheck_triage STATIC ${triage})
 set_target_properties(hookcheck_triage PROPERTIES POSITION_INDEPENDENT_CODE ON )
 target_compile_options(hookcheck_triage PRIVATE -O2 PUBLIC -fvisibility=hidden)
 target_include_directories(hookcheck_triage INTERFACE .)
-target_link_libraries(hookcheck_triage PUBLIC hookcheck)
+target_link_libraries(hookcheck_triage PUBLIC hookcheck PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(hookcheck_command ${cli})
 set_target_properties(hookcheck_command PROPERTIES OUTPUT_NAME hookcheck POSITION_INDEPENDENT_CODE ON

@@ -51,9 +51,7 @@ inline report_matcher is_clean() {
 
 /// An id that no finding has fails the test, or a negated match could never fail.
 inline report_matcher has_finding(std::string id) {
-  bool known = false;
-  for (const char* each : detail::finding_ids) known = known || id == each;
-  if (!known) FAIL("hookcheck has no finding '" << id << "'");
+  if (detail::rule_named(id) == nullptr) FAIL("hookcheck has no finding '" << id << "'");
   return {"has the finding ", std::move(id),
           [](const report& made, const std::string& wanted) { return made.has_finding(wanted); }};
 }

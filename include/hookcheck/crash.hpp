@@ -13,7 +13,7 @@ namespace crash {
 /// Puts a handler for SIGSEGV, SIGBUS, SIGILL, SIGFPE and SIGABRT in front of the present ones. It
 /// prints a verdict, and then passes the signal on.
 ///
-/// Call it after `MPI_Init`: Open MPI prints no backtrace if it finds a handler. Call it again
+/// Call it after `MPI_Init`: MPI may print no backtrace if it finds a handler. Call it again
 /// after a library has set a handler of its own, and on each thread whose stack overflow is to be
 /// reported. Returns false under `HOOKCHECK=off`, or if the handler or its stack could not be set
 /// up.

@@ -1,4 +1,4 @@
-// Allocation with canaries, a quarantine and a registry, on top of whatever allocator is live.
+// Allocation with canaries, a quarantine and a shadow map, on top of whatever allocator is live.
 // HOOKCHECK_GUARD chooses the depth at run time. Defining HOOKCHECK_NO_GUARD, for the whole
 // program, leaves only the plain calls.
 #pragma once
@@ -23,10 +23,9 @@ namespace guarded {
 
 [[gnu::always_inline]] inline void* allocate_or_throw(std::size_t size, std::size_t alignment) {
   void* memory = wrappers::allocate(size, alignment, false);
-  if (memory == nullptr)
-    memory = retry_with_new_handler([=] { return wrappers::allocate(size, alignment, false); });
-  if (memory == nullptr) throw_bad_alloc();
-  return memory;
+  return memory != nullptr ? memory : retry_with_new_handler<own_runtime>(true, [=] {
+    return wrappers::allocate(size, alignment, false);
+  });
 }
 
 #ifdef __cpp_lib_memory_resource

@@ -10,129 +10,52 @@
 #ifdef HOOKCHECK_DETAIL_REPLACE_NEW
 #include "detail/guard/interpose/operators.hpp"
 
-// NOLINTBEGIN(misc-definitions-in-headers): defining them is the purpose
+#ifndef HOOKCHECK_DETAIL_RUNTIME
+#define HOOKCHECK_DETAIL_RUNTIME ::hookcheck::detail::guarded::own_runtime
+#endif
 
-HOOKCHECK_DETAIL_REPLACEMENT void* operator new(std::size_t size) {
-  using namespace hookcheck::detail::guarded;
-  return new_or_throw(size, least_alignment, origin::scalar_new, HOOKCHECK_DETAIL_CALLER);
-}
+// NOLINTBEGIN(misc-definitions-in-headers, bugprone-macro-parentheses): defining is the purpose
+#define HOOKCHECK_DETAIL_BODY(function, FROM, ...)                                    \
+  ::hookcheck::detail::guarded::function<HOOKCHECK_DETAIL_RUNTIME,                    \
+                                         ::hookcheck::detail::guarded::origin::FROM>( \
+      HOOKCHECK_DETAIL_CALLER, __VA_ARGS__)
 
-HOOKCHECK_DETAIL_REPLACEMENT void* operator new(std::size_t size,
-                                                const std::nothrow_t& /*tag*/) noexcept {
-  using namespace hookcheck::detail::guarded;
-  return new_or_null(size, least_alignment, origin::scalar_new, HOOKCHECK_DETAIL_CALLER);
-}
+#define HOOKCHECK_DETAIL_OPERATORS(NEW, DELETE, FROM)                                            \
+  HOOKCHECK_DETAIL_REPLACEMENT void* NEW(std::size_t size) {                                     \
+    return HOOKCHECK_DETAIL_BODY(replaced_new, FROM, size);                                      \
+  }                                                                                              \
+  HOOKCHECK_DETAIL_REPLACEMENT void* NEW(std::size_t size, const std::nothrow_t& tag) noexcept { \
+    return HOOKCHECK_DETAIL_BODY(replaced_new, FROM, size, &tag);                                \
+  }                                                                                              \
+  HOOKCHECK_DETAIL_REPLACEMENT void* NEW(std::size_t size, std::align_val_t alignment) {         \
+    return HOOKCHECK_DETAIL_BODY(replaced_new, FROM, size, alignment);                           \
+  }                                                                                              \
+  HOOKCHECK_DETAIL_REPLACEMENT void* NEW(std::size_t size, std::align_val_t alignment,           \
+                                         const std::nothrow_t& tag) noexcept {                   \
+    return HOOKCHECK_DETAIL_BODY(replaced_new, FROM, size, alignment, &tag);                     \
+  }                                                                                              \
+  HOOKCHECK_DETAIL_REPLACEMENT void DELETE(void* memory) noexcept {                              \
+    HOOKCHECK_DETAIL_BODY(replaced_delete, FROM, memory);                                        \
+  }                                                                                              \
+  HOOKCHECK_DETAIL_REPLACEMENT void DELETE(void* memory, std::size_t size) noexcept {            \
+    HOOKCHECK_DETAIL_BODY(replaced_delete, FROM, memory, size);                                  \
+  }                                                                                              \
+  HOOKCHECK_DETAIL_REPLACEMENT void DELETE(void* memory, const std::nothrow_t& tag) noexcept {   \
+    HOOKCHECK_DETAIL_BODY(replaced_delete, FROM, memory, &tag);                                  \
+  }                                                                                              \
+  HOOKCHECK_DETAIL_REPLACEMENT void DELETE(void* memory, std::align_val_t alignment) noexcept {  \
+    HOOKCHECK_DETAIL_BODY(replaced_delete, FROM, memory, alignment);                             \
+  }                                                                                              \
+  HOOKCHECK_DETAIL_REPLACEMENT void DELETE(void* memory, std::size_t size,                       \
+                                           std::align_val_t alignment) noexcept {                \
+    HOOKCHECK_DETAIL_BODY(replaced_delete, FROM, memory, size, alignment);                       \
+  }                                                                                              \
+  HOOKCHECK_DETAIL_REPLACEMENT void DELETE(void* memory, std::align_val_t alignment,             \
+                                           const std::nothrow_t& tag) noexcept {                 \
+    HOOKCHECK_DETAIL_BODY(replaced_delete, FROM, memory, alignment, &tag);                       \
+  }
 
-HOOKCHECK_DETAIL_REPLACEMENT void operator delete(void* memory) noexcept {
-  using namespace hookcheck::detail::guarded;
-  delete_block(memory, origin::scalar_new, not_given, least_alignment, HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void operator delete(void* memory, std::size_t size) noexcept {
-  using namespace hookcheck::detail::guarded;
-  delete_block(memory, origin::scalar_new, size, least_alignment, HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void operator delete(void* memory,
-                                                  const std::nothrow_t& /*tag*/) noexcept {
-  using namespace hookcheck::detail::guarded;
-  delete_block(memory, origin::scalar_new, not_given, least_alignment, HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void* operator new(std::size_t size, std::align_val_t alignment) {
-  using namespace hookcheck::detail::guarded;
-  return new_or_throw(size, static_cast<std::size_t>(alignment), origin::scalar_new,
-                      HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void* operator new(std::size_t size, std::align_val_t alignment,
-                                                const std::nothrow_t& /*tag*/) noexcept {
-  using namespace hookcheck::detail::guarded;
-  return new_or_null(size, static_cast<std::size_t>(alignment), origin::scalar_new,
-                     HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void operator delete(void* memory,
-                                                  std::align_val_t alignment) noexcept {
-  using namespace hookcheck::detail::guarded;
-  delete_block(memory, origin::scalar_new, not_given, static_cast<std::size_t>(alignment),
-               HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void operator delete(void* memory, std::size_t size,
-                                                  std::align_val_t alignment) noexcept {
-  using namespace hookcheck::detail::guarded;
-  delete_block(memory, origin::scalar_new, size, static_cast<std::size_t>(alignment),
-               HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void operator delete(void* memory, std::align_val_t alignment,
-                                                  const std::nothrow_t& /*tag*/) noexcept {
-  using namespace hookcheck::detail::guarded;
-  delete_block(memory, origin::scalar_new, not_given, static_cast<std::size_t>(alignment),
-               HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void* operator new[](std::size_t size) {
-  using namespace hookcheck::detail::guarded;
-  return new_or_throw(size, least_alignment, origin::array_new, HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void* operator new[](std::size_t size,
-                                                  const std::nothrow_t& /*tag*/) noexcept {
-  using namespace hookcheck::detail::guarded;
-  return new_or_null(size, least_alignment, origin::array_new, HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void operator delete[](void* memory) noexcept {
-  using namespace hookcheck::detail::guarded;
-  delete_block(memory, origin::array_new, not_given, least_alignment, HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void operator delete[](void* memory, std::size_t size) noexcept {
-  using namespace hookcheck::detail::guarded;
-  delete_block(memory, origin::array_new, size, least_alignment, HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void operator delete[](void* memory,
-                                                    const std::nothrow_t& /*tag*/) noexcept {
-  using namespace hookcheck::detail::guarded;
-  delete_block(memory, origin::array_new, not_given, least_alignment, HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void* operator new[](std::size_t size, std::align_val_t alignment) {
-  using namespace hookcheck::detail::guarded;
-  return new_or_throw(size, static_cast<std::size_t>(alignment), origin::array_new,
-                      HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void* operator new[](std::size_t size, std::align_val_t alignment,
-                                                  const std::nothrow_t& /*tag*/) noexcept {
-  using namespace hookcheck::detail::guarded;
-  return new_or_null(size, static_cast<std::size_t>(alignment), origin::array_new,
-                     HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void operator delete[](void* memory,
-                                                    std::align_val_t alignment) noexcept {
-  using namespace hookcheck::detail::guarded;
-  delete_block(memory, origin::array_new, not_given, static_cast<std::size_t>(alignment),
-               HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void operator delete[](void* memory, std::size_t size,
-                                                    std::align_val_t alignment) noexcept {
-  using namespace hookcheck::detail::guarded;
-  delete_block(memory, origin::array_new, size, static_cast<std::size_t>(alignment),
-               HOOKCHECK_DETAIL_CALLER);
-}
-
-HOOKCHECK_DETAIL_REPLACEMENT void operator delete[](void* memory, std::align_val_t alignment,
-                                                    const std::nothrow_t& /*tag*/) noexcept {
-  using namespace hookcheck::detail::guarded;
-  delete_block(memory, origin::array_new, not_given, static_cast<std::size_t>(alignment),
-               HOOKCHECK_DETAIL_CALLER);
-}
-
-// NOLINTEND(misc-definitions-in-headers)
+HOOKCHECK_DETAIL_OPERATORS(operator new, operator delete, scalar_new)
+HOOKCHECK_DETAIL_OPERATORS(operator new[], operator delete[], array_new)
+// NOLINTEND(misc-definitions-in-headers, bugprone-macro-parentheses)
 #endif

@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 
+#include "detail/job/collectives.h"
 #include "version.h"
 
 #ifdef __cplusplus
@@ -29,6 +30,17 @@ size_t hookcheck_report_warnings(const struct hookcheck_report* report);
 size_t hookcheck_report_unchecked(const struct hookcheck_report* report);
 int hookcheck_report_has_finding(const struct hookcheck_report* report, const char* id);
 int hookcheck_report_is_live(const struct hookcheck_report* report, const char* layer);
+
+/* Findings count from 0, the worst first, and so do the lines of each. A string lives as long as
+ * the report, and is null past the end. */
+size_t hookcheck_report_findings(const struct hookcheck_report* report);
+const char* hookcheck_finding_id(const struct hookcheck_report* report, size_t index);
+const char* hookcheck_finding_severity(const struct hookcheck_report* report, size_t index);
+const char* hookcheck_finding_summary(const struct hookcheck_report* report, size_t index);
+const char* hookcheck_finding_evidence(const struct hookcheck_report* report, size_t index,
+                                       size_t line);
+const char* hookcheck_finding_cure(const struct hookcheck_report* report, size_t index,
+                                   size_t line);
 
 /* As snprintf: they write at most `size` bytes, the last a zero, and return the whole length. */
 size_t hookcheck_report_text(const struct hookcheck_report* report, char* buffer, size_t size);
@@ -55,26 +67,12 @@ void hookcheck_pool_destroyed(const void* pool, size_t size);
 /* Call it once, before MPI_Init, and hookcheck_mpi_self_check after it. */
 void hookcheck_mpi_before_init(int* argc, char** argv);
 
-/* The library links no MPI. The code below lends it the program's; do not use these three. */
-struct hookcheck_detail_collectives {
-  void* context;
-  int rank;
-  int size;
-  void (*maximum)(void* context, int* values, int count);
-  void (*broadcast)(void* context, void* bytes, int size, int root);
-  void (*reduce)(void* context, void* mine, void* all, int size);
-};
+/* For the code below; do not use these two. */
 int hookcheck_detail_check_job(const struct hookcheck_detail_collectives* job);
 void hookcheck_detail_combine(const void* from, void* into, int count);
 
 #if defined(MPI_VERSION) && !defined(__cplusplus)
-static __inline__ void hookcheck_detail_maximum(void* ranks, int* values, int count) {
-  MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_MAX, *(MPI_Comm*)ranks);
-}
-
-static __inline__ void hookcheck_detail_broadcast(void* ranks, void* bytes, int size, int root) {
-  MPI_Bcast(bytes, size, MPI_BYTE, root, *(MPI_Comm*)ranks);
-}
+#include "detail/job/mpi_collectives.h"
 
 static __inline__ void hookcheck_detail_operation(void* from, void* into, int* count,
                                                   MPI_Datatype* type) {
@@ -82,30 +80,13 @@ static __inline__ void hookcheck_detail_operation(void* from, void* into, int* c
   hookcheck_detail_combine(from, into, *count);
 }
 
-static __inline__ void hookcheck_detail_reduce(void* ranks, void* mine, void* all, int size) {
-  MPI_Datatype type;
-  MPI_Op operation;
-  MPI_Type_contiguous(size, MPI_BYTE, &type);
-  MPI_Type_commit(&type);
-  MPI_Op_create(hookcheck_detail_operation, 0, &operation);
-  MPI_Reduce(mine, all, 1, type, operation, 0, *(MPI_Comm*)ranks);
-  MPI_Op_free(&operation);
-  MPI_Type_free(&type);
-}
-
 /* Collective. Rank 0 prints one report, and every rank gets the same answer. */
 static __inline__ int hookcheck_mpi_self_check(MPI_Comm ranks) {
-  struct hookcheck_detail_collectives job = {
-      NULL, 0, 0, hookcheck_detail_maximum, hookcheck_detail_broadcast, hookcheck_detail_reduce};
-  int started = 0;
-  int finished = 0;
-  job.context = &ranks;
-  MPI_Initialized(&started);
-  MPI_Finalized(&finished);
-  if (started && !finished) {
-    MPI_Comm_rank(ranks, &job.rank);
-    MPI_Comm_size(ranks, &job.size);
-  }
+  struct hookcheck_detail_ranks lent;
+  struct hookcheck_detail_collectives job;
+  lent.all = ranks;
+  lent.combine = hookcheck_detail_operation;
+  job = hookcheck_detail_lend(&lent);
   return hookcheck_detail_check_job(&job);
 }
 #endif

@@ -29,24 +29,29 @@ class __attribute__((visibility("default"))) report {
   bool ok() const noexcept { return errors() == 0; }
   explicit operator bool() const noexcept { return ok(); }
 
-  std::size_t errors() const noexcept { return count(detail::severity::error); }
-  std::size_t warnings() const noexcept { return count(detail::severity::warning); }
+  std::size_t errors() const noexcept { return count(severity::error); }
+  std::size_t warnings() const noexcept { return count(severity::warning); }
 
   /// How many things could not be checked. `ok()` says nothing about those.
   std::size_t unchecked() const noexcept {
     return done_ == nullptr ? 1 : done_->outcome.unchecked.size();
   }
 
+  /// The worst first. They live as long as this report or a copy of it.
+  range<finding> findings() const& noexcept {
+    return done_ == nullptr ? range<finding>{} : done_->outcome.findings;
+  }
+  range<finding> findings() const&& = delete;
+
   /// Whether there is a finding such as "split-heap", of any severity.
   bool has_finding(std::string_view id) const noexcept {
-    if (done_ == nullptr) return false;
-    for (const detail::finding& each : done_->outcome.findings) {
+    for (const finding& each : findings()) {
       if (each.id == id) return true;
     }
     return false;
   }
 
-  /// Whether calls reach a layer such as "jemalloc".
+  /// Whether calls reach a layer such as "glibc".
   bool is_live(std::string_view layer) const noexcept {
     if (done_ == nullptr) return false;
     for (const detail::layer_record& each : done_->outcome.layers) {
@@ -59,9 +64,7 @@ class __attribute__((visibility("default"))) report {
   friend struct detail::report_access;
   explicit report(detail::inspection* done) noexcept : done_(done) {}
 
-  std::size_t count(detail::severity level) const noexcept {
-    return done_ == nullptr ? 0 : detail::count_of(done_->outcome.findings, level);
-  }
+  std::size_t count(severity level) const noexcept { return detail::count_of(findings(), level); }
 
   detail::inspection* done_;  ///< null if there was no memory for the inspection
 };
@@ -71,7 +74,7 @@ struct detail::report_access {
   static const inspection* of(const report& made) noexcept { return made.done_; }
 };
 
-/// Looks at this process as it is now.
+/// Inspects this process as it is now.
 inline report inspect() noexcept {
   return detail::report_access::adopt(detail::run_inspection(nullptr));
 }

@@ -5,10 +5,9 @@
 //   if (auto code = hookcheck::mpi::self_check(early)) return MPI_Finalize(), *code;
 #pragma once
 
-#include <mpi.h>
-
 #include <optional>
 
+#include "detail/job/mpi_collectives.h"
 #include "detail/self_check/job_check.hpp"
 #include "hookcheck.hpp"
 
@@ -16,39 +15,6 @@ HOOKCHECK_DETAIL_BEGIN
 
 inline void combine_for_mpi(void* from, void* into, int* count, MPI_Datatype* /*type*/) {
   combine_rank_sets(from, into, *count);
-}
-
-/// The collectives of `ranks`, which must outlive them. Their `size` is 0 unless MPI is running.
-inline collectives collectives_of(MPI_Comm& ranks) {
-  collectives made{&ranks,
-                   0,
-                   0,
-                   [](void* context, int* values, int count) {
-                     MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_MAX,
-                                   *static_cast<MPI_Comm*>(context));
-                   },
-                   [](void* context, void* bytes, int size, int root) {
-                     MPI_Bcast(bytes, size, MPI_BYTE, root, *static_cast<MPI_Comm*>(context));
-                   },
-                   [](void* context, void* mine, void* all, int size) {
-                     MPI_Datatype type{};
-                     MPI_Op operation{};
-                     MPI_Type_contiguous(size, MPI_BYTE, &type);
-                     MPI_Type_commit(&type);
-                     MPI_Op_create(combine_for_mpi, 0, &operation);
-                     MPI_Reduce(mine, all, 1, type, operation, 0, *static_cast<MPI_Comm*>(context));
-                     MPI_Op_free(&operation);
-                     MPI_Type_free(&type);
-                   }};
-  int started = 0;
-  int finished = 0;
-  MPI_Initialized(&started);
-  MPI_Finalized(&finished);
-  if (started != 0 && finished == 0) {
-    MPI_Comm_rank(ranks, &made.rank);
-    MPI_Comm_size(ranks, &made.size);
-  }
-  return made;
 }
 
 HOOKCHECK_DETAIL_END
@@ -73,15 +39,16 @@ class __attribute__((visibility("default"))) early_look {
 /// Call it before `MPI_Init`. It takes the `--hookcheck…` flags out of `argv`, notes the hooks that
 /// `MPI_Init` may overwrite, and prints at once what could stop `MPI_Init` from returning.
 [[nodiscard]] inline early_look before_init(int& argc, char** argv) noexcept {
-  const detail::first_look look = detail::take_first_look(argc, argv);
-  return {look.asked, detail::report_access::adopt(look.seen), look.failed};
+  const detail::early_inspection early = detail::inspect_before_init(argc, argv);
+  return {early.asked, detail::report_access::adopt(early.seen), early.failed};
 }
 
 /// Collective: every rank of `ranks` calls it after `MPI_Init`. Rank 0 prints one report, and all
 /// get the same answer: an exit code if the job should stop.
 inline std::optional<int> self_check(const early_look& early, MPI_Comm ranks) noexcept {
+  hookcheck_detail_ranks lent{ranks, detail::combine_for_mpi};
   return detail::check_job(early.asked_, detail::report_access::of(early.seen_), early.failed_,
-                           detail::collectives_of(ranks));
+                           hookcheck_detail_lend(&lent));
 }
 
 inline std::optional<int> self_check(const early_look& early) noexcept {

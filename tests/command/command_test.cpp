@@ -1,5 +1,5 @@
 // Usage, `inspect` and `explain`.
-#include <hookcheck/detail/model/result.hpp>
+#include <hookcheck/detail/rules/judge.hpp>
 #include <support/expect.hpp>
 
 using namespace support;
@@ -38,12 +38,15 @@ TEST_CASE("inspect has an error exactly where an ordinary program breaks") {
   }
 }
 
-TEST_CASE("every finding is explained") {
-  for (const std::string id : hookcheck::detail::finding_ids) {
+TEST_CASE("every finding, violation and verdict is explained") {
+  words ids = {"overflow",        "underflow",  "use-after-free",  "double-free", "invalid-free",
+               "mismatched-free", "hook-layer", "heap-corruption", "unrelated"};
+  for (const auto& each : hookcheck::detail::rules) ids.emplace_back(each.id);
+  for (const std::string& id : ids) {
     const outcome done = run("", command + "explain " + id);
     CHECK(done.out.rfind(id + "\n", 0) == 0);
     CHECK(done.out.size() > 150);
-    CHECK_FALSE(contains(done.out, "\n## "));
+    CHECK_FALSE(contains(done.out, "\n#"));
   }
   CHECK(contains(run("", command + "explain dead-hook --format=json").out,
                  R"("id":"dead-hook","text":")"));

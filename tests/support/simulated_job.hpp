@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <hookcheck/detail/job/merge.hpp>
+#include <hookcheck/detail/job/render.hpp>
 #include <vector>
 
 namespace support {

@@ -1,10 +1,11 @@
 // Merging the reports of many ranks.
 #include <catch2/catch.hpp>
-#include <hookcheck/detail/job/merge.hpp>
+#include <hookcheck/detail/job/job_result.hpp>
 #include <map>
 #include <random>
 #include <support/simulated_job.hpp>
 
+using namespace hookcheck;
 using namespace hookcheck::detail;
 
 namespace {
@@ -41,9 +42,8 @@ TEST_CASE("ranks are told as ranges, with their hosts") {
       describe_ranks(memory,
                      ranks_where(100, 100, [](std::uint32_t rank) { return rank % 2 == 0; }), "n1"),
       "28, 30 and 34 more"));
-  const std::uint64_t hosts =
-      host_estimate(ranks_where(20000, 4, [](std::uint32_t) { return true; }));
-  CHECK(hosts == Approx(5000).epsilon(0.2));
+  CHECK(describe_ranks(memory, ranks_where(2000, 4, [](std::uint32_t) { return true; }), "") ==
+        "ranks 0-1999 on 256 hosts or more");
 }
 
 TEST_CASE("each finding of a random job comes out once, with just its ranks") {

@@ -28,7 +28,8 @@ int dispatch(int argc, char** argv) {
   CLI::App* show = app.add_subcommand("show", "Group saved JSON reports, and show what differs");
   CLI::App* triage =
       app.add_subcommand("triage", "Judge the crashes in a log: the hooks, the heap, or neither?");
-  CLI::App* explain = app.add_subcommand("explain", "Print the long text for a finding");
+  CLI::App* explain =
+      app.add_subcommand("explain", "Print the long text for a finding, violation or verdict");
   for (CLI::App* each : {&app, inspect, run, show, triage, explain}) {
     each->add_option("--format", format, "Output format")->check(CLI::IsMember({"text", "json"}));
   }
@@ -38,7 +39,7 @@ int dispatch(int argc, char** argv) {
   show->add_option("REPORT", words, "Files of reports; - is standard input");
   triage->add_option("LOG", words, "One file of a job's output; - or none is standard input");
   triage->footer("Exit status: 0 whenever the log could be read, else 2.");
-  explain->add_option("ID", id, "A finding id, such as split-heap");
+  explain->add_option("ID", id, "Such as split-heap, overflow or hook-layer");
 
   // What follows `--` is not ours to parse, whatever it looks like.
   char** const end = argv + argc;

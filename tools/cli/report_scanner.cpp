@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 #include <string_view>
+#include <triage/json_nesting.hpp>
+#include <triage/origin.hpp>
 #include <vector>
 
 namespace {
@@ -11,33 +13,21 @@ using std::string_view;
 constexpr std::size_t npos = string_view::npos;
 constexpr string_view report_start = R"({"schema":)";
 
-/// The length of the "[1,0]<stdout>:" of Open MPI that `rest` starts with, or 0.
-std::size_t open_mpi_tag(string_view rest) {
-  const string_view head = rest.substr(0, 120);
-  const std::size_t close = head.find(']');
-  if (head.empty() || head[0] != '[' || close == npos ||
-      head.substr(1, close).find_first_of("[\"") != npos)
-    return 0;
-  const string_view stream = head.substr(close + 1, 9);
-  return stream == "<stdout>:" || stream == "<stderr>:" ? close + 10 : 0;
+/// The length of the launcher's tag that `line` starts with, or 0. A short one ends in a space, and
+/// counts only at the start of a line.
+std::size_t tag_size(string_view line, bool starts_line) {
+  const triage::origin from = triage::tag_at(line);
+  if (from.rank < 0 || from.tag.empty()) return 0;
+  const auto size = static_cast<std::size_t>(from.tag.data() - line.data()) + from.tag.size();
+  if (from.has_long_tag) return from.start == line.data() ? size : 0;
+  return starts_line && line.substr(size, 1) == " " ? size + 1 : 0;
 }
 
-/// The length of the "[0] " of Hydra or the " 0: " of srun that `line` starts with, or 0.
-std::size_t numbered_tag(string_view line) {
-  const bool bracket = !line.empty() && line[0] == '[';
-  const std::size_t digits = bracket ? 1 : line.find_first_not_of(' ');
-  const std::size_t end = digits == npos ? npos : line.find_first_not_of("0123456789", digits);
-  return end != npos && end > digits && line.substr(end, 2) == (bracket ? "] " : ": ") ? end + 2
-                                                                                       : 0;
-}
-
-struct stream {
+struct stream : triage::json_nesting {
   std::string object;
   std::size_t first_line = 0;
-  int depth = 0;
-  bool in_string = false;
-  bool escaped = false;
-  bool spaced = false;  ///< each part has a space behind its tag, as from Open MPI 5
+
+  bool spaced = false;  ///< each part has a space behind its tag
 };
 
 class scanner {
@@ -47,16 +37,17 @@ class scanner {
   /// False once a limit is passed.
   bool take_line(std::size_t number, string_view line) {
     line_ = number;
-    std::size_t tag = std::max(open_mpi_tag(line), numbered_tag(line));
+    std::size_t tag = tag_size(line, true);
     if (tag == 0) return feed("", line);
     while (!line.empty()) {
       std::size_t next = line.find('[', tag);
-      while (next != npos && open_mpi_tag(line.substr(next)) == 0) next = line.find('[', next + 1);
+      while (next != npos && tag_size(line.substr(next), false) == 0)
+        next = line.find('[', next + 1);
       const string_view part = line.substr(tag, next == npos ? npos : next - tag);
 
       if (!feed(std::string{line.substr(0, tag)}, part)) return false;
       line = next == npos ? string_view{} : line.substr(next);
-      tag = open_mpi_tag(line);
+      tag = tag_size(line, false);
     }
     return true;
   }
@@ -105,15 +96,7 @@ class scanner {
   bool take(stream& open, char letter) {
     open.object += letter;
     ++held_;
-    if (open.escaped) {
-      open.escaped = false;
-    } else if (open.in_string) {
-      open.escaped = letter == '\\';
-      open.in_string = letter != '"';
-    } else {
-      open.in_string = letter == '"';
-      open.depth += letter == '{' || letter == '[' ? 1 : letter == '}' || letter == ']' ? -1 : 0;
-    }
+    open.take(letter);
     if (open.depth > deepest_report || open.object.size() > largest_report ||
         held_ > 16 * largest_report) {
       handlers_.failed(open.first_line,

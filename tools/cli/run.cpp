@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <hookcheck/detail/layers/known.hpp>
 #include <sstream>
 #include <stdexcept>
 
@@ -69,12 +70,16 @@ std::string obstacle(const std::string& path) {
              : "it is statically linked";
 }
 
-/// gcc's sanitizers bring a heap of their own, which allows nothing in front of it.
-bool has_sanitizer(const std::string& path) {
+/// Whether it comes with a library whose heap allows nothing in front of it.
+bool has_exclusive_heap(const std::string& path) {
+  using namespace hookcheck::detail;
   std::string libraries = variable_or("LD_PRELOAD", "");
   for (const std::string& name : elf_file{path}.needed()) libraries += ":" + name;
-  for (const char* letter : {"a", "t", "l"}) {
-    if (libraries.find(std::string{"lib"} + letter + "san.so") != std::string::npos) return true;
+  for (text rest = libraries; !rest.empty();) {
+    const text file = file_name(take_until(rest, ": "));
+    for (const layer* kind : known_layers) {
+      if (matches(kind->exclusive_files, file)) return true;
+    }
   }
   return false;
 }
@@ -104,7 +109,7 @@ int run_command(const std::vector<std::string>& program, bool guard, bool crash,
   if (const std::string reason = obstacle(locate(program[0])); !reason.empty()) {
     complain("cannot get into " + program[0] + ": " + reason + "; it runs unchecked");
   }
-  if (guard && has_sanitizer(locate(program[0]))) {
+  if (guard && has_exclusive_heap(locate(program[0]))) {
     complain("cannot guard " + program[0] +
              ": it has a sanitizer's heap; it runs without the guard");
     guard = false;

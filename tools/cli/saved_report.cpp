@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+using namespace hookcheck;
 using namespace hookcheck::detail;
 using nlohmann::json;
 
@@ -47,6 +48,15 @@ class reader {
     return has(from, key) ? required(from, key) : "";
   }
 
+  template <class Enum>
+  Enum named(const json& from, const char* key, std::initializer_list<Enum> values) {
+    const std::string name = from.at(key);
+    for (const Enum value : values) {
+      if (detail::name_of(value) == name) return value;
+    }
+    throw std::runtime_error("not a hookcheck report: '" + name + "' is no " + key);
+  }
+
   static std::uint64_t limit(const json& from, const char* key) {
     return has(from, key) ? from.at(key).get<std::uint64_t>() : unlimited;
   }
@@ -62,7 +72,7 @@ class reader {
     for (const layer* kind : known_layers) {
       for (const layer_record& each : layers) {
         if (step.layer != kind->id || each.object != step.object) continue;
-        return format(memory_, each.version.empty() ? "{}" : "{} {}", {kind->name, each.version});
+        return with_version(memory_, kind->name, each.version);
       }
     }
     return "";
@@ -70,15 +80,18 @@ class reader {
 
   route_record route(const json& from, const list<layer_record>& layers) {
     route_record way{required(from, "entry_point"),
-                     "other calls",
+                     nullptr,
                      from.value("usual", true),
                      {},
                      strings(from, "callers")};
-    if (const entry_id entry = entry_named(way.entry_point.data()); entry != no_entry)
-      way.group = group_of(entry);
+    if (const unsigned index = known_entries.index_of(way.entry_point.data()); index != entry_count)
+      way.entry = known_entries.all[index];
     for (const json& each : array(from, "hops")) {
-      hop_record step{required(each, "mechanism"), required(each, "layer"), "",
-                      optional(each, "object"), each.value("offset", std::uint64_t{0})};
+      const auto how =
+          named(each, "mechanism",
+                {mechanism::symbol, mechanism::got, mechanism::patch, mechanism::hook_variable});
+      hop_record step{how, required(each, "layer"), "", optional(each, "object"),
+                      each.value("offset", std::uint64_t{0})};
       step.title = title(step, layers);
       way.hops.push(memory_, step);
     }
@@ -86,15 +99,13 @@ class reader {
   }
 
   finding one_finding(const json& from) {
-    const text level = required(from, "severity");
-    if (level != "error" && level != "warning" && level != "note") {
-      throw std::runtime_error("not a hookcheck report: '" + std::string{level} +
-                               "' is no severity");
-    }
+    list<cure> cures;  // JSON has each as one line
+    for (const text line : strings(from, "cures"))
+      cures.push(memory_, starts_with(line, "export ") || starts_with(line, "unset ")
+                              ? command(line)
+                              : advice(line));
     return {required(from, "id"),
-            level == "error"     ? severity::error
-            : level == "warning" ? severity::warning
-                                 : severity::note,
+            named(from, "severity", {severity::error, severity::warning, severity::note}),
             required(from, "summary"),
             optional(from, "risk"),
             optional(from, "where"),
@@ -102,7 +113,7 @@ class reader {
             strings(from, "entry_points"),
             strings(from, "routes"),
             strings(from, "evidence"),
-            strings(from, "cures")};
+            cures};
   }
 
   host_facts host(const json& from) {
@@ -112,8 +123,12 @@ class reader {
          {field{"name", &facts.name}, field{"program", &facts.program},
           field{"glibc", &facts.glibc}, field{"kernel", &facts.kernel}, field{"cpu", &facts.cpu},
           field{"sigsegv", &facts.sigsegv}, field{"sigbus", &facts.sigbus},
-          field{"core_file", &facts.core_file}, field{"cuda", &facts.cuda}}) {
+          field{"core_file", &facts.core_file}}) {
       *value = optional(from, key);
+    }
+    for (const layer* kind : known_layers) {
+      if (kind->describe != nullptr)
+        facts.layer_facts.push(memory_, {kind->id, optional(from, kind->id)});
     }
     facts.pid = from.value("pid", 0L);
     facts.rank = has(from, "rank") ? from.at("rank").get<long>() : -1;
@@ -134,7 +149,7 @@ class reader {
 
 }  // namespace
 
-result read_saved_report(arena& memory, const std::string& object) {
+std::optional<result> read_saved_report(arena& memory, const std::string& object) {
   const json all = json::parse(object, nullptr, false);
   if (all.is_discarded()) throw std::runtime_error("this is not valid JSON");
   if (!all.contains("schema") || !all.at("schema").is_number_unsigned() || all.at("schema") == 0) {
@@ -145,6 +160,7 @@ result read_saved_report(arena& memory, const std::string& object) {
                              " is newer than this hookcheck, which reads schema " +
                              std::to_string(json_schema));
   }
+  if (all.contains("crashes")) return std::nullopt;
   try {
     return reader{memory}.report(all);
   } catch (const json::exception& error) {

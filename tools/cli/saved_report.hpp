@@ -2,8 +2,10 @@
 #pragma once
 
 #include <hookcheck/detail/model/result.hpp>
+#include <optional>
 #include <string>
 
-/// It throws `std::runtime_error`, with words for the user, if `object` is no report of ours.
-hookcheck::detail::result read_saved_report(hookcheck::detail::arena& memory,
-                                            const std::string& object);
+/// Nothing for a list of crashes. It throws `std::runtime_error`, with words for the user, if
+/// `object` is no report of ours.
+std::optional<hookcheck::detail::result> read_saved_report(hookcheck::detail::arena& memory,
+                                                           const std::string& object);

@@ -5,6 +5,9 @@
 #include <filesystem>
 #include <fstream>
 #include <hookcheck/detail/job/merge.hpp>
+#include <hookcheck/detail/job/rank_set.hpp>
+#include <hookcheck/detail/render/json.hpp>
+#include <hookcheck/detail/render/text.hpp>
 #include <hookcheck/detail/self_check/destination.hpp>
 #include <iostream>
 #include <map>
@@ -14,6 +17,7 @@
 #include "report_scanner.hpp"
 #include "saved_report.hpp"
 
+using namespace hookcheck;
 using namespace hookcheck::detail;
 
 namespace {
@@ -35,11 +39,13 @@ facts facts_of(arena& memory, const result& report) {
   add("limit", "stack {}", {describe_size(memory, host.stack_limit)});
   add("limit", "core {}", {describe_size(memory, host.core_limit)});
   add("limit", "locked memory {}", {describe_size(memory, host.locked_limit)});
-  if (!host.cuda.empty()) add("cuda", "{}", {host.cuda});
+  for (const setting& fact : host.layer_facts) {
+    if (!fact.value.empty()) all.emplace(fact.name, fact.value);
+  }
   for (const setting& each : host.settings) add("setting", "{}={}", {each.name, each.value});
   for (const layer_record& each : report.layers) {
-    add("layer", each.version.empty() ? "{}{} ({}) in {}" : "{} {} ({}) in {}",
-        {each.id, each.version, each.live ? "live" : "dormant", each.object});
+    add("layer", "{} ({}) in {}",
+        {with_version(memory, each.id, each.version), each.live ? "live" : "dormant", each.object});
   }
   for (const text line : describe_routes(memory, report.routes)) add("route", "{}", {line});
   for (const finding& each : report.findings)
@@ -117,24 +123,15 @@ class collection {
     std::stable_sort(groups_.begin(), groups_.end(), [](const group& one, const group& other) {
       return one.origins.size() > other.origins.size();
     });
-    result merged = groups_[0].report;
-    merged.findings = {};
-    merged.unchecked = {};
-    for (const severity level : {severity::error, severity::warning, severity::note}) {
-      for (auto& [item, origins] : distinct(&result::findings)) {
-        if (item.level != level) continue;
-        item.where = item.where.empty()
-                         ? where(origins)
-                         : format(memory_, "{}, in {}",
-                                  {item.where, describe_origins(memory_, origins, false)});
-        merged.findings.push(memory_, item);
-      }
-    }
-    for (const auto& [item, origins] : distinct(&result::unchecked)) {
-      merged.unchecked.push(memory_,
-                            {format(memory_, "{} ({})", {item.what, where(origins)}), item.why});
-    }
-    return merged;
+    return merge_reports(
+        memory_, groups_[0].report, groups_, [&](const list<const group*>& holders, text known) {
+          std::vector<origin> origins;
+          for (const group* each : holders)
+            origins.insert(origins.end(), each->origins.begin(), each->origins.end());
+          return known.empty() ? where(origins)
+                               : format(memory_, "{}, in {}",
+                                        {known, describe_origins(memory_, origins, false)});
+        });
   }
 
   text as_text(const result& merged) {
@@ -155,9 +152,8 @@ class collection {
   }
 
   text as_json(const result& merged) {
-    writer out{memory_};
-    json_writer json{out};
-    json.open("", '{');
+    json_writer json{memory_};
+    json.open_document("comparison");
     add_json_members(json, merged);
     json.open("groups", '[');
     for (const group& each : groups_) {
@@ -169,9 +165,7 @@ class collection {
       json.close('}');
     }
     json.close(']');
-    json.close('}');
-    out.add('\n');
-    return out.result();
+    return json.close_document();
   }
 
   bool exhausted() const { return memory_.exhausted(); }
@@ -179,13 +173,14 @@ class collection {
  private:
   /// Only a group's first report is kept.
   void add(const std::string& place, const std::string& object) {
-    if (object.rfind(R"({"schema":1,"crashes":)", 0) == 0)
-      return complain(place + ": this is a crash, not a report; `hookcheck triage` shows it");
     arena scratch;
-    const result report = read_saved_report(scratch, object);
+    const std::optional<result> saved = read_saved_report(scratch, object);
+    if (!saved)
+      return complain(place + ": this is a crash, not a report; `hookcheck triage` shows it");
+    const result& report = *saved;
     const facts content = facts_of(scratch, report);
     const auto [known, is_new] = index_.emplace(content, groups_.size());
-    if (is_new) groups_.push_back({read_saved_report(memory_, object), content, {}});
+    if (is_new) groups_.push_back({*read_saved_report(memory_, object), content, {}});
     groups_[known->second].origins.push_back(
         {place, std::string{report.host.name}, report.host.rank});
     one_job_ = one_job_ && report.host.rank >= 0 && ranks_.insert(report.host.rank).second;
@@ -194,20 +189,6 @@ class collection {
 
   text where(const std::vector<origin>& origins) {
     return describe_origins(memory_, origins, one_job_);
-  }
-
-  template <class Item>
-  std::vector<std::pair<Item, std::vector<origin>>> distinct(list<Item> result::*items) const {
-    std::vector<std::pair<Item, std::vector<origin>>> all;
-    for (const group& each : groups_) {
-      for (const Item& item : each.report.*items) {
-        auto known = std::find_if(all.begin(), all.end(),
-                                  [&](const auto& other) { return same_item(other.first, item); });
-        if (known == all.end()) known = all.insert(known, {item, {}});
-        known->second.insert(known->second.end(), each.origins.begin(), each.origins.end());
-      }
-    }
-    return all;
   }
 
   list<text> only_in(const group& one, const group& other) {

@@ -1,5 +1,5 @@
 // What `hookcheck run --crash` puts into a program. It keeps the crash handler in front of those
-// that MPI and language runtimes set later, and out of their sight: Open MPI sets none if it finds
+// that MPI and language runtimes set later, and out of their sight: an MPI may set none if it finds
 // one.
 #include <hookcheck/detail/handler/install.hpp>
 
@@ -73,7 +73,7 @@ sighandler_t __sysv_signal(int number, sighandler_t wanted) noexcept {
                      wanted);
 }
 
-/// For preload.cpp, after `MPI_Init`: UCX sets a small signal stack, and old ones go round
+/// For run.cpp, after `MPI_Init`: a network library may set a small signal stack, or go round
 /// `sigaction`.
 void hookcheck_run_renew_crash_handler() { install_crash_handler(); }
 }

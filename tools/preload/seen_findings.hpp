@@ -10,7 +10,7 @@ inline constexpr const char* seen_variable = "HOOKCHECK_DETAIL_SEEN";
 inline constexpr std::size_t seen_mark_size = 8;
 inline constexpr std::size_t seen_row_size = 24 * seen_mark_size;
 
-inline bool is_first_sighting(const hookcheck::detail::finding& found) {
+inline bool is_first_sighting(const hookcheck::finding& found) {
   using namespace hookcheck::detail;
   static char own_row[seen_row_size + 1];
   static char* const row = [] {

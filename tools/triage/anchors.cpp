@@ -10,8 +10,8 @@ constexpr char any_number = '%';
 constexpr unsigned hash_bits = 15;
 constexpr std::size_t longest_anchor = 512;
 
-/// The last four solid letters. Adding one takes no branch, which the gaps of ordinary text would
-/// keep mispredicting: they shift by 0 and add 0.
+/// The last four non-space letters. Adding one takes no branch, which the gaps of ordinary text
+/// would keep mispredicting: they shift by 0 and add 0.
 std::uint32_t add_letter(std::uint32_t key, char letter) {
   struct step {
     std::uint8_t shift;
@@ -20,7 +20,7 @@ std::uint32_t add_letter(std::uint32_t key, char letter) {
   static constexpr std::array<step, 256> steps = [] {
     std::array<step, 256> all{};
     for (std::size_t code = 0; code < all.size(); ++code) {
-      if (letter_classes[code] == letter_class::solid)
+      if (letter_classes[code] == letter_class::non_space)
         all[code] = {8, static_cast<std::uint8_t>(code)};
     }
     return all;
@@ -78,7 +78,7 @@ struct anchor_index {
 template <class Test>
 const char* end_of(const char* at, const char* end, int gaps, Test is_part) {
   for (bool in_gap = false; at != end; ++at) {
-    const bool is_gap = !is_solid(*at);
+    const bool is_gap = !is_non_space(*at);
     if (is_gap ? !in_gap && gaps-- == 0 : !is_part(*at)) break;
     in_gap = is_gap;
   }
@@ -89,10 +89,10 @@ const char* end_of(const char* at, const char* end, int gaps, Test is_part) {
 /// whose parameters, template arguments or source come soon, however it is broken.
 bool may_be_frame(string_view rest) {
   const char* const end = rest.data() + rest.size();
-  const char* at = end_of(rest.data(), end, 3, is_decimal);
+  const char* at = end_of(rest.data(), end, 3, is_digit);
   if (at != end && *at == 'x') return true;
   at = end_of(at, end, 3, [](char letter) {
-    return is_alphabetic(letter) || is_decimal(letter) || letter == '_' || letter == ':' ||
+    return is_alphabetic(letter) || is_digit(letter) || letter == '_' || letter == ':' ||
            letter == '.';
   });
   return at != end && (*at == '(' || *at == '<' || *at == '/' || *at == '?' || *at == '~');
@@ -102,8 +102,8 @@ bool starts_with_anchor(string_view text, string_view phrase) {
   const char* at = text.data();
   const char* const end = at + text.size();
   for (const char letter : phrase) {
-    if (!is_solid(letter)) continue;
-    while (at != end && (!is_solid(*at) || (letter == any_number && is_decimal(*at)))) ++at;
+    if (!is_non_space(letter)) continue;
+    while (at != end && (!is_non_space(*at) || (letter == any_number && is_digit(*at)))) ++at;
     if (letter != any_number && (at == end || *at++ != letter)) return false;
   }
   return true;
@@ -114,7 +114,7 @@ bool starts_with_anchor(string_view text, string_view phrase) {
                                      std::uint32_t key) {
   const char next = cursor{text.substr(last + 1, longest_anchor)}.peek();
   anchor_place found{last, 0};
-  if (text[last] == '#' && is_decimal(next)) {
+  if (text[last] == '#' && is_digit(next)) {
     if (may_be_frame(text.substr(last + 1, longest_anchor))) found.readers = index.numbered;
     return found;
   }
@@ -123,7 +123,7 @@ bool starts_with_anchor(string_view text, string_view phrase) {
                        [](const anchor& one, std::uint32_t wanted) { return one.key < wanted; });
   if (each == index.by_key.end() || each->key != key) return found;
   for (unsigned letters = 1; letters < key_letters;)
-    letters += is_solid(text[--found.at]) ? 1U : 0U;
+    letters += is_non_space(text[--found.at]) ? 1U : 0U;
   const string_view rest = text.substr(found.at, longest_anchor);
   for (; each != index.by_key.end() && each->key == key; ++each) {
     if ((each->next_letter == 0 || each->next_letter == next) &&
@@ -138,10 +138,10 @@ bool starts_with_anchor(string_view text, string_view phrase) {
 // Where two formats have pieces that look alike, the stricter reader comes first.
 const std::vector<reader>& readers() {
   static const std::vector<reader> all = {
-      hookcheck_reader(), open_mpi_reader(),   mvapich_reader(),       ucx_reader(),
-      gfortran_reader(),  asan_reader(),       gdb_reader(),           valgrind_reader(),
-      python_reader(),    glibc_reader(),      intel_fortran_reader(), warning_reader(),
-      epitaph_reader(),   bare_frames_reader()};
+      saved_json_reader(), hookcheck_reader(),   open_mpi_reader(),   mvapich_reader(),
+      ucx_reader(),        gfortran_reader(),    asan_reader(),       gdb_reader(),
+      valgrind_reader(),   python_reader(),      glibc_reader(),      intel_fortran_reader(),
+      warning_reader(),    exit_notice_reader(), bare_frames_reader()};
   return all;
 }
 
@@ -151,7 +151,7 @@ const std::array<unsigned, 256>& readers_by_initial() {
     for (std::size_t index = 0; index < readers().size(); ++index) {
       const string_view initials = readers()[index].initials;
       for (char letter = '!'; letter <= '~'; ++letter) {
-        if (is_solid(letter) &&
+        if (is_non_space(letter) &&
             (initials == any_initial || initials.find(letter) != string_view::npos))
           sets[static_cast<unsigned char>(letter)] |= 1U << index;
       }
@@ -177,7 +177,7 @@ anchor_place find_anchor(string_view text, std::size_t from, std::size_t limit) 
     }
     for (const std::size_t last = std::min(at + run, end); at < last; ++at) {
       key = add_letter(key, letters[at]);
-      if ((index.may_be_key[hash_of(key)] == 0 && letters[at] != '#') || !is_solid(letters[at]))
+      if ((index.may_be_key[hash_of(key)] == 0 && letters[at] != '#') || !is_non_space(letters[at]))
         continue;
       const anchor_place found = match(index, text, at, key);
       if (found.readers != 0) return found.at < limit ? found : anchor_place{limit, 0};

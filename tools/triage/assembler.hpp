@@ -1,4 +1,4 @@
-// The accounts that are still being told. Those of many ranks come mixed, with tags or without.
+// The records that are still being read. Those of many ranks come mixed, with tags or without.
 #pragma once
 
 #include <functional>
@@ -10,40 +10,41 @@
 
 namespace triage {
 
-class ledger {
+class assembler {
  public:
-  explicit ledger(std::function<void(account&&)> closed) : closed_(std::move(closed)) {}
+  explicit assembler(std::function<void(crash_record&&)> closed) : closed_(std::move(closed)) {}
 
-  /// The process's earlier account by the same producer ends here.
-  account& open(const producer& by, const origin& from, standing counts_as = standing::crash);
+  /// The process's earlier record by the same producer ends here.
+  crash_record& open(const producer& by, const origin& from,
+                     record_kind counts_as = record_kind::crash);
 
-  /// The open account of that process, or else the latest one that `fits` and may be that
+  /// The open record of that process, or else the latest one that `fits` and may be that
   /// process's.
-  account* find(const producer& by, const origin& from,
-                const std::function<bool(const account&)>& fits);
-  account* find(const producer& by, const origin& from);
-  account* find_by_pid(const producer& by, const origin& from);
+  crash_record* find(const producer& by, const origin& from,
+                     const std::function<bool(const crash_record&)>& fits);
+  crash_record* find(const producer& by, const origin& from);
+  crash_record* find_by_pid(const producer& by, const origin& from);
 
-  /// The account in which a frame of that number comes next, or nearly next.
-  account* find_for_frame(const producer& by, const origin& from, std::uint64_t number);
+  /// The record in which a frame of that number comes next, or nearly next.
+  crash_record* find_for_frame(const producer& by, const origin& from, std::uint64_t number);
 
-  /// A signal that is not fatal makes the account harmless. SIGABRT takes up the process's last
+  /// A signal that is not fatal makes the record harmless. SIGABRT takes up the process's last
   /// words.
-  void set_signal(account& told, int number);
+  void set_signal(crash_record& record, int number);
 
-  void add_frame(account& told, log_frame&& one, std::uint64_t number);
-  void add_frame(account& told, log_frame&& one) {
-    add_frame(told, std::move(one), told.next_number);
+  void add_frame(crash_record& record, log_frame&& one, std::uint64_t number);
+  void add_frame(crash_record& record, log_frame&& one) {
+    add_frame(record, std::move(one), record.next_number);
   }
 
-  /// Notes that the account goes on.
-  void touch(account& told);
-  void close(account& told);
+  /// Notes that the record goes on.
+  void touch(crash_record& record);
+  void close(crash_record& record);
 
-  bool has_open(const producer& by) { return !book_of(by).open.empty(); }
+  bool has_open(const producer& by) { return !queue_of(by).open.empty(); }
 
-  /// Gives `by` the next bit of `listening`. All are enlisted before any account is opened.
-  void enlist(const producer& by) { books_.push_back({&by, {}, {}, 0}); }
+  /// Gives `by` the next bit of `listening`. All are enlisted before any record is opened.
+  void enlist(const producer& by) { queues_.push_back({&by, {}, {}, 0}); }
 
   /// The producers that have spoken lately and have more to tell, a bit each.
   unsigned listening() const { return listening_; }
@@ -56,7 +57,7 @@ class ledger {
   void set_adjacent(bool adjacent) { is_adjacent_ = adjacent; }
   bool is_adjacent() const { return is_adjacent_; }
 
-  /// Counts text that no reader took, and closes the accounts that it has left far behind.
+  /// Counts text that no reader took, and closes the records that it has left far behind.
   void pass(std::size_t bytes);
   void close_all();
 
@@ -64,31 +65,31 @@ class ledger {
   struct entry;
   using entries = std::list<entry>;
 
-  struct book {
+  struct queue {
     const producer* by;
     entries open;  ///< the most recently touched last
     std::unordered_map<std::uint64_t, entry*> by_process;
     std::uint64_t listen_until;
   };
 
-  struct entry : account {
-    book* in = nullptr;
+  struct entry : crash_record {
+    queue* in = nullptr;
     entries::iterator self;
     std::uint64_t keys[3] = {};
     std::uint64_t touched_at = 0;
     std::size_t bytes = 0;
   };
 
-  book& book_of(const producer& by);
+  queue& queue_of(const producer& by);
 
-  static entry* known_as(const book& in, std::uint64_t key);
-  unsigned bit_of(const book& in) const { return 1U << (&in - books_.data()); }
-  void forget(entry& told);
+  static entry* known_as(const queue& in, std::uint64_t key);
+  unsigned bit_of(const queue& in) const { return 1U << (&in - queues_.data()); }
+  void forget(entry& record);
   void keep_to_budget(const entry& spared);
 
-  std::function<void(account&&)> closed_;
+  std::function<void(crash_record&&)> closed_;
   std::function<std::uint64_t()> line_;
-  std::vector<book> books_;
+  std::vector<queue> queues_;
   std::uint64_t latest_ = 0;
   long latest_rank_ = -1;
   std::uint64_t opened_ = 0;
@@ -101,6 +102,6 @@ class ledger {
 };
 
 /// Whoever prints a message before `abort`.
-inline constexpr producer last_words{"message", false, false, true};
+inline constexpr producer before_abort{"message", passes_signal_on};
 
 }  // namespace triage

@@ -10,7 +10,7 @@ void cursor::skip() {
     const letter_class kind = class_of(letter);
     if (kind == letter_class::gap) {
       gap_ = letter == ' ' && gap_ != '\n' ? ' ' : '\n';
-    } else if (kind == letter_class::solid) {
+    } else if (kind == letter_class::non_space) {
       // Open MPI also puts its long tag in the middle of a line.
       if (tag_.empty() || letter != tag_[0] || (gap_ == 0 && tag_.size() < 10)) return;
       cursor behind = without_tag();
@@ -34,7 +34,7 @@ void cursor::move_to(const cursor& other) {
 }
 
 bool cursor::take_rest(string_view phrase) {
-  if (phrase.size() <= static_cast<std::size_t>(end_ - at_) && is_solid(phrase.back()) &&
+  if (phrase.size() <= static_cast<std::size_t>(end_ - at_) && is_non_space(phrase.back()) &&
       std::equal(phrase.begin(), phrase.end(), at_)) {
     taken_ = at_ += phrase.size();
     gap_ = 0;
@@ -42,7 +42,7 @@ bool cursor::take_rest(string_view phrase) {
   }
   cursor ahead = *this;
   for (const char letter : phrase) {
-    if (!is_solid(letter)) continue;
+    if (!is_non_space(letter)) continue;
     if (ahead.peek() != letter) return false;
     ahead.step();
   }
@@ -62,7 +62,7 @@ bool cursor::seek(string_view phrase, std::size_t reach) {
 std::optional<std::uint64_t> cursor::take_number(unsigned base, bool one_word) {
   const auto value_of = [base](char letter) {
     const auto high = static_cast<unsigned>((letter | 0x20) - 'a');
-    return is_decimal(letter) ? static_cast<unsigned>(letter - '0') : high < 6 ? high + 10 : base;
+    return is_digit(letter) ? static_cast<unsigned>(letter - '0') : high < 6 ? high + 10 : base;
   };
   if (value_of(peek()) >= base) return std::nullopt;
   std::uint64_t value = 0;

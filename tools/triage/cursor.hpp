@@ -4,16 +4,19 @@
 
 #include <array>
 #include <cstdint>
+#include <hookcheck/detail/sys/text.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
 
 namespace triage {
 
+using hookcheck::detail::is_alphabetic;
+using hookcheck::detail::is_digit;
 using std::string_view;
 
 enum class letter_class : unsigned char {
-  solid,
+  non_space,
   gap,   ///< white space, and the marks that quote a mail
   noise  ///< controls and all beyond ASCII: neither a letter nor the end of a word
 };
@@ -21,7 +24,7 @@ enum class letter_class : unsigned char {
 inline constexpr std::array<letter_class, 256> letter_classes = [] {
   std::array<letter_class, 256> classes{};
   for (std::size_t code = 0; code < classes.size(); ++code)
-    classes[code] = code > ' ' && code <= '~' ? letter_class::solid : letter_class::noise;
+    classes[code] = code > ' ' && code <= '~' ? letter_class::non_space : letter_class::noise;
   for (const char gap : string_view{" \t\n\r\f\v>|"})
     classes[static_cast<unsigned char>(gap)] = letter_class::gap;
   return classes;
@@ -30,9 +33,7 @@ inline constexpr std::array<letter_class, 256> letter_classes = [] {
 inline letter_class class_of(char letter) {
   return letter_classes[static_cast<unsigned char>(letter)];
 }
-inline bool is_solid(char letter) { return class_of(letter) == letter_class::solid; }
-inline bool is_decimal(char letter) { return letter >= '0' && letter <= '9'; }
-inline bool is_alphabetic(char letter) { return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z'; }
+inline bool is_non_space(char letter) { return class_of(letter) == letter_class::non_space; }
 
 /// No name or path is read beyond this many bytes.
 inline constexpr std::size_t longest_name = 400;
@@ -45,11 +46,13 @@ class cursor {
       : at_(rest.data()), end_(rest.data() + rest.size()), tag_(tag) {}
 
   const char* position() const { return at_; }
+  string_view rest() const { return {at_, static_cast<std::size_t>(end_ - at_)}; }
+  void take_to(const char* place) { taken_ = at_ = place; }
   const char* end_of_taken() const { return taken_; }
 
-  /// The next solid letter, or 0 at the end.
+  /// The next non-space letter, or 0 at the end.
   char peek() {
-    if (at_ == end_ || !is_solid(*at_) || (!tag_.empty() && *at_ == tag_[0])) skip();
+    if (at_ == end_ || !is_non_space(*at_) || (!tag_.empty() && *at_ == tag_[0])) skip();
     return at_ == end_ ? '\0' : *at_;
   }
 
@@ -69,7 +72,7 @@ class cursor {
   bool take(string_view phrase) { return peek() == phrase[0] && take_rest(phrase); }
   bool sees(string_view phrase) const { return cursor{*this}.take(phrase); }
 
-  /// Takes all up to and with `phrase`, if that starts within `reach` solid letters.
+  /// Takes all up to and with `phrase`, if that starts within `reach` non-space letters.
   bool seek(string_view phrase, std::size_t reach);
 
   /// Digits, across gaps unless `one_word`. A decimal number leaves the 0 of a following "0x".
@@ -92,8 +95,8 @@ class cursor {
     const char* const first = (peek(), at_);
     const char* last = first;
     const char tag = tag_.empty() ? '\0' : tag_[0];
-    while (last != end_ && is_solid(*last) && !is_stop(*last) && (*last != tag || last == first) &&
-           last - first < 128)
+    while (last != end_ && is_non_space(*last) && !is_stop(*last) &&
+           (*last != tag || last == first) && last - first < 128)
       ++last;
     if (last != first) {
       taken_ = at_ = last;
@@ -106,7 +109,8 @@ class cursor {
   template <class Stop>
   void copy_run(std::string& to, Stop is_stop) {
     copy_letter(to);
-    if (at_ != end_ && is_solid(*at_) && (tag_.empty() || *at_ != tag_[0])) to += take_run(is_stop);
+    if (at_ != end_ && is_non_space(*at_) && (tag_.empty() || *at_ != tag_[0]))
+      to += take_run(is_stop);
   }
 
  private:

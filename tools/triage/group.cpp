@@ -5,14 +5,16 @@
 namespace triage {
 namespace {
 
-bool is_complete(const account& told) { return told.is_whole || !told.script_place.empty(); }
+bool is_complete(const crash_record& record) {
+  return record.is_whole || !record.script_place.empty();
+}
 
 bool is_same(const log_frame& one, const log_frame& other) {
   return identity_of(one) == identity_of(other);
 }
 
 /// Whether the frames of `part` are those of `whole`, less the ones that it is known to lack.
-bool has_frames_of(const account& whole, const account& part) {
+bool has_frames_of(const crash_record& whole, const crash_record& part) {
   std::size_t matched = 0;
   std::uint64_t skipped = 0;
   for (const log_frame& one : whole.frames) {
@@ -26,15 +28,17 @@ bool has_frames_of(const account& whole, const account& part) {
 }
 
 /// Whether `part` says nothing that `whole` does not.
-bool covers(const account& whole, const account& part) {
-  if (whole.counts_as == standing::fragment && part.counts_as == standing::fragment &&
+bool covers(const crash_record& whole, const crash_record& part) {
+  if (part.saved != nullptr) return false;
+  if (whole.counts_as == record_kind::fragment && part.counts_as == record_kind::fragment &&
       !part.frames.empty()) {
     return std::search(whole.frames.begin(), whole.frames.end(), part.frames.begin(),
                        part.frames.end(), is_same) != whole.frames.end();
   }
   const bool is_bare = part.frames.empty() && part.script_place.empty();
-  return whole.counts_as == standing::crash && part.counts_as == standing::crash &&
-         whole.remark != remark_kind::hook_warning && part.remark != remark_kind::hook_warning &&
+  return whole.counts_as == record_kind::crash && part.counts_as == record_kind::crash &&
+         whole.message != message_kind::hook_warning &&
+         part.message != message_kind::hook_warning &&
          (whole.by == part.by || (is_bare && !part.words.empty())) &&
          (part.signal == 0 || part.signal == whole.signal) &&
          (part.words.empty() || part.words == whole.words) &&
@@ -53,26 +57,27 @@ bool share(const std::vector<std::uint64_t>& some, const std::vector<std::uint64
 
 const std::string& faulting_function(const group& all) {
   static const std::string none;
-  return all.fault_index < all.told.frames.size() ? all.told.frames[all.fault_index].function
-                                                  : none;
+  return all.fault_index < all.record.frames.size() ? all.record.frames[all.fault_index].function
+                                                    : none;
 }
 
-/// Whether `later` is another handler's account of the deaths in `first`.
+/// Whether `later` is another handler's record of the deaths in `first`.
 bool echoes(const group& later, const group& first) {
-  const account& one = first.told;
-  const account& other = later.told;
-  if (one.counts_as != standing::crash || other.counts_as != standing::crash ||
-      one.remark == remark_kind::hook_warning || other.remark == remark_kind::hook_warning)
+  const crash_record& one = first.record;
+  const crash_record& other = later.record;
+  if ((one.saved != nullptr && other.saved != nullptr) || one.counts_as != record_kind::crash ||
+      other.counts_as != record_kind::crash || one.message == message_kind::hook_warning ||
+      other.message == message_kind::hook_warning)
     return false;
   const bool same_process = share(first.pids, later.pids, 0);
   const bool same_function =
       !faulting_function(first).empty() && faulting_function(first) == faulting_function(later);
-  const auto passes_on = [](const producer* by) { return by->passes_signal_on; };
+  const auto passes_on = [](const producer* by) { return by->does(passes_signal_on); };
   const bool was_passed_on =
       std::any_of(first.producers.begin(), first.producers.end(), passes_on) &&
       (same_process || share(first.places, later.followed, 0) ||
        share(first.ranks, later.ranks, 0));
-  if (other.by->looks_afterwards && one.by != other.by &&
+  if (other.by->does(looks_afterwards) && one.by != other.by &&
       (other.signal == 0 || other.signal == one.signal)) {
     const auto is_fault = [&](const log_frame& each) {
       return !each.function.empty() && each.function == faulting_function(first);
@@ -81,7 +86,7 @@ bool echoes(const group& later, const group& first) {
         std::any_of(other.frames.begin(), other.frames.end(), is_fault))
       return true;
   }
-  // An objection or a failed assertion has no signal, and comes before the one that ends the
+  // A diagnostic or a failed assertion has no signal, and comes before the one that ends the
   // process.
   if (one.signal == 0 && other.signal != 0) return was_passed_on || (same_process && same_function);
   if (one.signal != other.signal ||
@@ -94,14 +99,17 @@ bool echoes(const group& later, const group& first) {
           (share(first.faults, later.callers, 1) || share(first.callers, later.faults, 1)));
 }
 
-/// How much an account can tell.
+/// How much a record can tell.
 int worth_of(const group& all) {
-  const account& told = all.told;
-  const bool has_fault = all.fault_index < told.frames.size();
-  return (told.damage.empty() ? 0 : 16) +
-         (told.remark == remark_kind::dangling_hook || told.is_stack_overflow ? 16 : 0) +
-         (told.remark == remark_kind::objection && told.signal == 0 ? 16 : 0) +
-         (has_fault ? 4 : 0) + (has_fault && !told.frames[all.fault_index].object.empty() ? 2 : 0) +
+  const crash_record& record = all.record;
+  const bool has_fault = all.fault_index < record.frames.size();
+  const bool blames_hook = record.saved != nullptr &&
+                           record.saved->made.kind == hookcheck::detail::verdict_kind::hook_layer;
+  return (record.damage.empty() && !blames_hook ? 0 : 16) +
+         (record.message == message_kind::dangling_hook || record.is_stack_overflow ? 16 : 0) +
+         (record.message == message_kind::diagnostic && record.signal == 0 ? 16 : 0) +
+         (has_fault ? 4 : 0) +
+         (has_fault && !record.frames[all.fault_index].object.empty() ? 2 : 0) +
          (faulting_function(all).empty() ? 0 : 1);
 }
 
@@ -114,14 +122,14 @@ void absorb(group& into, group& from) {
     if (std::count(into.producers.begin(), into.producers.end(), by) == 0)
       into.producers.push_back(by);
   }
-  account& told = into.told;
-  told.line = std::min(told.line, from.told.line);
-  if (told.signal == 0) told.signal = from.told.signal;
-  if (told.script_place.empty()) told.script_place = from.told.script_place;
-  if (told.remark == remark_kind::none) {
-    told.remark = from.told.remark;
-    told.speaker = from.told.speaker;
-    told.words = from.told.words;
+  crash_record& record = into.record;
+  record.line = std::min(record.line, from.record.line);
+  if (record.signal == 0) record.signal = from.record.signal;
+  if (record.script_place.empty()) record.script_place = from.record.script_place;
+  if (record.message == message_kind::none) {
+    record.message = from.record.message;
+    record.speaker = from.record.speaker;
+    record.words = from.record.words;
   }
   from.count = 0;
 }
@@ -130,15 +138,16 @@ void merge_parts(std::vector<group>& groups) {
   for (group& part : groups) {
     group* best = nullptr;
     for (group& whole : groups) {
-      if (&whole == &part || whole.count == 0 || !covers(whole.told, part.told)) continue;
-      if (covers(part.told, whole.told) && is_complete(part.told) && !is_complete(whole.told))
+      if (&whole == &part || whole.count == 0 || !covers(whole.record, part.record)) continue;
+      if (covers(part.record, whole.record) && is_complete(part.record) &&
+          !is_complete(whole.record))
         continue;
-      if (best == nullptr || std::pair{is_complete(whole.told), whole.count} >
-                                 std::pair{is_complete(best->told), best->count})
+      if (best == nullptr || std::pair{is_complete(whole.record), whole.count} >
+                                 std::pair{is_complete(best->record), best->count})
         best = &whole;
     }
     if (best == nullptr) continue;
-    (is_complete(part.told) ? best->count : best->cut_short) += part.count;
+    (is_complete(part.record) ? best->count : best->cut_short) += part.count;
     best->cut_short += part.cut_short;
     absorb(*best, part);
   }
@@ -161,25 +170,26 @@ void merge_echoes(std::vector<group>& groups) {
 }  // namespace
 
 std::vector<group> merge_groups(std::vector<group> groups) {
-  std::sort(groups.begin(), groups.end(),
-            [](const group& one, const group& other) { return one.told.place < other.told.place; });
+  std::sort(groups.begin(), groups.end(), [](const group& one, const group& other) {
+    return one.record.place < other.record.place;
+  });
   merge_parts(groups);
   merge_echoes(groups);
 
   for (const group& launcher : groups) {
     for (group& each : groups)
-      each.told.is_launcher |= launcher.told.is_launcher && share(launcher.pids, each.pids, 0);
+      each.record.is_launcher |= launcher.record.is_launcher && share(launcher.pids, each.pids, 0);
   }
 
-  standing best = standing::harmless;
+  record_kind best = record_kind::harmless;
 
   for (const group& each : groups) {
-    if (each.count == 0 || each.told.remark == remark_kind::hook_warning) continue;
-    best = std::min(best, each.told.counts_as);
+    if (each.count == 0 || each.record.message == message_kind::hook_warning) continue;
+    best = std::min(best, each.record.counts_as);
   }
   const auto is_dropped = [&](const group& each) {
     return each.count == 0 ||
-           (each.told.counts_as != standing::crash && each.told.counts_as != best);
+           (each.record.counts_as != record_kind::crash && each.record.counts_as != best);
   };
   groups.erase(std::remove_if(groups.begin(), groups.end(), is_dropped), groups.end());
   return groups;

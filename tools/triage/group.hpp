@@ -1,4 +1,4 @@
-// Equal accounts, and the joining of those that tell of the same crash in other ways.
+// Equal records, and the joining of those that tell of the same crash in other ways.
 #pragma once
 
 #include <algorithm>
@@ -10,16 +10,16 @@ namespace triage {
 inline constexpr std::size_t most_ranks = 4096;
 
 struct group {
-  account told;  ///< the first
-  std::uint64_t count = 1;
-  std::uint64_t cut_short = 0;       ///< accounts that agree with this one as far as they go
+  crash_record record;  ///< the first
+  std::uint64_t count = 0;
+  std::uint64_t cut_short = 0;       ///< records that agree with this one as far as they go
   std::vector<std::uint64_t> ranks;  ///< sorted and bounded, like the lists that follow
   std::vector<std::uint64_t> pids;
   std::vector<std::uint64_t> places;
-  std::vector<std::uint64_t> followed;  ///< the places of the accounts right before them
+  std::vector<std::uint64_t> followed;  ///< the places of the records right before them
   std::vector<std::uint64_t> faults;    ///< the addresses of the faulting instructions
   std::vector<std::uint64_t>
-      callers;  ///< and of those that called them, which another account may take for the fault
+      callers;  ///< and of those that called them, which another record may take for the fault
   std::vector<const producer*> producers;
   std::size_t fault_index = 0;
 };
@@ -39,7 +39,7 @@ inline std::uint64_t identity_of(const log_frame& one) {
   return one.instruction % 4096;
 }
 
-/// Joins the groups that are cut short, or another tool's account, to the crash that they belong
+/// Joins the groups that are cut short, or another tool's record, to the crash that they belong
 /// to. The rest come in the order of the log.
 std::vector<group> merge_groups(std::vector<group> groups);
 

@@ -28,7 +28,7 @@ class log_reader {
   void feed_utf16(string_view bytes);
 
   tally tally_;
-  ledger ledger_{[this](account&& told) { tally_.add(std::move(told)); }};
+  assembler ledger_{[this](crash_record&& record) { tally_.add(std::move(record)); }};
   scanner scanner_{ledger_};
   encoding encoding_ = encoding::unknown;
   int odd_byte_ = -1;

@@ -43,7 +43,7 @@ std::pair<std::size_t, char> read_entity(string_view rest) {
 /// 0.
 std::size_t shape_size(string_view text, string_view shape) {
   const auto fits = [](char mark, char letter) {
-    return mark == '9' ? is_decimal(letter) : mark == 'a' ? is_alphabetic(letter) : mark == letter;
+    return mark == '9' ? is_digit(letter) : mark == 'a' ? is_alphabetic(letter) : mark == letter;
   };
   return text.size() >= shape.size() && std::equal(shape.begin(), shape.end(), text.begin(), fits)
              ? shape.size()
@@ -65,7 +65,7 @@ std::size_t time_size(string_view line) {
 
 std::size_t host_size(string_view line) {
   const auto is_of_name = [](char letter) {
-    return is_alphabetic(letter) || is_decimal(letter) || letter == '-' || letter == '_' ||
+    return is_alphabetic(letter) || is_digit(letter) || letter == '-' || letter == '_' ||
            letter == '.';
   };
   const string_view name =
@@ -81,7 +81,7 @@ std::size_t host_size(string_view line) {
   const bool has_rank =
       colon != next && colon != string_view::npos && line.substr(colon, 2) == ": ";
   const bool is_host = name.size() > 6 &&
-                       is_decimal(name[name.substr(0, name.find('.')).size() - 1]) &&
+                       is_digit(name[name.substr(0, name.find('.')).size() - 1]) &&
                        name.find('_') == string_view::npos &&
                        name.find_first_of("ghijklmnopqrstuvwyz", 1) != string_view::npos;
   return has_rank && is_host ? name.size() : 0;
@@ -96,7 +96,7 @@ std::size_t blank_out_prefixes(std::string& text, std::size_t from, std::size_t 
     if (at != 0 && all[at - 1] != '\n') continue;
     for (std::size_t size = 1, start = at; size != 0; start += size) {
       while (start < all.size() && start < at + longest_markup && all[start] != '\n' &&
-             !is_solid(all[start]))
+             !is_non_space(all[start]))
         ++start;
       const string_view line = all.substr(start, longest_markup);
       size = start < at + longest_markup ? std::max(time_size(line), host_size(line)) : 0;

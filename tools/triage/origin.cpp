@@ -8,17 +8,17 @@ namespace triage {
 namespace {
 
 /// A cursor that goes backwards.
-class look_back {
+class reverse_cursor {
  public:
-  explicit look_back(string_view text) : text_(text) {}
+  explicit reverse_cursor(string_view text) : text_(text) {}
 
   char peek() {
-    while (!text_.empty() && !is_solid(text_.back())) text_.remove_suffix(1);
+    while (!text_.empty() && !is_non_space(text_.back())) text_.remove_suffix(1);
     return text_.empty() ? '\0' : text_.back();
   }
 
   bool take(string_view phrase) {
-    look_back ahead = *this;
+    reverse_cursor ahead = *this;
     for (auto letter = phrase.rbegin(); letter != phrase.rend(); ++letter) {
       if (ahead.peek() != *letter) return false;
       ahead.text_.remove_suffix(1);
@@ -31,8 +31,8 @@ class look_back {
   long take_number(bool one_word) {
     long value = 0;
     long unit = 1;
-    for (look_back ahead = *this;
-         unit < 100000000 && is_decimal(one_word && unit != 1 ? ahead.last() : ahead.peek());
+    for (reverse_cursor ahead = *this;
+         unit < 100000000 && is_digit(one_word && unit != 1 ? ahead.last() : ahead.peek());
          unit *= 10) {
       value += unit * (ahead.text_.back() - '0');
       ahead.text_.remove_suffix(1);
@@ -41,9 +41,9 @@ class look_back {
     return unit == 1 ? -1 : value;
   }
 
-  /// The solid letters of a "[...]".
+  /// The non-space letters of a "[...]".
   std::optional<std::string> take_brackets() {
-    look_back ahead = *this;
+    reverse_cursor ahead = *this;
     if (!ahead.take("]")) return std::nullopt;
     std::string inside;
     for (char letter = 0; (letter = ahead.peek()) != '['; ahead.text_.remove_suffix(1)) {
@@ -79,8 +79,8 @@ std::size_t last_newline(string_view text) {
                           : static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
 }
 
-bool take_prefix(look_back& back, origin& from) {
-  look_back ahead = back;
+bool take_prefix(reverse_cursor& back, origin& from) {
+  reverse_cursor ahead = back;
   if (ahead.take("==")) {
     from.pid = std::max(ahead.take_number(false), 0L);
     if (from.pid == 0 || !ahead.take("==")) return (from.pid = 0) != 0;
@@ -103,7 +103,7 @@ bool take_prefix(look_back& back, origin& from) {
 }
 
 /// The rank in "[1,3]<stderr>:", "[3]" or "3:"; else -1.
-long take_tag(look_back& back) {
+long take_tag(reverse_cursor& back) {
   if (back.take("<stderr:") || back.take("<stdout:")) {
     const std::string inside = back.take_brackets().value_or("");
     return number_at(string_view{inside}.substr(inside.rfind(',') + 1));
@@ -113,7 +113,7 @@ long take_tag(look_back& back) {
     return back.last() != ' ' && back.take("[") ? rank : -1;  // Open MPI pads its frame numbers
   }
   const long rank = back.take(":") ? back.take_number(true) : -1;
-  return is_solid(look_back{back}.last()) ? -1 : rank;
+  return is_non_space(reverse_cursor{back}.last()) ? -1 : rank;
 }
 
 }  // namespace
@@ -121,7 +121,7 @@ long take_tag(look_back& back) {
 origin origin_after(string_view before) {
   origin from;
   from.start = before.data() + before.size();
-  look_back back{before};
+  reverse_cursor back{before};
   const char last = back.peek();
   if (last != ']' && last != ':' && last != '=') return from;
   if (take_prefix(back, from)) from.start = back.position();
@@ -132,26 +132,28 @@ origin origin_after(string_view before) {
     from.start = back.position();
     from.tag = {from.start, static_cast<std::size_t>(tag_end - from.start)};
     from.has_long_tag = from.tag.find('<') != string_view::npos;
-    const long front = is_decimal(from.tag[0]) ? back.take_number(true) : -1;
-    if (front > 0 && front < 10000 && from.tag.size() < 8 && !is_solid(back.last()))
+    const long front = is_digit(from.tag[0]) ? back.take_number(true) : -1;
+    if (front > 0 && front < 10000 && from.tag.size() < 8 && !is_non_space(back.last()))
       from.joined_rank = number_at(std::to_string(front).append(from.tag));
   }
   return from;
 }
 
-origin origin_in_line(string_view before) {
-  constexpr std::size_t longest_tag = 64;
-  origin from = origin_after(before);
-  const std::size_t newline = from.rank >= 0 ? string_view::npos : last_newline(before);
-  if (newline == string_view::npos) return from;
-  const string_view line = before.substr(newline + 1, longest_tag);
+origin tag_at(string_view line) {
+  constexpr std::size_t longest_tag = 112;
   std::size_t end = 0;
-  while (end < line.size() && line[end] != ']' && line[end] != ':') ++end;
-  if (end == line.size()) return from;
+  while (end < line.size() && end < longest_tag && line[end] != ']' && line[end] != ':') ++end;
+  if (end == line.size()) return {};
   if (line.substr(end + 1, 4) == "<std") end += 9;
   const origin tagged = origin_after(line.substr(0, end + 1));
-  if (tagged.has_long_tag || std::none_of(line.data(), tagged.start, is_solid))
-    from.rank = tagged.rank;
+  return tagged.has_long_tag || std::none_of(line.data(), tagged.start, is_non_space) ? tagged
+                                                                                      : origin{};
+}
+
+origin origin_in_line(string_view before) {
+  origin from = origin_after(before);
+  const std::size_t newline = from.rank >= 0 ? string_view::npos : last_newline(before);
+  if (newline != string_view::npos) from.rank = tag_at(before.substr(newline + 1, 64)).rank;
   return from;
 }
 

@@ -21,7 +21,10 @@ struct origin {
 /// checker.
 origin origin_after(string_view before);
 
-/// The same, with the rank of the tag that starts the line where there is no nearer one.
+/// The first marks in `line`, if they are a launcher's tag: at its start, or else a long one.
+origin tag_at(string_view line);
+
+/// As `origin_after`, with the rank of the tag that starts the line where there is no nearer one.
 origin origin_in_line(string_view before);
 
 }  // namespace triage

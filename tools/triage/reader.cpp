@@ -12,7 +12,7 @@ namespace detail = hookcheck::detail;
 namespace {
 
 bool is_name_letter(char letter) {
-  return is_alphabetic(letter) || is_decimal(letter) || letter == '_';
+  return is_alphabetic(letter) || is_digit(letter) || letter == '_';
 }
 
 /// Tools spell a template's arguments differently, and quote marks cannot be told from their `>`.
@@ -61,7 +61,7 @@ std::optional<std::uint64_t> take_address(cursor& in, string_view then) {
 }
 
 std::string tidy_name(string_view raw) {
-  if (std::all_of(raw.begin(), raw.end(), is_solid)) return std::string{raw};
+  if (std::all_of(raw.begin(), raw.end(), is_non_space)) return std::string{raw};
   std::string name;
   while (!raw.empty()) {
     const bool is_ascii = static_cast<unsigned char>(raw[0]) < 0x80;
@@ -79,7 +79,7 @@ std::string tidy_name(string_view raw) {
 
 std::string tidy_path(std::string raw) {
   const std::size_t name = raw.rfind('/') + 1;
-  const auto is_odd = [](char letter) { return !is_solid(letter); };
+  const auto is_odd = [](char letter) { return !is_non_space(letter); };
   if (std::none_of(raw.begin() + static_cast<std::ptrdiff_t>(name), raw.end(), is_odd)) return raw;
   return raw.substr(0, name) + tidy_name(string_view{raw}.substr(name));
 }
@@ -160,7 +160,7 @@ std::optional<std::string> take_function(cursor& in) {
     has_template = has_template || letter == '<' || letter == '{';
     if (!has_template && (letter == ';' || letter == ',' || letter == '"')) return std::nullopt;
     ahead.copy_letter(name);
-    if (letter != '/' && (letter != ':' || !is_decimal(ahead.peek()))) continue;
+    if (letter != '/' && (letter != ':' || !is_digit(ahead.peek()))) continue;
     name.resize(before_word);  // this word is a file
     ahead = word_start;
     while (!name.empty() && (name.back() == '.' || name.back() == ' ')) name.pop_back();
@@ -205,32 +205,42 @@ std::optional<std::string> take_source(cursor& in) {
   return file->empty() || (*file)[0] == '?' ? "" : tidy_path(*file) + ":" + std::to_string(*line);
 }
 
-void abort_message::put_in(account& told) const {
-  told.remark = speaker == nullptr ? remark_kind::other : remark_kind::objection;
-  told.speaker = speaker;
-  told.words = words;
+void set_message(crash_record& record, const abort_message& said) {
+  record.message = said.kind;
+  record.speaker = said.speaker;
+  record.words = said.words;
+}
+
+std::vector<abort_message> layers_messages(string_view crash_signs::*sort, message_kind kind) {
+  std::vector<abort_message> all;
+  detail::for_each_message(sort, [&](const layer& speaker, string_view words) {
+    all.push_back({kind, &speaker, words});
+  });
+  return all;
 }
 
 const std::vector<abort_message>& abort_messages() {
   static const std::vector<abort_message> all = [] {
-    std::vector<abort_message> known;
-    for (const crash_signs* signs : detail::known_signs) {
-      for (const string_view words : split_messages(signs->objections))
-        known.push_back({words, signs});
-    }
+    auto known = layers_messages(&crash_signs::diagnostics, message_kind::diagnostic);
     for (const string_view words :
          {"*** stack smashing detected ***", "*** buffer overflow detected ***",
           "terminate called after throwing an instance"})
-      known.push_back({words, nullptr});
+      known.push_back({message_kind::other, nullptr, words});
     return known;
   }();
   return all;
 }
 
-std::vector<string_view> split_messages(string_view messages) {
-  std::vector<string_view> each;
-  while (!messages.empty()) each.push_back(detail::take_until(messages, "|"));
-  return each;
+const abort_message* take_message(cursor& in, const std::vector<abort_message>& known) {
+  for (const abort_message& each : known) {
+    if (in.take(each.words)) return &each;
+  }
+  return nullptr;
+}
+
+const abort_message* take_checkers_report(cursor& in) {
+  static const auto known = layers_messages(&crash_signs::reports, message_kind::diagnostic);
+  return take_message(in, known);
 }
 
 }  // namespace triage

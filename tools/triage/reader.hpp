@@ -14,7 +14,7 @@ inline constexpr string_view any_initial = "any";
 struct reader {
   const producer* by;
 
-  /// What a piece starts with that can open an account: four solid letters or more, or "#" for
+  /// What a piece starts with that can open a record: four non-space letters or more, or "#" for
   /// a numbered frame. From the sixth letter on, "%" stands for a number.
   std::vector<string_view> anchors;
 
@@ -23,13 +23,13 @@ struct reader {
 
   /// Takes one piece at `in`, or returns false; `in` is then of no more use. It is called at each
   /// anchor, and at each word with one of the initials while its producer has more to tell.
-  bool (*read)(cursor& in, const origin& from, ledger& book);
+  bool (*read)(cursor& in, const origin& from, assembler& records);
 };
 
 // One file each, in readers/.
 reader asan_reader();
 reader bare_frames_reader();
-reader epitaph_reader();
+reader exit_notice_reader();
 reader gdb_reader();
 reader gfortran_reader();
 reader glibc_reader();
@@ -38,6 +38,7 @@ reader intel_fortran_reader();
 reader mvapich_reader();
 reader open_mpi_reader();
 reader python_reader();
+reader saved_json_reader();
 reader ucx_reader();
 reader valgrind_reader();
 reader warning_reader();
@@ -72,17 +73,20 @@ std::string tidy_path(std::string raw);
 /// A symbol as `hookcheck::crash` would print it.
 std::string tidy_symbol(string_view raw);
 
+using hookcheck::detail::abort_message;
+
+/// The layers' messages of one sort.
+std::vector<abort_message> layers_messages(string_view crash_signs::*sort, message_kind kind);
+
 /// What an allocator or a runtime says before `abort`.
-struct abort_message {
-  string_view words;
-  const crash_signs* speaker;  ///< null unless it is an allocator
-
-  void put_in(account& told) const;
-};
-
 const std::vector<abort_message>& abort_messages();
 
-/// Reads the messages of a layer's signs, which have `|` between them.
-std::vector<string_view> split_messages(string_view messages);
+/// Takes the first of `known` that comes next; else null.
+const abort_message* take_message(cursor& in, const std::vector<abort_message>& known);
+
+/// The same for the heap bugs that checkers report.
+const abort_message* take_checkers_report(cursor& in);
+
+void set_message(crash_record& record, const abort_message& said);
 
 }  // namespace triage

@@ -1,60 +1,69 @@
 #include "record.hpp"
 
+#include <hookcheck/detail/verdict/judge.hpp>
+
 namespace triage {
 
 namespace detail = hookcheck::detail;
 
 namespace {
 
-void add_gaps(const account& told, detail::crash_evidence& crash, detail::arena& memory) {
+void add_gaps(const crash_record& record, detail::crash_evidence& crash, detail::arena& memory) {
   const auto lacks = [&](const char* pattern, detail::pieces values = {}) {
     crash.missing.push(memory, detail::format(memory, pattern, values));
   };
-  if (told.remark == remark_kind::hook_warning) return;
-  if (told.signal == 0 && told.remark == remark_kind::none)
+  if (record.message == message_kind::hook_warning) return;
+  if (record.signal == 0 && record.message == message_kind::none)
     lacks("the line that names the signal, so this may be no crash");
-  if (told.counts_as == standing::fragment) {
+  if (record.counts_as == record_kind::fragment) {
     lacks("the start of the backtrace, where the fault is: the log is cut off");
-  } else if (told.lost_frames != 0) {
-    lacks("{} within the backtrace", {detail::counted(memory, told.lost_frames, "frame")});
+  } else if (record.lost_frames != 0) {
+    lacks("{} within the backtrace", {detail::counted(memory, record.lost_frames, "frame")});
   }
-  if (told.frames.empty()) {
-    lacks(!told.script_place.empty()
+  if (record.frames.empty()) {
+    lacks(!record.script_place.empty()
               ? "the native frames, without which hooks and heap cannot be ruled out"
-          : told.counts_as == standing::epitaph ? "a backtrace: only the signal is in the log"
-          : told.remark == remark_kind::objection && told.by->starts_in_handler
+          : record.counts_as == record_kind::exit_notice
+              ? "a backtrace: only the signal is in the log"
+          : record.message == message_kind::diagnostic && record.by->does(starts_in_handler)
               ? "the backtrace: the log is cut off, or the handler hung on the allocator's lock"
               : "the backtrace: none was printed, or the log is cut off");
-  } else if (!told.is_whole) {
+  } else if (!record.is_whole) {
     lacks("the rest of the backtrace, which is cut off after {}",
-          {detail::counted(memory, told.frames.size(), "frame")});
+          {detail::counted(memory, record.frames.size(), "frame")});
   }
 }
 
 }  // namespace
 
-detail::crash_evidence evidence_of(const account& told, detail::arena& memory) {
+detail::crash_evidence evidence_of(const crash_record& record, detail::arena& memory) {
   detail::crash_evidence crash{};
-  crash.signal = told.signal;
-  crash.frames.reserve(memory, told.frames.size());
-  for (const log_frame& one : told.frames) {
+  crash.signal = record.signal;
+  crash.frames.reserve(memory, record.frames.size());
+  for (const log_frame& one : record.frames) {
     crash.frames.push(memory, {one.object, one.function, one.source,
                                static_cast<detail::address>(one.instruction),
                                static_cast<detail::address>(one.in_object),
                                static_cast<detail::address>(one.in_function)});
   }
-  crash.lacks_innermost = told.counts_as == standing::fragment;
-  crash.starts_in_handler = told.by->starts_in_handler && !crash.lacks_innermost;
-  crash.knows_stack = told.is_stack_overflow || told.by->sees_overflow;
-  crash.is_stack_overflow = told.is_stack_overflow;
-  crash.is_launcher = told.is_launcher;
-  crash.is_from_outside = told.is_from_outside;
-  crash.marks_handlers = told.by->marks_handlers;
-  crash.said = {told.remark, told.speaker, told.words};
-  for (const std::string& line : told.damage) crash.damage.push(memory, line);
-  crash.script_place = told.script_place;
-  add_gaps(told, crash, memory);
+  crash.lacks_innermost = record.counts_as == record_kind::fragment;
+  crash.starts_in_handler = record.by->does(starts_in_handler) && !crash.lacks_innermost;
+  crash.knows_stack = record.is_stack_overflow || record.by->does(sees_overflow);
+  crash.is_stack_overflow = record.is_stack_overflow;
+  crash.is_launcher = record.is_launcher;
+  crash.is_from_outside = record.is_from_outside;
+  crash.marks_handlers = record.by->does(marks_handlers);
+  crash.said = {record.message, record.speaker, record.words};
+  for (const std::string& line : record.damage) crash.damage.push(memory, line);
+  crash.damage_kind = record.damage_kind;
+  crash.script_place = record.script_place;
+  add_gaps(record, crash, memory);
   return crash;
+}
+
+detail::verdict verdict_of(const crash_record& record, const detail::crash_evidence& crash,
+                           detail::arena& memory) {
+  return record.saved != nullptr ? record.saved->made : detail::judge_crash(crash, memory);
 }
 
 }  // namespace triage

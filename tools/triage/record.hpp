@@ -1,24 +1,42 @@
-// One telling of one crash: what one handler, debugger or checker printed of it.
+// What one handler, debugger or checker printed of one crash.
 #pragma once
 
-#include <hookcheck/detail/verdict/evidence.hpp>
+#include <hookcheck/detail/verdict/verdict.hpp>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace triage {
 
 using hookcheck::detail::crash_signs;
-using hookcheck::detail::remark_kind;
+using hookcheck::detail::layer;
+using hookcheck::detail::message_kind;
 
-/// Whoever prints accounts in one format.
+enum habit : unsigned {
+  starts_in_handler = 1,
+  marks_pids = 2,        ///< each of its lines has one
+  passes_signal_on = 4,  ///< so that another record of the same crash may follow
+  sees_overflow = 8,
+  marks_handlers = 16,
+  looks_afterwards = 32,  ///< at a crash that another may have told of
+};
+
+/// Whoever prints records in one format.
 struct producer {
   const char* name;
-  bool starts_in_handler = false;
-  bool marks_pids = false;        ///< each of its lines has one
-  bool passes_signal_on = false;  ///< so that another account of the same crash may follow
-  bool sees_overflow = false;
-  bool marks_handlers = false;
-  bool looks_afterwards = false;  ///< at a crash that another may have told of
+  unsigned habits = 0;
+
+  bool does(habit it) const { return (habits & it) != 0; }
+};
+
+/// What hookcheck's own JSON says of a crash. That is not judged again.
+struct saved_crash {
+  hookcheck::detail::arena memory;
+  hookcheck::detail::verdict made{};
+  std::uint64_t count = 1;
+  std::uint64_t cut_short = 0;
+  std::vector<std::uint64_t> ranks;
 };
 
 struct log_frame {
@@ -30,30 +48,32 @@ struct log_frame {
   std::uint64_t in_function = 0;
 };
 
-enum class standing : unsigned char {
+enum class record_kind : unsigned char {
   crash,
-  fragment,  ///< frames without their start: shown only if the log has no crash
-  epitaph,   ///< a shell's or launcher's line: shown only if the log has not even a fragment
-  harmless   ///< a backtrace at a breakpoint, or of a rank that was told to stop
+  fragment,     ///< frames without their start: shown only if the log has no crash
+  exit_notice,  ///< a shell's or launcher's line: shown only if the log has not even a fragment
+  harmless      ///< a backtrace at a breakpoint, or of a rank that was told to stop
 };
 
 inline constexpr std::size_t most_frames = 40;
 
-struct account {
+struct crash_record {
   const producer* by = nullptr;
-  standing counts_as = standing::crash;
-  std::uint64_t place = 0;  ///< among all accounts, from 1
+  record_kind counts_as = record_kind::crash;
+  std::uint64_t place = 0;  ///< among all records, from 1
   std::uint64_t line = 0;
   long rank = -1;
   long pid = 0;
-  std::uint64_t follows = 0;  ///< the `place` of the account that ends right before this one
+  std::uint64_t follows = 0;  ///< the `place` of the record that ends right before this one
 
   int signal = 0;
-  remark_kind remark = remark_kind::none;
-  const crash_signs* speaker = nullptr;
+  message_kind message = message_kind::none;
+  const layer* speaker = nullptr;
   std::string words;
   std::vector<log_frame> frames;
   std::vector<std::string> damage;
+  hookcheck::guard::violation_kind damage_kind{};
+  std::shared_ptr<const saved_crash> saved;
   std::string script_place;
   bool is_stack_overflow = false;
   bool is_launcher = false;
@@ -63,13 +83,19 @@ struct account {
   std::uint64_t lost_frames = 0;  ///< by their numbers
   std::uint64_t next_number = 0;
 
-  // For the readers, while the account is open.
+  // For the readers, while the record is open.
   bool is_muted = false;  ///< the frames that come now are another thread's
-  long thread = 0;
+  bool frames_follow = false;
+  long stopped_thread = 0;                     ///< a debugger's number for it, or its negated id
+  std::optional<std::uint64_t> awaited_frame;  ///< the number of one whose text is still to come
 };
 
 /// It points into `told`.
-hookcheck::detail::crash_evidence evidence_of(const account& told,
+hookcheck::detail::crash_evidence evidence_of(const crash_record& record,
                                               hookcheck::detail::arena& memory);
+
+hookcheck::detail::verdict verdict_of(const crash_record& record,
+                                      const hookcheck::detail::crash_evidence& crash,
+                                      hookcheck::detail::arena& memory);
 
 }  // namespace triage

@@ -1,5 +1,5 @@
 // The crashes of a log, as text and as JSON.
-#include <hookcheck/detail/verdict/judge.hpp>
+#include <hookcheck/detail/job/rank_set.hpp>
 #include <hookcheck/detail/verdict/render.hpp>
 
 #include "log.hpp"
@@ -10,21 +10,12 @@ using namespace hookcheck::detail;
 
 namespace {
 
-/// "ranks 0-3, 7"
 text describe_ranks(arena& memory, const std::vector<std::uint64_t>& ranks) {
-  constexpr int most_ranges = 8;
-  writer out{memory};
-  std::size_t first = 0;
-  for (int ranges = 0; first < ranks.size() && ranges < most_ranges; ++ranges) {
-    std::size_t last = first;
-    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;
-    out.separate();
-    out.add(first == last ? "{}" : "{}-{}", {ranks[first], ranks[last]});
-    first = last + 1;
-  }
-  return format(memory, "{} {}{}",
-                {ranks.size() == 1 ? "rank" : "ranks", out.result(),
-                 first < ranks.size() || ranks.size() == most_ranks ? " and more" : ""});
+  rank_set all{};
+  for (const std::uint64_t rank : ranks)
+    all = united(all, single_rank(static_cast<std::uint32_t>(rank), ""));
+  return format(memory, ranks.size() == most_ranks ? "{}, at least" : "{}",
+                {list_ranks(memory, all)});
 }
 
 text describe_sightings(arena& memory, const group& all) {
@@ -32,7 +23,7 @@ text describe_sightings(arena& memory, const group& all) {
   out.add(all.count == 1 ? "once" : format(memory, "{} times", {all.count}));
   if (all.cut_short != 0) out.add(", and {} cut short", {counted(memory, all.cut_short, "time")});
   if (!all.ranks.empty()) out.add(", on {}", {describe_ranks(memory, all.ranks)});
-  out.add("; from line {}", {all.told.line});
+  out.add("; from line {}", {all.record.line});
   return out.result();
 }
 
@@ -66,15 +57,15 @@ std::string render_text(const findings& found, bool colour) {
   for (const group& each : found.crashes) {
     arena memory;
     page out{memory, colour};
-    const crash_evidence crash = evidence_of(each.told, memory);
-    const verdict made = judge_crash(crash, memory);
+    const crash_evidence crash = evidence_of(each.record, memory);
+    const verdict made = verdict_of(each.record, crash, memory);
     add_crash_headline(out, crash, made);
     out.row(crash_indent, "seen", describe_sightings(memory, each));
     if (crash.signal != 0) out.row(crash_indent, "signal", name_of_signal(crash.signal));
     add_crash_rows(out, crash, made);
     add_next_steps(out, made);
     all += checked(memory, out.result());
-    warnings += crash.said.kind == remark_kind::hook_warning ? 1 : 0;
+    warnings += crash.said.kind == message_kind::hook_warning ? 1 : 0;
   }
   arena memory;
   page out{memory, colour};
@@ -91,34 +82,33 @@ std::string render_text(const findings& found, bool colour) {
 }
 
 std::string render_json(const findings& found) {
-  std::string all = "{\"schema\":" + std::to_string(json_schema) + ",\"crashes\":[";
+  std::string all =
+      "{\"schema\":" + std::to_string(json_schema) + R"(,"kind":"crashes","crashes":[)";
   for (const group& each : found.crashes) {
     arena memory;
-    writer out{memory};
-    json_writer json{out};
-    const crash_evidence crash = evidence_of(each.told, memory);
+    json_writer json{memory};
+    const crash_evidence crash = evidence_of(each.record, memory);
     json.open("", '{');
-    add_crash_members(json, memory, crash, judge_crash(crash, memory));
+    add_crash_members(json, crash, verdict_of(each.record, crash, memory));
     json.literal("count", each.count);
     json.literal("cut_short", each.cut_short);
-    json.literal("line", each.told.line);
+    json.literal("line", each.record.line);
     json.open("ranks", '[');
     for (const std::uint64_t rank : each.ranks) json.literal("", rank);
     json.close(']');
     json.open("printed_by", '[');
     for (const producer* by : each.producers) json.string("", by->name);
     json.close(']');
+    add_backtrace(json, crash);
     json.close('}');
-    all += (&each == found.crashes.data() ? "" : ",") + checked(memory, out.result());
+    all += (&each == found.crashes.data() ? "" : ",") + checked(memory, json.result());
   }
   arena memory;
-  writer out{memory};
-  json_writer json{out};
+  json_writer json{memory};
   json.close(']');
   json.literal("lines", found.lines);
   json.strings("notes", notes_of(memory, found));
-  json.close('}');
-  return all + checked(memory, out.result()) + "\n";
+  return all + checked(memory, json.close_document());
 }
 
 }  // namespace triage

@@ -16,14 +16,15 @@ constexpr std::size_t stride = std::size_t{256} << 10;
 
 /// Tags and prefixes may have no space behind them.
 bool starts_word(char before, char letter) {
-  return !is_solid(before) || before == ']' || before == ':' || (before == '=' && letter != '=');
+  return !is_non_space(before) || before == ']' || before == ':' ||
+         (before == '=' && letter != '=');
 }
 
 }  // namespace
 
-scanner::scanner(ledger& book) : book_(book) {
-  for (const reader& format : readers()) book.enlist(*format.by);
-  book.set_line_counter([this] { return line_at(at_); });
+scanner::scanner(assembler& records) : records_(records) {
+  for (const reader& format : readers()) records.enlist(*format.by);
+  records.set_line_counter([this] { return line_at(at_); });
 }
 
 void scanner::feed(string_view bytes) {
@@ -48,7 +49,7 @@ void scanner::finish() {
   scan(window_.size());
   line_at(window_.size());
   if (window_.empty() || window_.back() == '\n') --lines_;
-  book_.close_all();
+  records_.close_all();
 }
 
 std::uint64_t scanner::line_at(std::size_t place) {
@@ -82,12 +83,12 @@ bool scanner::read_piece(unsigned candidates) {
   const string_view all = window_;
   const std::size_t first = at_ - std::min(at_, look_back);
   const origin from = origin_in_line(all.substr(first, at_ - first));
-  book_.set_adjacent(follows_last_piece(from.start));
+  records_.set_adjacent(follows_last_piece(from.start));
   const cursor start{all.substr(at_, look_ahead - longest_markup), from.tag};
   for (; candidates != 0; candidates &= candidates - 1) {
     const reader& format = readers()[static_cast<std::size_t>(__builtin_ctz(candidates))];
     cursor in = start;
-    if (!format.read(in, from, book_)) continue;
+    if (!format.read(in, from, records_)) continue;
     // A look at the next letter has moved the cursor on, which may be past the next line's tag.
     at_ = last_end_ = std::max(at_ + 1, static_cast<std::size_t>(in.end_of_taken() - all.data()));
     return true;
@@ -106,7 +107,7 @@ void scanner::scan(std::size_t limit) {
   anchor_place anchor = find_anchor(window_, at_, limit);
   while (at_ < limit) {
     const std::size_t before = at_;
-    const unsigned listening = book_.listening();
+    const unsigned listening = records_.listening();
     blank_out_prefixes_near(listening == 0 ? anchor.at : at_);
     const auto wanted_at = [&](std::size_t place) {
       const unsigned wanted = by_initial[static_cast<unsigned char>(window_[place])] & listening;
@@ -119,7 +120,7 @@ void scanner::scan(std::size_t limit) {
     while (at_ < reach && wanted_at(at_) == 0) ++at_;
     // The marks between two pieces are not other output, however many ranks print in step.
     const std::size_t from = std::max(before, std::min(last_end_ + longest_marks, at_));
-    book_.pass(at_ - from + (at_ > last_end_ + longest_marks ? 1 : 0));
+    records_.pass(at_ - from + (at_ > last_end_ + longest_marks ? 1 : 0));
     if (at_ == limit) return;
     if (!read_piece(wanted_at(at_) | (at_ == anchor.at ? anchor.readers : 0))) ++at_;
     if (at_ > anchor.at && at_ < limit) anchor = find_anchor(window_, at_, limit);

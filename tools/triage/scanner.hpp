@@ -8,7 +8,7 @@ namespace triage {
 
 class scanner {
  public:
-  explicit scanner(ledger& book);
+  explicit scanner(assembler& records);
 
   /// Takes the next part of the log, as UTF-8 or any other superset of ASCII.
   void feed(string_view bytes);
@@ -24,7 +24,7 @@ class scanner {
   bool read_piece(unsigned candidates);
   std::uint64_t line_at(std::size_t place);
 
-  ledger& book_;
+  assembler& records_;
   std::string window_;
   std::size_t cleaned_ = 0;
   std::size_t unprefixed_ = 0;

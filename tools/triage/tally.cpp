@@ -1,7 +1,5 @@
 #include "tally.hpp"
 
-#include <hookcheck/detail/verdict/judge.hpp>
-
 #include "cursor.hpp"
 
 namespace triage {
@@ -12,69 +10,82 @@ namespace {
 
 std::uint64_t digest_without_gaps(string_view text, std::uint64_t hash) {
   for (const char letter : text)
-    hash = is_solid(letter) ? (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3 : hash;
+    hash =
+        is_non_space(letter) ? (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3 : hash;
   return hash;
 }
 
-std::uint64_t identity_of(const account& told) {
-  std::uint64_t hash = std::hash<const void*>{}(told.by);
+std::uint64_t identity_of(const crash_record& record) {
+  std::uint64_t hash = std::hash<const void*>{}(record.by);
   const auto mix = [&](std::uint64_t value) {
     hash = (hash ^ value ^ hash >> 29) * 0x9e3779b97f4a7c15;
   };
-  for (const int mark : {told.signal, static_cast<int>(told.counts_as), told.is_whole ? 1 : 0,
-                         told.is_launcher ? 1 : 0, told.is_from_outside ? 1 : 0,
-                         told.is_stack_overflow ? 1 : 0, told.damage.empty() ? 1 : 0})
+  for (const int mark : {record.signal, static_cast<int>(record.counts_as), record.is_whole ? 1 : 0,
+                         record.is_launcher ? 1 : 0, record.is_from_outside ? 1 : 0,
+                         record.is_stack_overflow ? 1 : 0, record.damage.empty() ? 1 : 0})
     mix(static_cast<std::uint64_t>(mark));
-  for (const log_frame& one : told.frames) mix(identity_of(one));
-  return digest_without_gaps(told.script_place, digest_without_gaps(told.words, hash));
+  for (const log_frame& one : record.frames) mix(identity_of(one));
+  if (const saved_crash* saved = record.saved.get()) {
+    mix(detail::digest(saved->made.layer, static_cast<std::uint64_t>(saved->made.kind)));
+    if (record.frames.empty())
+      mix(detail::digest(saved->made.evidence.empty() ? saved->made.summary
+                                                      : saved->made.evidence[0]));
+  }
+  return digest_without_gaps(record.script_place, digest_without_gaps(record.words, hash));
 }
 
-void count_in(group& all, const account& told) {
-  if (told.rank >= 0) insert_sorted(all.ranks, static_cast<std::uint64_t>(told.rank), most_ranks);
-  if (told.pid != 0) insert_sorted(all.pids, static_cast<std::uint64_t>(told.pid), most_processes);
-  for (std::size_t at = all.fault_index; at < told.frames.size() && at < all.fault_index + 4;
+void count_in(group& all, const crash_record& record) {
+  all.count += record.saved == nullptr ? 1 : record.saved->count;
+  if (record.saved != nullptr) {
+    all.cut_short += record.saved->cut_short;
+    for (const std::uint64_t rank : record.saved->ranks) insert_sorted(all.ranks, rank, most_ranks);
+  }
+  if (record.rank >= 0)
+    insert_sorted(all.ranks, static_cast<std::uint64_t>(record.rank), most_ranks);
+  if (record.pid != 0)
+    insert_sorted(all.pids, static_cast<std::uint64_t>(record.pid), most_processes);
+  for (std::size_t at = all.fault_index; at < record.frames.size() && at < all.fault_index + 4;
        ++at) {
-    if (told.frames[at].instruction != 0)
-      insert_sorted(at == all.fault_index ? all.faults : all.callers, told.frames[at].instruction,
+    if (record.frames[at].instruction != 0)
+      insert_sorted(at == all.fault_index ? all.faults : all.callers, record.frames[at].instruction,
                     most_processes);
   }
-  all.told.line = std::min(all.told.line, told.line);
-  all.told.place = std::min(all.told.place, told.place);
-  insert_sorted(all.places, told.place, most_processes);
-  if (told.follows != 0) insert_sorted(all.followed, told.follows, most_processes);
+  all.record.line = std::min(all.record.line, record.line);
+  all.record.place = std::min(all.record.place, record.place);
+  insert_sorted(all.places, record.place, most_processes);
+  if (record.follows != 0) insert_sorted(all.followed, record.follows, most_processes);
 }
 
 }  // namespace
 
-void tally::add(account&& told) {
-  if (told.signal != 0 && !detail::is_fatal_signal(told.signal)) {
-    other_signal_ = told.signal;
+void tally::add(crash_record&& record) {
+  if (record.signal != 0 && !detail::is_fatal_signal(record.signal)) {
+    other_signal_ = record.signal;
     return;
   }
-  const std::uint64_t content = identity_of(told);
+  const std::uint64_t content = identity_of(record);
   if (const auto known = by_content_.find(content); known != by_content_.end()) {
-    ++groups_[known->second].count;
-    return count_in(groups_[known->second], told);
+    return count_in(groups_[known->second], record);
   }
   if (judged_++ % 64 == 0) memory_.emplace();
-  const detail::crash_evidence crash = evidence_of(told, *memory_);
+  const detail::crash_evidence crash = evidence_of(record, *memory_);
   // Each verdict has room of its own, so that a flood of one cannot hide another.
   std::size_t& used =
-      of_verdict_[static_cast<std::size_t>(detail::judge_crash(crash, *memory_).kind)];
+      of_verdict_[static_cast<std::size_t>(verdict_of(record, crash, *memory_).kind)];
   if (used == most_of_a_verdict) {
-    left_out_ += told.counts_as == standing::crash ? 1 : 0;
+    left_out_ += record.counts_as == record_kind::crash ? 1 : 0;
     return;
   }
-  if (told.counts_as != standing::crash && ++scraps_ > most_of_a_verdict) return;
-  used += told.counts_as == standing::crash ? 1 : 0;
+  if (record.counts_as != record_kind::crash && ++scraps_ > most_of_a_verdict) return;
+  used += record.counts_as == record_kind::crash ? 1 : 0;
   const std::size_t fault_index = detail::find_fault(crash).index;
   by_content_[content] = groups_.size();
   group& added = groups_.emplace_back();
-  added.told = std::move(told);
-  added.producers = {added.told.by};
+  added.record = std::move(record);
+  added.producers = {added.record.by};
   added.fault_index = fault_index;
 
-  count_in(added, added.told);
+  count_in(added, added.record);
 }
 
 std::vector<group> tally::finish() { return merge_groups(std::move(groups_)); }

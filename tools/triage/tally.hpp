@@ -13,12 +13,12 @@ class tally {
  public:
   static constexpr std::size_t most_of_a_verdict = 100;
 
-  void add(account&& told);
+  void add(crash_record&& record);
 
   /// In the order of the log.
   std::vector<group> finish();
 
-  /// The accounts that found no room, since there were too many different ones.
+  /// The records that found no room, since there were too many different ones.
   std::uint64_t left_out() const { return left_out_; }
 
   /// A signal that ended a process and is no crash, such as SIGKILL; or 0.
@@ -28,7 +28,7 @@ class tally {
   std::vector<group> groups_;
   std::unordered_map<std::uint64_t, std::size_t> by_content_;
   std::size_t of_verdict_[3] = {};
-  std::size_t scraps_ = 0;  ///< fragments and epitaphs
+  std::size_t scraps_ = 0;  ///< fragments and exit notices
   std::uint64_t left_out_ = 0;
   int other_signal_ = 0;
   std::optional<hookcheck::detail::arena> memory_;

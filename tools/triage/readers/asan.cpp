@@ -3,45 +3,33 @@
 //     #1 0x7f4c9d05b3a6  (/usr/lib64/libzmq.so.5+0x5b3a6) (BuildId: ...)
 // SUMMARY: AddressSanitizer: heap-buffer-overflow ...
 // Only the first stack is the fault's. The other sanitizers tell of a fatal signal in the same way.
-#include <hookcheck/detail/layers/sanitizers.hpp>
 
 #include "../reader.hpp"
 
 namespace triage {
 namespace {
 
-constexpr producer asan{"sanitizer", false, false, false, true};
+constexpr producer asan{"sanitizer", sees_overflow};
 
-bool take_kind(cursor& in, account& told, ledger& book) {
-  for (const string_view words : split_messages(
-           "heap-buffer-overflow|heap-use-after-free|attempting double-free|double-free|bad-free|"
-           "attempting free on address which was not malloc()-ed|alloc-dealloc-mismatch|"
-           "new-delete-type-mismatch|attempting to call "
-           "malloc_usable_size|bad-malloc_usable_size")) {
-    if (!in.take(words)) continue;
-    told.remark = remark_kind::objection;
-    told.speaker = &hookcheck::detail::asan_signs;
-    told.words = words;
-    return true;
-  }
-  told.is_stack_overflow = in.take("stack-overflow");
-  const int signal = told.is_stack_overflow || in.take("SEGV") ? SIGSEGV
-                     : in.take("BUS")                          ? SIGBUS
-                     : in.take("ILL")                          ? SIGILL
-                     : in.take("FPE")                          ? SIGFPE
-                     : in.take("ABRT")                         ? SIGABRT
-                                                               : 0;
-  if (signal != 0) return book.set_signal(told, signal), true;
-  told.remark = remark_kind::other;
-  told.words = "AddressSanitizer:";
-  for (const string_view words : split_messages(
-           "stack-buffer-overflow|stack-buffer-underflow|stack-use-after-return|stack-use-after-"
-           "scope|"
-           "dynamic-stack-buffer-overflow|global-buffer-overflow|container-overflow|use-after-"
-           "poison|"
-           "negative-size-param|memcpy-param-overlap|requested allocation size|out of memory|"
-           "allocator is out of memory|odr-violation|unknown-crash")) {
-    if (in.take(words)) told.words.append(" ").append(words);
+bool take_kind(cursor& in, crash_record& record, assembler& records) {
+  if (const abort_message* bug = take_checkers_report(in)) return set_message(record, *bug), true;
+  record.is_stack_overflow = in.take("stack-overflow");
+  const int signal = record.is_stack_overflow || in.take("SEGV") ? SIGSEGV
+                     : in.take("BUS")                            ? SIGBUS
+                     : in.take("ILL")                            ? SIGILL
+                     : in.take("FPE")                            ? SIGFPE
+                     : in.take("ABRT")                           ? SIGABRT
+                                                                 : 0;
+  if (signal != 0) return records.set_signal(record, signal), true;
+  record.message = message_kind::other;
+  record.words = "AddressSanitizer:";
+  for (const string_view words :
+       {"stack-buffer-overflow", "stack-buffer-underflow", "stack-use-after-return",
+        "stack-use-after-scope", "dynamic-stack-buffer-overflow", "global-buffer-overflow",
+        "container-overflow", "use-after-poison", "negative-size-param", "memcpy-param-overlap",
+        "requested allocation size", "out of memory", "allocator is out of memory", "odr-violation",
+        "unknown-crash"}) {
+    if (in.take(words)) record.words.append(" ").append(words);
   }
   return true;
 }
@@ -96,29 +84,29 @@ std::optional<log_frame> take_frame_text(cursor& in) {
   return one;
 }
 
-bool read(cursor& in, const origin& from, ledger& book) {
+bool read(cursor& in, const origin& from, assembler& records) {
   if (in.take("ERROR: AddressSanitizer:") || in.take("ERROR: ThreadSanitizer:") ||
       in.take("ERROR: UndefinedBehaviorSanitizer:"))
-    return take_kind(in, book.open(asan, from), book);
+    return take_kind(in, records.open(asan, from), records);
   if (in.take("SUMMARY: AddressSanitizer:")) {
-    account* told = book.find(asan, from);
-    if (told == nullptr && is_decimal(in.peek())) return false;  // leaks
-    if (told == nullptr) {
-      told = &book.open(asan, from, standing::fragment);
-      take_kind(in, *told, book);
+    crash_record* record = records.find(asan, from);
+    if (record == nullptr && is_digit(in.peek())) return false;  // leaks
+    if (record == nullptr) {
+      record = &records.open(asan, from, record_kind::fragment);
+      take_kind(in, *record, records);
     }
-    told->is_whole = !told->frames.empty();
-    book.close(*told);
+    record->is_whole = !record->frames.empty();
+    records.close(*record);
     return true;
   }
-  const auto number = book.has_open(asan) && in.take("#") ? in.take_number() : std::nullopt;
+  const auto number = records.has_open(asan) && in.take("#") ? in.take_number() : std::nullopt;
   auto one = number ? take_frame_text(in) : std::nullopt;
   if (!one) return false;
-  if (account* told = book.find_for_frame(asan, from, *number)) {
-    book.add_frame(*told, std::move(*one), *number);
+  if (crash_record* record = records.find_for_frame(asan, from, *number)) {
+    records.add_frame(*record, std::move(*one), *number);
     return true;
   }
-  account* earlier = book.find(asan, from);
+  crash_record* earlier = records.find(asan, from);
   if (earlier != nullptr && *number == 0) earlier->is_whole = true;
   return earlier != nullptr;
 }

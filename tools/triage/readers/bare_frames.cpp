@@ -7,16 +7,16 @@ namespace {
 
 constexpr producer nobody{"unknown"};
 
-bool read(cursor& in, const origin& from, ledger& book) {
-  if (book.has_crash()) return false;
-  account* told = book.find(nobody, from);
+bool read(cursor& in, const origin& from, assembler& records) {
+  if (records.has_crash()) return false;
+  crash_record* record = records.find(nobody, from);
   // The anchor is at a frame's end, so that the first frame is known by its address alone.
   auto one = in.peek() == '[' || in.peek() == '/' || in.peek() == '.' ? take_symbol_line(in)
                                                                       : std::nullopt;
-  if (!one || (told == nullptr && one->instruction < 0x400000)) return false;
-  if (told == nullptr) told = &book.open(nobody, from, standing::harmless);
-  if (!one->object.empty()) told->counts_as = standing::fragment;
-  book.add_frame(*told, std::move(*one));
+  if (!one || (record == nullptr && one->instruction < 0x400000)) return false;
+  if (record == nullptr) record = &records.open(nobody, from, record_kind::harmless);
+  if (!one->object.empty()) record->counts_as = record_kind::fragment;
+  records.add_frame(*record, std::move(*one));
   return true;
 }
 

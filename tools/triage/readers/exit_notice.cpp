@@ -2,8 +2,9 @@
 //
 // run.sh: line 9: 90412 Segmentation fault      (core dumped) mpirun -n 4 ./app
 // mpirun noticed that process rank 3 with PID 0 on node n7 exited on signal 11 (Segmentation
-// fault). YOUR APPLICATION TERMINATED WITH THE EXIT STRING: Segmentation fault (signal 11) srun:
-// error: n7: task 3: Segmentation fault
+//     fault).
+// YOUR APPLICATION TERMINATED WITH THE EXIT STRING: Segmentation fault (signal 11)
+// srun: error: n7: task 3: Segmentation fault
 #include <hookcheck/detail/verdict/suspects.hpp>
 
 #include "../reader.hpp"
@@ -11,9 +12,9 @@
 namespace triage {
 namespace {
 
-constexpr producer epitaph{"shell or launcher"};
+constexpr producer exit_notice{"shell or launcher"};
 
-bool read(cursor& in, const origin& from, ledger& book) {
+bool read(cursor& in, const origin& from, assembler& records) {
   int signal = 0;
   bool is_launcher = false;
   origin process = from;
@@ -40,17 +41,17 @@ bool read(cursor& in, const origin& from, ledger& book) {
                                                        hookcheck::detail::file_name(command));
   }
   if (signal == 0) return false;
-  account& told = book.open(epitaph, process, standing::epitaph);
-  told.signal = signal;
-  told.is_launcher = is_launcher;
-  book.close(told);
+  crash_record& record = records.open(exit_notice, process, record_kind::exit_notice);
+  record.signal = signal;
+  record.is_launcher = is_launcher;
+  records.close(record);
   return true;
 }
 
 }  // namespace
 
-reader epitaph_reader() {
-  return {&epitaph,
+reader exit_notice_reader() {
+  return {&exit_notice,
           {"exited on signal", "Caught signal number", "KILLED BY SIGNAL:", "EXIT STRING:",
            "]: segfault at", "srun: error:", ": line", "Segmentation fault (core", "Aborted (core",
            "Bus error (core", "Illegal instruction (core", "Floating point exception (core"},

@@ -8,7 +8,7 @@
 namespace triage {
 namespace {
 
-constexpr producer gdb{"gdb", false, false, false, false, true, true};
+constexpr producer gdb{"gdb", marks_handlers | looks_afterwards};
 constexpr std::uint64_t deepest_sane_stack = 2000;  // gdb does not say that a stack has overflowed
 
 /// It ends with the word that holds ".so".
@@ -51,100 +51,102 @@ std::optional<log_frame> take_frame_text(cursor& in, bool& is_placed) {
   return one;
 }
 
-bool read_frame(cursor& in, const origin& from, ledger& book) {
+bool read_frame(cursor& in, const origin& from, assembler& records) {
   const auto number = in.take("#") ? in.take_number() : std::nullopt;
   bool is_placed = false;
   auto one = number ? take_frame_text(in, is_placed) : std::nullopt;
   if (!one) return false;
-  account* told = book.find(gdb, from);
-  if (told != nullptr && told->is_muted) {
-    book.touch(*told);
+  crash_record* record = records.find(gdb, from);
+  if (record != nullptr && record->is_muted) {
+    records.touch(*record);
     return true;
   }
   // The innermost frame is also printed when the program stops.
-  if (told != nullptr && *number == 0 && told->frames.size() == 1 && told->next_number == 1) {
-    told->frames.clear();
-    told->next_number = 0;
-    told->is_whole = false;
+  if (record != nullptr && *number == 0 && record->frames.size() == 1 && record->next_number == 1) {
+    record->frames.clear();
+    record->next_number = 0;
+    record->is_whole = false;
   }
-  if (told != nullptr && *number < told->next_number && *number != 0)
+  if (record != nullptr && *number < record->next_number && *number != 0)
     return true;  // `up` or `frame`
-  if (told == nullptr || *number < told->next_number) {
-    if (!is_placed && told == nullptr) return false;
-    const bool is_harmless = told != nullptr && told->counts_as == standing::harmless;
-    if (told != nullptr) book.close(*told);
-    told = &book.open(gdb, from,
-                      is_harmless                                       ? standing::harmless
-                      : *number == 0 || one->function == "__restore_rt" ? standing::crash
-                                                                        : standing::fragment);
+  if (record == nullptr || *number < record->next_number) {
+    if (!is_placed && record == nullptr) return false;
+    const bool is_harmless = record != nullptr && record->counts_as == record_kind::harmless;
+    if (record != nullptr) records.close(*record);
+    record =
+        &records.open(gdb, from,
+                      is_harmless                                       ? record_kind::harmless
+                      : *number == 0 || one->function == "__restore_rt" ? record_kind::crash
+                                                                        : record_kind::fragment);
   }
-  if (told->frames.empty() && one->function == "__restore_rt")
-    told->next_number = *number;  // the rest was the handler's
-  if (*number >= deepest_sane_stack && told->signal == SIGSEGV) told->is_stack_overflow = true;
-  book.add_frame(*told, std::move(*one), *number);
+  if (record->frames.empty() && one->function == "__restore_rt")
+    record->next_number = *number;  // the rest was the handler's
+  if (*number >= deepest_sane_stack && record->signal == SIGSEGV) record->is_stack_overflow = true;
+  records.add_frame(*record, std::move(*one), *number);
   return true;
 }
 
-account& start_over(const origin& from, ledger& book, standing counts_as) {
-  if (account* earlier = from.rank < 0 ? book.find(gdb, from) : nullptr) book.close(*earlier);
-  return book.open(gdb, from, counts_as);
+crash_record& start_over(const origin& from, assembler& records, record_kind counts_as) {
+  if (crash_record* earlier = from.rank < 0 ? records.find(gdb, from) : nullptr)
+    records.close(*earlier);
+  return records.open(gdb, from, counts_as);
 }
 
-bool read_stop(cursor& in, const origin& from, ledger& book, std::uint64_t thread) {
+bool read_stop(cursor& in, const origin& from, assembler& records, std::uint64_t thread) {
   int signal = take_signal_name(in);
   if (signal == 0) signal = take_signal_number(in);
   if (signal == 0 || !in.seek(",", signal == SIGTERM ? 8 : 1) || !in.seek(".", 40)) return false;
-  if (in.take("The program no longer exists.")) {  // the end of a crash that was told above
-    if (book.find(gdb, from) != nullptr) return true;
+  if (in.take("The program no longer exists.")) {  // the end of a crash that was record above
+    if (records.find(gdb, from) != nullptr) return true;
   }
-  account& told = start_over(from, book, standing::crash);
-  told.thread = static_cast<long>(thread);
-  book.set_signal(told, signal);
+  crash_record& record = start_over(from, records, record_kind::crash);
+  record.stopped_thread = static_cast<long>(thread);
+  records.set_signal(record, signal);
   if (in.take("[Switching to") && in.seek("(LWP", 40)) {
-    told.thread = -static_cast<long>(in.take_number().value_or(0));
+    record.stopped_thread = -static_cast<long>(in.take_number().value_or(0));
     in.take(")]");
   }
   cursor ahead = in;
   bool is_placed = false;
   if (auto one = take_frame_text(ahead, is_placed); one && (is_placed || one->instruction != 0)) {
-    book.add_frame(told, std::move(*one), 0);
-    told.is_whole = false;
+    records.add_frame(record, std::move(*one), 0);
+    record.is_whole = false;
     in = ahead;
   }
   return true;
 }
 
-/// `thread` holds the number of the one that stopped, or its negated id.
-bool read_thread(cursor& in, const origin& from, ledger& book) {
+bool read_thread(cursor& in, const origin& from, assembler& records) {
   const auto number = in.take_number();
   if (!number || *number > 1000000) return false;
-  if (in.take("\"")) return in.seek("\" received signal", 20) && read_stop(in, from, book, *number);
-  if (in.take("received signal")) return read_stop(in, from, book, *number);
+  if (in.take("\""))
+    return in.seek("\" received signal", 20) && read_stop(in, from, records, *number);
+  if (in.take("received signal")) return read_stop(in, from, records, *number);
   if (!in.sees("(Thread 0x") && !in.sees("(LWP") && !in.sees("(process")) return false;
   const auto id = static_cast<long>(in.seek("(LWP", 30) ? in.take_number().value_or(0) : 0);
-  account* told = book.find(gdb, from);
-  if (told == nullptr) told = &book.open(gdb, from);
-  const bool had_signal = told->thread < 0
-                              ? id == -told->thread
-                              : static_cast<long>(*number) == std::max(told->thread, 1L);
-  told->is_muted = !had_signal || told->frames.size() > 1;
-  book.touch(*told);
+  crash_record* record = records.find(gdb, from);
+  if (record == nullptr) record = &records.open(gdb, from);
+  const bool had_signal = record->stopped_thread < 0
+                              ? id == -record->stopped_thread
+                              : static_cast<long>(*number) == std::max(record->stopped_thread, 1L);
+  record->is_muted = !had_signal || record->frames.size() > 1;
+  records.touch(*record);
   return true;
 }
 
-bool read(cursor& in, const origin& from, ledger& book) {
-  if (in.peek() == '#') return read_frame(in, from, book);
+bool read(cursor& in, const origin& from, assembler& records) {
+  if (in.peek() == '#') return read_frame(in, from, records);
   if (in.take("Program received signal") || in.take("Program terminated with signal"))
-    return read_stop(in, from, book, 1);
-  if (in.take("Thread")) return read_thread(in, from, book);
+    return read_stop(in, from, records, 1);
+  if (in.take("Thread")) return read_thread(in, from, records);
   if (in.take("Breakpoint")) {
     if (!in.take_number() || !in.take(",")) return false;
-    start_over(from, book, standing::harmless);
+    start_over(from, records, record_kind::harmless);
     return true;
   }
-  account* told = in.take("(gdb)") ? book.find(gdb, from) : nullptr;
-  if (told != nullptr) told->is_muted = false;
-  return told != nullptr;
+  crash_record* record = in.take("(gdb)") ? records.find(gdb, from) : nullptr;
+  if (record != nullptr) record->is_muted = false;
+  return record != nullptr;
 }
 
 }  // namespace

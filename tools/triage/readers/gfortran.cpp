@@ -8,7 +8,7 @@
 namespace triage {
 namespace {
 
-constexpr producer gfortran{"gfortran", true};
+constexpr producer gfortran{"gfortran", starts_in_handler};
 
 /// Only the "at" behind it tells where a name ends that has been broken.
 bool take_name_and_source(cursor& in, log_frame& one) {
@@ -32,64 +32,65 @@ bool take_name_and_source(cursor& in, log_frame& one) {
   return false;
 }
 
-bool read_frame(cursor& in, const origin& from, ledger& book) {
+bool read_frame(cursor& in, const origin& from, assembler& records) {
   const auto number = in.take("#") ? in.take_number() : std::nullopt;
   if (!number) return false;
-  account* told = book.find_for_frame(gfortran, from, *number);
-  if (told == nullptr && book.has_crash() && *number != 0) return false;
+  crash_record* record = records.find_for_frame(gfortran, from, *number);
+  if (record == nullptr && records.has_crash() && *number != 0) return false;
   log_frame one;
   if (const auto instruction = take_address(in, "in")) {
     one.instruction = *instruction;
     if (!take_name_and_source(in, one) && !in.take("???")) {
-      if (told == nullptr) return false;
+      if (record == nullptr) return false;
       one.function = tidy_symbol(in.take_word());
       if (in.peek() == '(' || in.peek() == '/' || one.function.find('(') != std::string::npos)
         return false;  // another tool's
     }
-  } else if (told != nullptr &&
+  } else if (record != nullptr &&
              in.take("0x")) {  // before gcc 6 there may be no more than the address
     one.instruction = in.take_number(16, true).value_or(0);
     if (in.peek() == '(') return false;
   } else {
     return false;
   }
-  if (told == nullptr)
-    told = &book.open(gfortran, from, *number == 0 ? standing::crash : standing::fragment);
-  if (one.instruction == ~std::uint64_t{0}) told->is_whole = true;
-  book.add_frame(*told, std::move(one), *number);
+  if (record == nullptr)
+    record =
+        &records.open(gfortran, from, *number == 0 ? record_kind::crash : record_kind::fragment);
+  if (one.instruction == ~std::uint64_t{0}) record->is_whole = true;
+  records.add_frame(*record, std::move(one), *number);
   return true;
 }
 
-bool read(cursor& in, const origin& from, ledger& book) {
-  if (in.peek() == '#') return read_frame(in, from, book);
+bool read(cursor& in, const origin& from, assembler& records) {
+  if (in.peek() == '#') return read_frame(in, from, records);
   if (in.take("at")) {  // other ranks' lines have come between it and its frame
-    account* told = book.find(gfortran, from, [](const account& each) {
+    crash_record* record = records.find(gfortran, from, [](const crash_record& each) {
       return !each.frames.empty() && each.frames.back().source.empty();
     });
     const auto source =
-        told != nullptr && from.rank >= 0 && in.is_after_gap() ? take_source(in) : std::nullopt;
-    if (source) told->frames.back().source = *source;
+        record != nullptr && from.rank >= 0 && in.is_after_gap() ? take_source(in) : std::nullopt;
+    if (source) record->frames.back().source = *source;
     return source.has_value();
   }
   if (in.take("Error termination. Backtrace:")) {
-    account& told = book.open(gfortran, from);
-    told.remark = remark_kind::other;
-    told.words = "Error termination";
+    crash_record& record = records.open(gfortran, from);
+    record.message = message_kind::other;
+    record.words = "Error termination";
     return true;
   }
   if (in.take("Program aborted. Backtrace:")) {
-    book.open(gfortran, from).signal = SIGABRT;
+    records.open(gfortran, from).signal = SIGABRT;
     return true;
   }
   if (in.take("Backtrace for this error:")) {
-    account* told = book.find_for_frame(gfortran, from, 0);
-    book.touch(told == nullptr ? book.open(gfortran, from) : *told);
+    crash_record* record = records.find_for_frame(gfortran, from, 0);
+    records.touch(record == nullptr ? records.open(gfortran, from) : *record);
     return true;
   }
   const int signal = in.take("Program received signal") ? take_signal_name(in) : 0;
   if (signal == 0 || !in.seek(":", signal == SIGTERM ? 8 : 1)) return false;
   in.seek(".", 70);
-  book.set_signal(book.open(gfortran, from), signal);
+  records.set_signal(records.open(gfortran, from), signal);
   return true;
 }
 

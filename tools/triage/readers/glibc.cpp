@@ -10,50 +10,48 @@
 namespace triage {
 namespace {
 
-bool read_message(cursor& in, const origin& from, ledger& book) {
-  const char initial = in.peek();
-  for (const abort_message& each : abort_messages()) {
-    if (each.words[0] != initial || !in.take(each.words)) continue;
-    // One in quotation marks is only talked of.
-    const char next = in.peek();
-    if ((next == '"' || next == '`' || next == '\'') && !in.is_after_gap()) return false;
-    account& told = book.open(last_words, from);
-    told.signal = SIGABRT;
-    each.put_in(told);
-    return true;
-  }
-  return false;
+bool read_message(cursor& in, const origin& from, assembler& records) {
+  const abort_message* said = take_message(in, abort_messages());
+  // One in quotation marks is only talked of.
+  const char next = in.peek();
+  if (said == nullptr || ((next == '"' || next == '`' || next == '\'') && !in.is_after_gap()))
+    return false;
+  crash_record& record = records.open(before_abort, from);
+  record.signal = SIGABRT;
+  set_message(record, *said);
+  return true;
 }
 
-bool read(cursor& in, const origin& from, ledger& book) {
+bool read(cursor& in, const origin& from, assembler& records) {
   if (in.take("======= Backtrace: =========")) {
-    account* told =
-        book.find(last_words, from, [](const account& each) { return each.thread == 0; });
-    if (told == nullptr) told = &book.open(last_words, from);
-    told->signal = SIGABRT;
-    told->thread = 1;  // frames follow
-    book.touch(*told);
+    crash_record* record = records.find(
+        before_abort, from, [](const crash_record& each) { return !each.frames_follow; });
+    if (record == nullptr) record = &records.open(before_abort, from);
+    record->signal = SIGABRT;
+    record->frames_follow = true;
+    records.touch(*record);
     return true;
   }
-  if (read_message(in, from, book)) return true;
+  if (read_message(in, from, records)) return true;
   const bool is_end = in.take("======= Memory map: ========");
-  if (!is_end && in.peek() != '/' && in.peek() != '.' && !book.is_adjacent()) return false;
-  account* told = book.find(last_words, from, [](const account& each) { return each.thread != 0; });
-  if (told == nullptr) return false;
+  if (!is_end && in.peek() != '/' && in.peek() != '.' && !records.is_adjacent()) return false;
+  crash_record* record =
+      records.find(before_abort, from, [](const crash_record& each) { return each.frames_follow; });
+  if (record == nullptr) return false;
   if (is_end) {
-    told->is_whole = !told->frames.empty();
-    book.close(*told);
+    record->is_whole = !record->frames.empty();
+    records.close(*record);
     return true;
   }
   auto one = take_symbol_line(in);
-  if (one) book.add_frame(*told, std::move(*one));
+  if (one) records.add_frame(*record, std::move(*one));
   return one.has_value();
 }
 
 }  // namespace
 
 reader glibc_reader() {
-  reader made{&last_words, {"======= Backtrace:"}, any_initial, read};
+  reader made{&before_abort, {"======= Backtrace:"}, any_initial, read};
   for (const abort_message& each : abort_messages()) made.anchors.push_back(each.words);
   return made;
 }

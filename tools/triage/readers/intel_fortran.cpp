@@ -8,7 +8,7 @@
 namespace triage {
 namespace {
 
-constexpr producer intel_fortran{"Intel Fortran", true};
+constexpr producer intel_fortran{"Intel Fortran", starts_in_handler};
 constexpr std::size_t widest_column = 20;
 
 /// By the runtime's error number; 0 for an error that no signal caused.
@@ -25,7 +25,7 @@ std::optional<std::uint64_t> take_counter(cursor& in) {
   cursor ahead = in;
   for (int digits = 0; digits < 16; ++digits, ahead.step()) {
     const char letter = ahead.peek();
-    if (!is_decimal(letter) && (letter < 'A' || letter > 'F' || digits == 0)) return std::nullopt;
+    if (!is_digit(letter) && (letter < 'A' || letter > 'F' || digits == 0)) return std::nullopt;
   }
   return ahead.is_after_gap() ? in.take_number(16) : std::nullopt;
 }
@@ -54,7 +54,7 @@ std::optional<log_frame> take_row(cursor& in, bool may_be_broken) {
   if (!in.take("Unknown")) {
     do {
       one.function += in.take_word();
-    } while (one.function.size() <= widest_column && in.peek() != 0 && !is_decimal(in.peek()) &&
+    } while (one.function.size() <= widest_column && in.peek() != 0 && !is_digit(in.peek()) &&
              !in.sees("Unknown"));
   }
   const auto line = in.take("Unknown") ? std::optional<std::uint64_t>{0} : in.take_number();
@@ -66,29 +66,30 @@ std::optional<log_frame> take_row(cursor& in, bool may_be_broken) {
   return one;
 }
 
-bool read(cursor& in, const origin& from, ledger& book) {
+bool read(cursor& in, const origin& from, assembler& records) {
   if (in.take("forrtl:")) {
     const bool is_fatal = in.take("severe") || in.take("error");
     const auto error = in.seek("(", 10) ? in.take_number() : std::nullopt;
     if (!error || !in.take("):")) return false;
-    account& told = book.open(intel_fortran, from, is_fatal ? standing::crash : standing::harmless);
+    crash_record& record =
+        records.open(intel_fortran, from, is_fatal ? record_kind::crash : record_kind::harmless);
     if (const int signal = signal_of(*error)) {
-      book.set_signal(told, signal);
+      records.set_signal(record, signal);
     } else {
-      told.remark = remark_kind::other;
-      told.words = "forrtl: severe (" + std::to_string(*error) + ")";
+      record.message = message_kind::other;
+      record.words = "forrtl: severe (" + std::to_string(*error) + ")";
     }
     return true;
   }
   if (in.take("Image PC Routine Line Source")) {
-    account* told = book.find_for_frame(intel_fortran, from, 0);
-    book.touch(told == nullptr ? book.open(intel_fortran, from) : *told);
+    crash_record* record = records.find_for_frame(intel_fortran, from, 0);
+    records.touch(record == nullptr ? records.open(intel_fortran, from) : *record);
     return true;
   }
-  auto one = take_row(in, book.is_adjacent());
-  account* told = one ? book.find(intel_fortran, from) : nullptr;
-  if (told != nullptr) book.add_frame(*told, std::move(*one));
-  return told != nullptr;
+  auto one = take_row(in, records.is_adjacent());
+  crash_record* record = one ? records.find(intel_fortran, from) : nullptr;
+  if (record != nullptr) records.add_frame(*record, std::move(*one));
+  return record != nullptr;
 }
 
 }  // namespace

@@ -5,13 +5,13 @@
 namespace triage {
 namespace {
 
-constexpr producer mvapich{"MVAPICH", true};
+constexpr producer mvapich{"MVAPICH", starts_in_handler};
 
-bool read(cursor& in, const origin& from, ledger& book) {
+bool read(cursor& in, const origin& from, assembler& records) {
   if (in.take("[error_sighandler] Caught error:")) {
     const int number = in.seek("(signal", 40) ? take_signal_number(in) : 0;
     if (number == 0 || !in.take(")")) return false;
-    book.set_signal(book.open(mvapich, from), number);
+    records.set_signal(records.open(mvapich, from), number);
     return true;
   }
   if (!in.take("[print_backtrace]")) return false;
@@ -21,10 +21,11 @@ bool read(cursor& in, const origin& from, ledger& book) {
   in.move_to(ahead);
   auto one = take_symbol_line(in);
   if (!one) return false;
-  account* told = book.find_for_frame(mvapich, from, *number);
-  if (told == nullptr)
-    told = &book.open(mvapich, from, *number == 0 ? standing::crash : standing::fragment);
-  book.add_frame(*told, std::move(*one), *number);
+  crash_record* record = records.find_for_frame(mvapich, from, *number);
+  if (record == nullptr)
+    record =
+        &records.open(mvapich, from, *number == 0 ? record_kind::crash : record_kind::fragment);
+  records.add_frame(*record, std::move(*one), *number);
   return true;
 }
 

@@ -8,20 +8,20 @@
 namespace triage {
 namespace {
 
-constexpr producer python{"Python", true, false, true};
+constexpr producer python{"Python", starts_in_handler | passes_signal_on};
 
-bool read_script_frame(cursor& in, account& told) {
+bool read_script_frame(cursor& in, crash_record& record) {
   const auto file = in.take_until("\"");
   const auto line = file && in.take("\", line") ? in.take_number() : std::nullopt;
   if (!line) return false;
   // The frames of `import` itself would tell nobody anything.
-  if (told.is_muted || !told.script_place.empty() || tidy_name(*file).rfind("<frozen", 0) == 0)
+  if (record.is_muted || !record.script_place.empty() || tidy_name(*file).rfind("<frozen", 0) == 0)
     return true;
-  told.script_place = tidy_path(*file) + ((*file)[0] == '<' ? ">:" : ":") + std::to_string(*line);
+  record.script_place = tidy_path(*file) + ((*file)[0] == '<' ? ">:" : ":") + std::to_string(*line);
   return true;
 }
 
-bool read_native_frame(cursor& in, account& told, ledger& book) {
+bool read_native_frame(cursor& in, crash_record& record, assembler& records) {
   log_frame one;
   const auto file = in.take_until("\"");
   const auto symbol = file && in.take("\", at") ? in.take_until("+-[") : std::nullopt;
@@ -33,39 +33,39 @@ bool read_native_frame(cursor& in, account& told, ledger& book) {
   one.function = tidy_symbol(*symbol);
   one.instruction = *instruction;
   (one.function.empty() ? one.in_object : one.in_function) = offset.value_or(0);
-  told.is_muted = false;
-  book.add_frame(told, std::move(one));
+  record.is_muted = false;
+  records.add_frame(record, std::move(one));
   return true;
 }
 
-bool read(cursor& in, const origin& from, ledger& book) {
+bool read(cursor& in, const origin& from, assembler& records) {
   if (in.take("Fatal Python error:")) {
     const int signal = take_signal_name(in);
     if (signal == 0) return false;  // any other ends in `abort`, and so comes here again
-    book.set_signal(book.open(python, from), signal);
+    records.set_signal(records.open(python, from), signal);
     return true;
   }
-  account* told = book.find(python, from);
-  if (told == nullptr) return false;
+  crash_record* record = records.find(python, from);
+  if (record == nullptr) return false;
   if (in.take("File \"")) {
-    if (!read_script_frame(in, *told)) return false;
+    if (!read_script_frame(in, *record)) return false;
     in.take("in");
     if (!in.take("<module") && (in.peek() == '<' || is_alphabetic(in.peek()) || in.peek() == '_'))
       in.take_word();
   } else if (in.take("Binary file \"")) {
-    return read_native_frame(in, *told, book);
+    return read_native_frame(in, *record, records);
   } else if (const bool is_other = in.take("Thread 0x");
              is_other || in.take("Current thread") || in.take("Stack")) {
     if (!in.seek("(most recent call first):", 60)) return false;
-    told->is_muted = is_other;
+    record->is_muted = is_other;
   } else if (in.take("Extension modules:")) {
     in.seek("(total:", 8000);
-    book.close(*told);
+    records.close(*record);
     return true;
   } else {
     return false;
   }
-  book.touch(*told);
+  records.touch(*record);
   return true;
 }
 

@@ -8,7 +8,7 @@
 namespace triage {
 namespace {
 
-constexpr producer ucx{"UCX", true, false, true};
+constexpr producer ucx{"UCX", starts_in_handler | passes_signal_on};
 
 std::optional<log_frame> take_frame_text(cursor& in) {
   if (!in.take("0x")) return take_symbol_line(in);
@@ -24,52 +24,53 @@ std::optional<log_frame> take_frame_text(cursor& in) {
   return one;
 }
 
-bool read_frame(cursor& in, const origin& from, ledger& book) {
+bool read_frame(cursor& in, const origin& from, assembler& records) {
   // A program's name may start with a digit, and a number may be broken in two.
   for (const bool one_word : {true, false}) {
     cursor ahead = in;
     const auto number = ahead.take_number(10, one_word);
-    account* told =
-        number && ahead.is_after_gap() ? book.find_for_frame(ucx, from, *number) : nullptr;
-    if (told == nullptr ||
-        (one_word && told->next_number != *number && is_decimal(ahead.peek()) && !ahead.sees("0x")))
+    crash_record* record =
+        number && ahead.is_after_gap() ? records.find_for_frame(ucx, from, *number) : nullptr;
+    if (record == nullptr ||
+        (one_word && record->next_number != *number && is_digit(ahead.peek()) && !ahead.sees("0x")))
       continue;
     auto one = take_frame_text(ahead);
     if (!one) continue;
-    book.add_frame(*told, std::move(*one), *number);
+    records.add_frame(*record, std::move(*one), *number);
     in = ahead;
     return true;
   }
   return false;
 }
 
-bool read(cursor& in, const origin& from, ledger& book) {
-  if (is_decimal(in.peek())) return read_frame(in, from, book);
+bool read(cursor& in, const origin& from, assembler& records) {
+  if (is_digit(in.peek())) return read_frame(in, from, records);
   if (in.take("Caught signal")) {
     const int number = take_signal_number(in);
     const bool is_from_outside = cursor{in}.seek(": kill(2)", 30);
     if (number == 0 || !skip_parentheses(in)) return false;
-    account& told = book.open(ucx, from);
-    told.is_from_outside = is_from_outside;
-    book.set_signal(told, number);
+    crash_record& record = records.open(ucx, from);
+    record.is_from_outside = is_from_outside;
+    records.set_signal(record, number);
     return true;
   }
   if (in.take("==== backtrace")) {
     const std::uint64_t thread = in.take("(tid:") ? in.take_number().value_or(0) : 0;
     if (!in.seek("====", 2)) return false;
     // After a failed assertion no signal is named.
-    account* told = book.find_for_frame(ucx, from, 0);
-    if (told == nullptr) told = &book.open(ucx, from);
-    if (told->pid == 0) told->pid = static_cast<long>(thread);
-    book.touch(*told);
+    crash_record* record = records.find_for_frame(ucx, from, 0);
+    if (record == nullptr) record = &records.open(ucx, from);
+    if (record->pid == 0) record->pid = static_cast<long>(thread);
+    records.touch(*record);
     return true;
   }
   if (!in.take("===================")) return false;
   in.take("==============");
-  account* told = book.find(ucx, from, [](const account& each) { return !each.frames.empty(); });
-  if (told == nullptr) return false;
-  told->is_whole = !told->frames.empty();
-  book.close(*told);
+  crash_record* record =
+      records.find(ucx, from, [](const crash_record& each) { return !each.frames.empty(); });
+  if (record == nullptr) return false;
+  record->is_whole = !record->frames.empty();
+  records.close(*record);
   return true;
 }
 

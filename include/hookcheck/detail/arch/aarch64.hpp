@@ -18,10 +18,10 @@ inline jump decode_aarch64(const code& entry) {
   if ((first & 0xfc000000) == 0x14000000) {  // b
     return jump_within(entry, {entry.origin + at + 4 * sign_extend(first, 26), at + 4});
   }
-  if (first == (0x58000040 | scratch) && entry.word(at + 4) == branch) {  // ldr, br: UCM from 1.14
+  if (first == (0x58000040 | scratch) && entry.word(at + 4) == branch) {  // ldr, br, address
     return jump_within(entry, {entry.number(at + 8, 8), at + 16});
   }
-  // movz and three movk, high part first, then br: OPAL, libfabric, older UCM
+  // movz and three movk, high part first, then br
   std::uint64_t target = 0;
   for (std::uint32_t part = 0; part < 4; ++part) {
     const std::uint32_t move = entry.word(at + std::size_t{4} * part);
@@ -37,7 +37,14 @@ inline bool is_aarch64_lazy_stub(const code& entry) {
   return entry.word(aarch64_landing_pad(entry)) == 0xa9bf7bf0;
 }
 
-inline constexpr cpu aarch64_cpu{
-    decode_aarch64, is_aarch64_lazy_stub, false, 1025, 257, 0xd4200000, 4, 20};
+inline constexpr cpu aarch64_cpu = [] {
+  cpu it{decode_aarch64, is_aarch64_lazy_stub};
+  it.got_relocation = 1025;
+  it.pointer_relocation = 257;
+  it.breakpoint = 0xd4200000;
+  it.breakpoint_size = 4;
+  it.absolute_jump_end = 20;
+  return it;
+}();
 
 HOOKCHECK_DETAIL_END

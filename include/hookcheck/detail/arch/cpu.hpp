@@ -53,7 +53,7 @@ struct cpu {
   unsigned pointer_relocation = 0;              ///< a whole address, in data
   std::uint32_t breakpoint = 0;
   std::size_t breakpoint_size = 0;
-  std::size_t opal_jump_end = 0;  ///< the bytes of a function that Open MPI's patcher needs
+  std::size_t absolute_jump_end = 0;  ///< the bytes of a function that a jump to any address takes
 };
 
 HOOKCHECK_DETAIL_END

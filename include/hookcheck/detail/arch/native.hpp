@@ -18,6 +18,14 @@ inline constexpr cpu native_cpu = ppc64le_cpu;
 inline constexpr cpu native_cpu{};
 #endif
 
+// How `size_t` is spelt in a mangled name.
+#if __SIZEOF_SIZE_T__ == 8
+#define HOOKCHECK_DETAIL_SIZE_T "m"
+#else
+#define HOOKCHECK_DETAIL_SIZE_T "j"
+#endif
+
+inline constexpr bool is_little_endian = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
 inline constexpr bool cpu_is_known = native_cpu.breakpoint_size != 0;
 
 HOOKCHECK_DETAIL_END

@@ -5,7 +5,7 @@
 
 HOOKCHECK_DETAIL_BEGIN
 
-/// `lis, ori, sldi 32, oris, ori` into r11, `mtctr`, `bctr`. OPAL, UCM and libfabric write it at
+/// `lis, ori, sldi 32, oris, ori` into r11, `mtctr`, `bctr`. Patchers write it at
 /// the local entry point, 8 bytes in, and aim it at the local entry point of their hook.
 inline jump decode_ppc64le(const code& entry) {
   constexpr std::uint32_t shape[] = {0x3d600000, 0x616b0000, 0x796b07c6, 0x656b0000,
@@ -28,7 +28,14 @@ inline bool is_ppc64le_lazy_stub(const code& entry) {
 }
 
 // The table of contents holds plain addresses, so one relocation type serves for both.
-inline constexpr cpu ppc64le_cpu{
-    decode_ppc64le, is_ppc64le_lazy_stub, false, 20, 38, 0x7fe00008, 4, 36};
+inline constexpr cpu ppc64le_cpu = [] {
+  cpu it{decode_ppc64le, is_ppc64le_lazy_stub};
+  it.got_relocation = 20;
+  it.pointer_relocation = 38;
+  it.breakpoint = 0x7fe00008;
+  it.breakpoint_size = 4;
+  it.absolute_jump_end = 36;
+  return it;
+}();
 
 HOOKCHECK_DETAIL_END

@@ -16,11 +16,11 @@ inline jump decode_x86_64(const code& entry) {
   const std::uint64_t first = entry.number(at, 1);
   const std::uint64_t pair = entry.number(at, 2);
   jump found;
-  if (first == 0xe9) {  // jmp rel32: UCM from 1.10
+  if (first == 0xe9) {  // jmp rel32
     found = {here + 5 + sign_extend(entry.word(at + 1), 32), at + 5};
-  } else if (pair == 0xbb49 && entry.number(at + 10, 3) == 0xe3ff41) {  // r11: OPAL, libfabric, UCM
+  } else if (pair == 0xbb49 && entry.number(at + 10, 3) == 0xe3ff41) {  // through r11
     found = {entry.number(at + 2, 8), at + 13};
-  } else if (pair == 0xb848 && entry.number(at + 10, 2) == 0xe0ff) {  // rax: UCM, when far
+  } else if (pair == 0xb848 && entry.number(at + 10, 2) == 0xe0ff) {  // through rax
     found = {entry.number(at + 2, 8), at + 12};
   } else if (pair == 0x25ff && entry.word(at + 2) == 0) {  // jmp [rip], then the address
     found = {entry.number(at + 6, 8), at + 14};
@@ -36,6 +36,15 @@ inline bool is_x86_64_lazy_stub(const code& entry) {
   return entry.number(at, 1) == 0x68 || entry.word(at) == 0x35ff5341;
 }
 
-inline constexpr cpu x86_64_cpu{decode_x86_64, is_x86_64_lazy_stub, true, 6, 1, 0xcc, 1, 13};
+inline constexpr cpu x86_64_cpu = [] {
+  cpu it{decode_x86_64, is_x86_64_lazy_stub};
+  it.lazy_stubs_are_callable = true;
+  it.got_relocation = 6;
+  it.pointer_relocation = 1;
+  it.breakpoint = 0xcc;
+  it.breakpoint_size = 1;
+  it.absolute_jump_end = 13;
+  return it;
+}();
 
 HOOKCHECK_DETAIL_END

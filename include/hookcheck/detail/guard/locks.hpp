@@ -13,7 +13,7 @@ namespace guarded {
 
 /// Only the thread that called `fork` is left, under a new id.
 [[gnu::noinline, gnu::cold]] inline void recover_from_fork(process_state& state) {
-  const long process = current_process();
+  const long process = process_id();
   if (load(state.process) == process) return;
   store(state.process, process);
   state.lock.unlock();
@@ -21,15 +21,15 @@ namespace guarded {
   state.faults.lock.unlock();
   for (thread_record* each = state.threads; each != nullptr; each = each->next) {
     each->lock.unlock();
-    if (each->handle == ::pthread_self()) each->thread = current_thread();
+    if (each->handle == ::pthread_self()) each->thread = thread_id();
   }
 }
 
 inline constexpr unsigned for_ever = ~0U;
 
 [[gnu::noinline, gnu::cold]] inline bool wait_for(process_state& state, spin_lock& lock,
-                                                  unsigned patience) {
-  for (unsigned attempt = 0; patience == for_ever || attempt < patience; ++attempt) {
+                                                  unsigned attempts) {
+  for (unsigned attempt = 0; attempts == for_ever || attempt < attempts; ++attempt) {
     recover_from_fork(state);  // another library's handler may run before ours
     if (lock.try_lock()) return true;
     wait_a_little(attempt);
@@ -37,34 +37,34 @@ inline constexpr unsigned for_ever = ~0U;
   return false;
 }
 
-class holding {
+class lock_guard {
  public:
-  holding(process_state& state, spin_lock& lock) : lock_(lock) {
+  lock_guard(process_state& state, spin_lock& lock) : lock_(lock) {
     if (!lock.try_lock()) wait_for(state, lock, for_ever);
   }
-  holding(const holding&) = delete;
-  holding& operator=(const holding&) = delete;
-  ~holding() { lock_.unlock(); }
+  lock_guard(const lock_guard&) = delete;
+  lock_guard& operator=(const lock_guard&) = delete;
+  ~lock_guard() { lock_.unlock(); }
 
  private:
   spin_lock& lock_;
 };
 
 /// While it `holds`, no block leaves quarantine, grows or becomes unreadable, so that any block in
-/// the registry can be examined. Threads still allocate, and free until their quarantine is full.
-class standstill {
+/// the shadow_map can be examined. Threads still allocate, and free until their quarantine is full.
+class stop_the_world {
  public:
-  [[gnu::noinline]] explicit standstill(process_state& state, unsigned patience = for_ever)
+  [[gnu::noinline]] explicit stop_the_world(process_state& state, unsigned attempts = for_ever)
       : state_(state) {
-    has_list_ = state.lock.try_lock() || wait_for(state, state.lock, patience);
+    has_list_ = state.lock.try_lock() || wait_for(state, state.lock, attempts);
     if (!has_list_) return;
     for (missed_ = state.threads; missed_ != nullptr; missed_ = missed_->next) {
-      if (!missed_->lock.try_lock() && !wait_for(state, missed_->lock, patience)) break;
+      if (!missed_->lock.try_lock() && !wait_for(state, missed_->lock, attempts)) break;
     }
   }
-  standstill(const standstill&) = delete;
-  standstill& operator=(const standstill&) = delete;
-  [[gnu::noinline]] ~standstill() {
+  stop_the_world(const stop_the_world&) = delete;
+  stop_the_world& operator=(const stop_the_world&) = delete;
+  [[gnu::noinline]] ~stop_the_world() {
     if (!has_list_) return;
     for (thread_record* each = state_.threads; each != missed_; each = each->next)
       each->lock.unlock();

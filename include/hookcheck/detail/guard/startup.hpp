@@ -6,11 +6,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "../stack/symbols.hpp"
-#include "../sys/loader.hpp"
-#include "../sys/shared_state.hpp"
 #include "quarantine/verify.hpp"
-#include "setting.hpp"
+
 #include "watch/faults.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -35,13 +32,26 @@ extern "C" [[gnu::visibility("default"), gnu::noinline]] inline void* hookcheck_
   return answer;
 }
 
-[[gnu::noinline, gnu::cold]] inline process_state* make_state(const heap_calls& beneath,
+[[gnu::noinline, gnu::cold]] inline depth chosen_depth() {
+  char buffer[64];
+  const depth_setting asked = read_depth(buffer);
+  if (asked.bad_value.empty()) return asked.level;
+  message out;
+  out.add("hookcheck: HOOKCHECK_GUARD=");
+  for (const char letter :
+       text{asked.bad_value.data(), smaller(asked.bad_value.size(), sizeof buffer)})
+    out.add("{}", {letter >= ' ' && letter <= '~' ? text{&letter, 1} : "?"});
+  out.add(" is not one of on, thorough and off; using on\n").print();
+  return asked.level;
+}
+
+[[gnu::noinline, gnu::cold]] inline process_state* make_state(const heap_calls& underlying,
                                                               const void* interposer) {
-  auto* state = static_cast<process_state*>(map_pages(sizeof(process_state)));
+  auto* state = make_shared_state<process_state>();
   if (state == nullptr) return nullptr;
-  state->beneath = beneath;
+  state->underlying = underlying;
   state->interposer = interposer;
-  state->process = current_process();
+  state->process = process_id();
   state->level = chosen_depth();
   state->under_memcheck = runs_under_memcheck();
   state->over_glibc = !state->under_memcheck && is_over_glibc(interposer);
@@ -55,16 +65,16 @@ extern "C" [[gnu::visibility("default"), gnu::noinline]] inline void* hookcheck_
 
 /// Sets `anchor`, unless memory is exhausted, and returns whether the state is new. It calls
 /// nothing that allocates. The loader's lock keeps two threads or objects from making one each.
-[[gnu::noinline, gnu::cold]] inline bool join_or_make_state(const heap_calls& beneath,
+[[gnu::noinline, gnu::cold]] inline bool join_or_make_state(const heap_calls& underlying,
                                                             const void* interposer) {
   const errno_keeper keeper;
   __asm__ volatile("" : : "r"(&hookcheck_guard_v1));
   bool is_new = false;
   with_objects_mapped([&] {
     process_state* state = load(anchor);
-    if (state == nullptr) state = static_cast<process_state*>(find_shared_state(note_type::guard));
+    if (state == nullptr) state = find_shared_state<process_state>();
     if (state == nullptr) {
-      state = make_state(beneath, interposer);
+      state = make_state(underlying, interposer);
       is_new = state != nullptr;
     }
     store(anchor, state);
@@ -73,16 +83,16 @@ extern "C" [[gnu::visibility("default"), gnu::noinline]] inline void* hookcheck_
 }
 
 /// For the object that made the state.
-[[gnu::noinline, gnu::cold]] inline void take_charge() {
+[[gnu::noinline, gnu::cold]] inline void register_process_hooks() {
   const errno_keeper keeper;
   keep_loaded(address_of(&anchor));
   if (load(anchor)->level == depth::off) return;
   ::pthread_atfork(nullptr, nullptr, [] { recover_from_fork(*load(anchor)); });
   // Not in a child of `fork`, which lacks the pages that RDMA libraries mark `MADV_DONTFORK`.
   static long parent;
-  parent = ::syscall(SYS_getpid);
+  parent = process_id();
   static_cast<void>(std::atexit([] {
-    if (::syscall(SYS_getpid) == parent) verify_blocks(*load(anchor), occasion::exit, 0);
+    if (process_id() == parent) verify_blocks(*load(anchor), occasion::exit, 0);
   }));
 }
 
@@ -102,7 +112,7 @@ inline void wake_allocator() {
       [](void** memory, std::size_t alignment, std::size_t size) {
         return ::posix_memalign(memory, alignment, size);
       }};
-  if (join_or_make_state(live, nullptr)) take_charge();
+  if (join_or_make_state(live, nullptr)) register_process_hooks();
   return load(anchor);
 }
 

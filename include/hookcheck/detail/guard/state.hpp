@@ -1,11 +1,12 @@
 // What all copies of the guard in one process share. It lies in mappings of its own, is valid while
-// all zeros, and is never torn down. A change of layout needs a new note type and exported name.
+// all zeros, and is never torn down.
 #pragma once
 
 #include <pthread.h>
 
-#include "../sys/signals.hpp"
-#include "../sys/threads.hpp"
+#include "../layers/guard_depth.hpp"
+#include "../sys/handler_chain.hpp"
+#include "../sys/shared_state.hpp"
 #include "blocks/block.hpp"
 #include "blocks/shadow_map.hpp"
 #include "types.hpp"
@@ -21,9 +22,7 @@ void raise_to(T& shared, T value) {
   }
 }
 
-enum class depth : unsigned char { on, thorough, off };
-
-/// The allocator beneath the guard.
+/// The allocator that the guard draws on.
 struct heap_calls {
   void* (*malloc)(std::size_t);
   void* (*calloc)(std::size_t, std::size_t);
@@ -31,21 +30,22 @@ struct heap_calls {
   int (*posix_memalign)(void**, std::size_t, std::size_t);
 };
 
-/// Up to this size, a block with the least alignment takes the short way at depth `on`.
+/// Up to this size, a block with the least alignment takes the fast path at depth `on`.
 inline constexpr std::size_t small_size = 4096;
 inline constexpr std::size_t small_limit = 64;
 // Both rings have slots to spare for what a hook frees while blocks are leaving.
 inline constexpr std::size_t small_slots = 128;
-inline constexpr std::size_t general_slots = 512;
+inline constexpr std::size_t large_slots = 512;
 
 struct small_entry {
   address user;
   std::size_t size;
-  cell* mark;
+  shadow_byte* shadow;
   address freed_at;
 };
 
-struct general_entry {
+/// For any block that the fast path does not take.
+struct large_entry {
   block it;
   address freed_at;
 };
@@ -62,15 +62,15 @@ struct thread_record {
   long pending_bytes;  ///< not yet added to the process's count
   long pending_peak;
   spin_lock lock;
-  bool is_beneath;  ///< the owner is in a call that may run hooks
-  std::size_t general_added;
-  std::size_t general_removed;
-  std::size_t general_bytes;
+  bool is_in_allocator;  ///< the owner is in a call that may run hooks
+  std::size_t large_added;
+  std::size_t large_removed;
+  std::size_t large_bytes;
   thread_record* next;
   long thread;
   pthread_t handle;
   small_entry small[small_slots];
-  general_entry general[general_slots];
+  large_entry large[large_slots];
 };
 
 struct page_budget {
@@ -88,7 +88,10 @@ struct memcheck_pool {
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): keeps writes off the lines all read
 struct process_state {
-  heap_calls beneath;
+  static constexpr note_type note = note_type::guard;
+  static constexpr std::uint32_t version = 0;
+
+  heap_calls underlying;
   depth level;
   bool under_memcheck;
   bool uses_pages;
@@ -97,7 +100,7 @@ struct process_state {
   void (*watch_faults)(process_state&);
   guard::violation_handler handler;
   long process;
-  registry blocks;
+  shadow_map shadow;
 
   alignas(64) spin_lock lock;  ///< for the list of threads; taken before any record's
   thread_record* threads;
@@ -112,6 +115,7 @@ struct process_state {
   handler_chain faults;
   bool has_aborted;
   guard::violation_kind aborted_for;
+  state_stamp stamp;
 };
 
 /// This object's pointer to the state. Other objects find it through the note in startup.hpp.
@@ -119,7 +123,7 @@ struct process_state {
 
 /// What one object remembers about one thread.
 struct thread_slot {
-  thread_record* quick;  ///< null unless small blocks may take the short way
+  thread_record* fast;  ///< null unless small blocks may take the fast path
   thread_record* record;
 };
 

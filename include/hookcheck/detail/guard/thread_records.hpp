@@ -15,7 +15,7 @@ inline thread_record* abandoned_record(process_state& state) {
     thread_record* each = state.next_to_probe != nullptr ? state.next_to_probe : state.threads;
     state.next_to_probe = each->next;
     if (!has_ended(load(state.process), each->thread)) continue;
-    store(each->is_beneath, false);  // a `fork` may have cut its call short
+    store(each->is_in_allocator, false);  // a `fork` may have cut its call short
     return each;
   }
   return nullptr;
@@ -33,11 +33,11 @@ inline thread_record* add_record(process_state& state) {
 [[gnu::noinline, gnu::cold]] inline thread_record* claim_record(process_state& state,
                                                                 thread_slot& slot) {
   const errno_keeper keeper;
-  const long thread = current_thread();
+  const long thread = thread_id();
   thread_record* mine = nullptr;
   bool is_new = false;
   {
-    const holding list{state, state.lock};
+    const lock_guard list{state, state.lock};
     mine = state.threads;  // another object may have met this thread already
     while (mine != nullptr && mine->thread != thread) mine = mine->next;
     if (mine == nullptr) mine = abandoned_record(state);
@@ -50,7 +50,7 @@ inline thread_record* add_record(process_state& state) {
   // Only the record points to a block in quarantine, which is no leak.
   if (is_new && has_leak_sanitizer()) add_leak_root(mine, sizeof *mine);
   // The child of `vfork` shares the slot with its parent, and must leave nothing in it.
-  if (current_process() == load(state.process)) {
+  if (process_id() == load(state.process)) {
     const bool is_plain = state.level == depth::on && !state.under_memcheck && !tells_asan;
     slot = {is_plain ? mine : nullptr, mine};
   }

@@ -1,29 +1,10 @@
 // Working in a process that has crashed, where any step may fault or block for ever.
 #pragma once
 
-#include <signal.h>
-#include <sys/syscall.h>
-#include <time.h>
-
 #include "../sys/readable.hpp"
 #include "state.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
-
-/// Queues the signal for this thread, with its details where the kernel allows that.
-inline void send_again(int number, siginfo_t* info) {
-  const long process = current_process();
-  const long thread = current_thread();
-  if (info == nullptr || ::syscall(SYS_rt_tgsigqueueinfo, process, thread, long{number}, info) != 0)
-    ::syscall(SYS_tgkill, process, thread, long{number});
-}
-
-inline void block_signal(int number) {
-  sigset_t one;
-  sigemptyset(&one);
-  sigaddset(&one, number);
-  ::pthread_sigmask(SIG_BLOCK, &one, nullptr);
-}
 
 /// Not if another thread has mapped the page meanwhile, or if it was not the instruction's doing.
 inline bool will_fault_again(int number, const siginfo_t& info) {
@@ -32,10 +13,10 @@ inline bool will_fault_again(int number, const siginfo_t& info) {
 }
 
 /// Makes the signal come again once this handler returns. A fault is forged only where it must be,
-/// since emulators take none; and so never under Valgrind.
+/// since emulators take none.
 inline void repeat_on_return(const crash_state& state, int number, siginfo_t* info) {
-  if (!was_sent(info) && (state.under_valgrind || will_fault_again(number, *info))) return;
-  block_signal(number);
+  if (!was_sent(info) && (state.is_emulated || will_fault_again(number, *info))) return;
+  change_mask(SIG_BLOCK, only_signal(number));
   send_again(number, info);
 }
 
@@ -43,53 +24,23 @@ inline void repeat_on_return(const crash_state& state, int number, siginfo_t* in
 /// first, so that the next handler and the core file tell of the same fault as the report.
 inline void wait_for_report(const crash_state& state) {
   if (is_of_this_process(load(state.has_reported))) return;
-  const timespec pause{0, 10000000};
+
   for (int waited = 0, after = 0; waited < 2500 && after < 100; ++waited) {
-    ::syscall(SYS_nanosleep, &pause, nullptr);
+    sleep_for(10000000);
     if (is_of_this_process(load(state.has_reported))) ++after;
   }
 }
 
-/// A timer that sends its signal to this thread. If the kernel refuses one, there is no time limit.
-class thread_timer {
- public:
-  explicit thread_timer(int number) {
-    constexpr int to_thread = 4;  // SIGEV_THREAD_ID
-    sigevent event{};
-    event.sigev_notify = to_thread;
-    event.sigev_signo = number;
-    event._sigev_un._tid = static_cast<pid_t>(current_thread());
-    if (::syscall(SYS_timer_create, long{CLOCK_MONOTONIC}, &event, &id_) != 0) id_ = -1;
-  }
-  thread_timer(const thread_timer&) = delete;
-  thread_timer& operator=(const thread_timer&) = delete;
-  ~thread_timer() { ::syscall(SYS_timer_delete, long{id_}); }
-
-  /// 0 stops it.
-  void set(long seconds) const {
-    const itimerspec limit{{0, 0}, {seconds, 0}};
-    ::syscall(SYS_timer_settime, long{id_}, 0L, &limit, nullptr);
-  }
-
- private:
-  int id_ = -1;
-};
-
 /// While it lives, a fault of this thread or the end of a time limit only ends the present
 /// `attempt`, and other threads that fault wait.
-class shelter {
+class fault_recovery {
  public:
-  shelter(crash_state& state, int number) : state_(state), number_(number) {
+  fault_recovery(crash_state& state, int number) : state_(state), number_(number) {
     sigset_t others;
     sigfillset(&others);
-    ::pthread_sigmask(SIG_SETMASK, &others, &mask_);
+    mask_ = change_mask(SIG_SETMASK, others);
     // An earlier handler may have raised the signal again.
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, number);
-    const timespec at_once{};
-    was_pending_ =
-        ::syscall(SYS_rt_sigtimedwait, &one, &pending_, &at_once, long{_NSIG / 8}) == number;
+    was_pending_ = take_pending(number, &pending_);
 
     struct sigaction ours {};
     ours.sa_sigaction = on_signal;
@@ -98,16 +49,16 @@ class shelter {
       set_action(fatal_signals[index].number, &ours, &state.outside[index]);
       sigdelset(&others, fatal_signals[index].number);
     }
-    ::pthread_sigmask(SIG_SETMASK, &others, nullptr);
+    change_mask(SIG_SETMASK, others);
     last_resort_.set(24);  // nothing else ends a wait for a dead file server
   }
-  shelter(const shelter&) = delete;
-  shelter& operator=(const shelter&) = delete;
-  ~shelter() {
+  fault_recovery(const fault_recovery&) = delete;
+  fault_recovery& operator=(const fault_recovery&) = delete;
+  ~fault_recovery() {
     for (std::size_t index = 0; index < fatal_signal_count; ++index)
       set_action(fatal_signals[index].number, &state_.outside[index], nullptr);
     if (was_pending_) sigaddset(&mask_, number_);
-    ::pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
+    change_mask(SIG_SETMASK, mask_);
     if (was_pending_) send_again(number_, &pending_);
   }
 
@@ -130,16 +81,16 @@ class shelter {
     volatile bool finished = false;
     if (sigsetjmp(state_.rescue, 1) == 0) {
       store(state_.can_rescue, true);
-      patience_.set(seconds);
+      step_limit_.set(seconds);
       work(argument);
       finished = true;
     }
     store(state_.can_rescue, false);
-    patience_.set(0);
+    step_limit_.set(0);
     return finished;
   }
 
-  // Not `swapcontext`, of which AddressSanitizer warns.
+  // Not `swapcontext`, of which a sanitizer warns.
   [[gnu::noinline]] void change_stack() {
     volatile bool is_back = false;
     ::getcontext(&state_.back);
@@ -154,11 +105,10 @@ class shelter {
 
   static void work_on_report_stack() {
     // The kernel now takes the signal stack for free, and would put a new frame over the first.
-    const stack_t none{nullptr, SS_DISABLE, 0};
-    stack_t before{};
-    ::syscall(SYS_sigaltstack, &none, &before);
+    const stack_t before = signal_stack();
+    set_signal_stack(no_signal_stack);
     load(crash_anchor)->work(load(crash_anchor)->argument);
-    ::syscall(SYS_sigaltstack, &before, nullptr);
+    set_signal_stack(before);
   }
 
   static void on_signal(int number, siginfo_t* info, void* /*context*/) {
@@ -182,7 +132,7 @@ class shelter {
   sigset_t mask_{};
   siginfo_t pending_{};
   bool was_pending_ = false;
-  thread_timer patience_{SIGBUS};
+  thread_timer step_limit_{SIGBUS};
   thread_timer last_resort_{SIGKILL};
 };
 

@@ -11,17 +11,19 @@ inline void report_once(crash_state& state, int number, const siginfo_t* info, v
   if (!is_of_this_process(reporter) &&
       __atomic_compare_exchange_n(&state.reporter, &reporter, self, false, __ATOMIC_ACQ_REL,
                                   __ATOMIC_ACQUIRE)) {
-    print_last_report(state, number, info, context);
+    print_crash_report(state, number, info, context);
     store(state.has_reported, self);
   } else if (reporter != self) {
     wait_for_report(state);
   }
 }
 
-/// `abort` ends the process even if a handler returns.
-inline bool is_within_abort(const crash_state& state) {
+/// `abort` ends the process even if a handler returns. It is at most the third frame of a signal
+/// that this thread has raised, and those have only just been pushed, so unwinding them is safe.
+inline bool is_within_abort(const crash_state& state, const siginfo_t* info) {
+  if (info != nullptr && (info->si_code != SI_TKILL || info->si_pid != process_id())) return false;
   call_stack calls{};
-  unwind(calls, 4);
+  unwind(calls, 3);
   for (std::size_t index = 0; index < calls.size; ++index) {
     if (calls.instructions[index] > state.abort_begin &&
         calls.instructions[index] <= state.abort_end)
@@ -31,11 +33,9 @@ inline bool is_within_abort(const crash_state& state) {
 }
 
 /// Whether a handler that has returned has left the process to die.
-inline bool is_doomed(const crash_state& state, int number) {
-  sigset_t pending;
-  ::sigpending(&pending);
-  return sigismember(&pending, number) == 1 || signal_handler(number) == 0 ||
-         (number == SIGABRT && is_within_abort(state));
+inline bool is_doomed(const crash_state& state, int number, const siginfo_t* info) {
+  return is_pending(number) || signal_handler(number) == 0 ||
+         (number == SIGABRT && is_within_abort(state, info));
 }
 
 /// Not so if the program has restored our entry with `signal`, or calls it with the number alone.
@@ -59,14 +59,14 @@ inline void handle_crash(std::size_t level, int number, siginfo_t* info, void* c
     call_handler(earlier, number, info, context);
   }
   const errno_keeper keeper;
-  if (is_first_to_call && !is_doomed(state, number)) return;
-  const bool is_detailed = has_details(state, number, info);
-  report_once(state, number, is_detailed ? info : nullptr, is_detailed ? context : nullptr);
+  if (!has_details(state, number, info)) context = info = nullptr;
+  if (is_first_to_call && !is_doomed(state, number, info)) return;
+  report_once(state, number, info, context);
   if (is_first_to_call) return;
   // The earlier handler is not called but given the signal anew, so that it sees none of our
   // frames.
   set_action(number, &earlier, nullptr);
-  repeat_on_return(state, number, is_detailed ? info : nullptr);
+  repeat_on_return(state, number, info);
 }
 
 HOOKCHECK_DETAIL_END

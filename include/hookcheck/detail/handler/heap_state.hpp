@@ -1,4 +1,5 @@
-// What the heap of a dying process has to say: an allocator's last words, and the guard's blocks.
+// What the heap of a dying process has to say: an allocator's abort message, and the guard's
+// blocks.
 #pragma once
 
 #include "../guard/quarantine/verify.hpp"
@@ -8,68 +9,61 @@
 
 HOOKCHECK_DETAIL_BEGIN
 
-/// The allocator's objection that `message` holds, if any.
-inline remark objection_in(text message) {
-  for (const crash_signs* signs : known_signs) {
-    for (text rest = signs->objections; !rest.empty();) {
-      const text words = take_until(rest, "|");
-      if (contains(message, words)) return {remark_kind::objection, signs, words};
-    }
-  }
-  return {};
+/// The allocator's diagnostic that `message` holds, if any.
+inline abort_message diagnostic_in(text message) {
+  abort_message found{};
+  for_each_message(&crash_signs::diagnostics, [&](const layer& kind, text words) {
+    if (found.speaker == nullptr && contains(message, words))
+      found = {message_kind::diagnostic, &kind, words};
+  });
+  return found;
 }
 
 /// glibc keeps what it printed before `abort` for debuggers: from 2.15 on, behind a four-byte size.
-inline remark glibcs_last_words() {
-  address cell = 0;
+inline abort_message glibcs_abort_message() {
+  address shadow_byte = 0;
   any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    return (cell = find_address(image, "__abort_msg")) != 0;
+    return (shadow_byte = find_address(image, "__abort_msg")) != 0;
   });
-  const char* kept = cell == 0 ? nullptr : pointer_at<const char>(load_word(cell));
-  return kept == nullptr ? remark{} : objection_in({kept, 4 + ::strnlen(kept + 4, 4000)});
+  const char* kept = shadow_byte == 0 ? nullptr : pointer_at<const char>(load_word(shadow_byte));
+  return kept == nullptr ? abort_message{} : diagnostic_in({kept, 4 + ::strnlen(kept + 4, 4000)});
 }
 
 inline guarded::process_state* find_guard() {
-  auto* guard = static_cast<guarded::process_state*>(find_shared_state(note_type::guard));
-  return guard == nullptr || guard->level == guarded::depth::off ? nullptr : guard;
+  auto* guard = find_shared_state<guarded::process_state>();
+  return guard == nullptr || guard->level == depth::off ? nullptr : guard;
 }
 
-inline remark guards_last_words(const guarded::process_state& guard) {
+inline abort_message guards_abort_message(const guarded::process_state& guard, arena& memory) {
   if (!load(guard.has_aborted)) return {};
-  text rest = guard_signs.objections;
-  for (int kind = 0; kind < static_cast<int>(guard.aborted_for); ++kind) take_until(rest, "|");
-  return {remark_kind::objection, &guard_signs, take_until(rest, "|")};
+  return {message_kind::diagnostic, &guard_layer,
+          format(memory, "hookcheck: error[{}]", {id_of(guard.aborted_for)})};
 }
 
-inline void describe_damage(arena& memory, const guarded::evidence& found, list<text>& lines) {
-  guarded::message out;
-  guarded::add_headline(out, found);
-  guarded::add_block_history(out, found);
-  for (text rest = after(out.c_str(), text{"hookcheck: "}.size()); !rest.empty();) {
-    writer line{memory};
-    for (text words = take_until(rest, "\n"); !words.empty();) {
-      const text word = take_until(words, " ");
-      if (!word.empty()) line.separate(" ");
-      line.add(word);
-    }
-    lines.push(memory, line.result());
-  }
+inline void describe_damage(arena& memory, const guarded::evidence& found, crash_evidence& crash) {
+  guarded::violation_rows rows;
+  guarded::add_headline(rows, found);
+  guarded::add_block_history(rows, found);
+  crash.damage_kind = found.kind;
+  for (const guarded::violation_rows::row& each : rows.all())
+    crash.damage.push(
+        memory, format(memory, each.label.empty() ? "{}{}" : "{}: {}", {each.label, each.value}));
 }
 
 /// Names the first damaged block: a long overrun runs upwards, through the blocks that follow it.
-inline void sweep_guard(guarded::process_state& guard, arena& memory, list<text>& lines) {
+inline void sweep_guard(guarded::process_state& guard, arena& memory, crash_evidence& crash) {
   // If the fault came with one of the locks held, the sweep goes on without them.
-  const guarded::standstill pause{guard, 1000};
+  const guarded::stop_the_world pause{guard, 1000};
   const guarded::private_access access;
   std::size_t damaged = 0;
-  for (address user = 0; (user = guard.blocks.next_block(user + 32)) != 0;) {
+  for (address user = 0; (user = guard.shadow.next_block(user + 32)) != 0;) {
     guarded::evidence found;
     if (guarded::examine(guard, user, found) && damaged++ == 0)
-      describe_damage(memory, found, lines);
+      describe_damage(memory, found, crash);
   }
   if (damaged > 1)
-    lines.push(memory, format(memory, "also damaged: {} behind it",
-                              {counted(memory, damaged - 1, "block")}));
+    crash.damage.push(memory, format(memory, "also damaged: {} behind it",
+                                     {counted(memory, damaged - 1, "block")}));
 }
 
 HOOKCHECK_DETAIL_END

@@ -1,91 +1,16 @@
 // The report of a dying process.
 #pragma once
 
-#include "../observe/observe.hpp"
 #include "../render/text.hpp"
-#include "../rules/judge.hpp"
 #include "../self_check/destination.hpp"
-#include "../stack/unwind.hpp"
 #include "../verdict/judge.hpp"
 #include "../verdict/render.hpp"
-#include "fault_recovery.hpp"
-#include "heap_state.hpp"
+#include "scene.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
-/// What the handler knows beyond the evidence.
-struct crash_scene {
-  crash_evidence crash;
-  host_facts host;
-  text cause;  ///< "at address 0x8" or "sent by process 12"
-  list<layer_record> live;
-  bool knows_layers;
-  bool is_swept;
-};
-
-/// The program and its arguments, if they are few enough to paste.
-inline text own_command(arena& memory) {
-  writer out{memory};
-  text rest = read_file(memory, "/proc/self/cmdline");
-  const char zero = 0;
-  const bool is_short = rest.size() < 200;
-  do {
-    const text word = take_until(rest, {&zero, 1});
-    out.separate(" ");
-    out.add(word.empty() && !out.result().empty() ? "''" : shell_word(memory, word));
-  } while (is_short && !rest.empty());
-  return out.result();
-}
-
-inline text describe_cause(arena& memory, const siginfo_t* info) {
-  if (info == nullptr || info->si_code == SI_KERNEL) return "";
-  if (!was_sent(info)) return format(memory, "at address {}", {hex{address_of(info->si_addr)}});
-  return info->si_pid == process_id() ? "raised by the process itself"
-                                      : format(memory, "sent by process {}", {info->si_pid});
-}
-
-/// The routes as they are now, read without a call to any of them.
-inline void observe_layers(crash_scene& scene, arena& memory) {
-  snapshot process{};
-  process.spares_heap = true;
-  observe_objects(process, memory, true);
-  if (memory.exhausted() || process.libc == nullptr) return;
-  hop_tracer tracer{process, memory};
-  route_builder{process, memory, tracer}.build();
-  for (const layer_record& each : record_layers(process, memory)) {
-    if (each.live) scene.live.push(memory, each);
-  }
-  for (const route& way : process.routes) {
-    if (last_hop(way).state == reach::dangling &&
-        last_hop(way).target == scene.crash.frames[0].instruction)
-      scene.crash.said = {remark_kind::dangling_hook, nullptr, label_of(way.entry)};
-  }
-  scene.knows_layers = true;
-}
-
-inline void examine_scene(crash_scene& scene, shelter& safely, arena& memory) {
-  crash_evidence& crash = scene.crash;
-  if (!safely.attempt([&] { name_frames(memory, crash.frames); }))
-    crash.missing.push(memory, "the names of frames, since the loader or a file did not answer");
-  guarded::process_state* guard = nullptr;
-  if (!safely.attempt([&] { guard = find_guard(); })) return;  // all else needs the loader too
-  if (crash.signal == SIGABRT) {
-    safely.attempt([&] {
-      if (guard != nullptr) crash.said = guards_last_words(*guard);
-      if (crash.said.kind == remark_kind::none) crash.said = glibcs_last_words();
-    });
-  }
-  if (guard != nullptr && crash.said.speaker != &guard_signs) {
-    scene.is_swept = safely.attempt([&] { sweep_guard(*guard, memory, crash.damage); }, 6);
-    if (!scene.is_swept)
-      crash.missing.push(memory, "the sweep of the guarded blocks did not get to its end");
-  }
-  if (!under_memory_sanitizer && !crash.frames.empty())
-    safely.attempt([&] { observe_layers(scene, memory); });
-}
-
-inline text last_report_text(arena& memory, const crash_scene& scene, const verdict& made,
-                             bool colour) {
+inline text crash_report_text(arena& memory, const crash_scene& scene, const verdict& made,
+                              bool colour) {
   page out{memory, colour};
   add_crash_headline(out, scene.crash, made);
   out.row(crash_indent, "where", describe_place(memory, scene.host));
@@ -102,10 +27,9 @@ inline text last_report_text(arena& memory, const crash_scene& scene, const verd
            is_main_thread() ? "" : ", but this thread may have been given another"});
   list<text> layers;
   for (const layer_record& each : scene.live) {
-    layers.insert(memory, same(each.id, "unknown")
+    layers.insert(memory, same(each.id, unknown_layer)
                               ? file_name(each.object)
-                              : format(memory, each.version.empty() ? "{}" : "{} {}",
-                                       {each.id, each.version}));
+                              : with_version(memory, each.id, each.version));
   }
   out.row(crash_indent, "live", scene.knows_layers ? enumerate(memory, layers) : "unchecked");
   for (const frame& one : scene.crash.frames)
@@ -115,14 +39,12 @@ inline text last_report_text(arena& memory, const crash_scene& scene, const verd
   return out.result();
 }
 
-inline text last_report_json(arena& memory, const crash_scene& scene, const verdict& made) {
-  writer out{memory};
-  json_writer json{out};
-  json.open("", '{');
-  json.literal("schema", json_schema);
+inline text crash_report_json(arena& memory, const crash_scene& scene, const verdict& made) {
+  json_writer json{memory};
+  json.open_document("crashes");
   json.open("crashes", '[');
   json.open("", '{');
-  add_crash_members(json, memory, scene.crash, made);
+  add_crash_members(json, scene.crash, made);
   json.literal("stack_overflow", scene.crash.is_stack_overflow ? "true"
                                  : scene.crash.knows_stack     ? "false"
                                                                : "null");
@@ -131,16 +53,15 @@ inline text last_report_json(arena& memory, const crash_scene& scene, const verd
   json.literal("pid", scene.host.pid);
   json.number_or_null("rank", static_cast<std::uint64_t>(scene.host.rank), scene.host.rank >= 0);
   scene.knows_layers ? add_json_layers(json, scene.live) : json.literal("layers", "null");
+  add_backtrace(json, scene.crash);
   json.close('}');
   json.close(']');
-  json.close('}');
-  out.add('\n');
-  return out.result();
+  return json.close_document();
 }
 
-[[gnu::noinline]] inline void print_last_report(crash_state& state, int number,
-                                                const siginfo_t* info, void* context) {
-  shelter safely{state, number};
+[[gnu::noinline]] inline void print_crash_report(crash_state& state, int number,
+                                                 const siginfo_t* info, void* context) {
+  fault_recovery safely{state, number};
   call_stack calls{};
   bool is_unwound = false;
   {
@@ -188,8 +109,8 @@ inline text last_report_json(arena& memory, const crash_scene& scene, const verd
     safely.attempt(
         [&] {
           const verdict made = judge_crash(scene.crash, memory);
-          const text words = state.json ? last_report_json(memory, scene, made)
-                                        : last_report_text(memory, scene, made, colour);
+          const text words = state.json ? crash_report_json(memory, scene, made)
+                                        : crash_report_text(memory, scene, made, colour);
           if (!memory.exhausted()) return deliver(memory, asked, words);
           write_all(STDERR_FILENO,
                     "hookcheck: the process has crashed, and there is no memory to say more\n");

@@ -1,17 +1,21 @@
 // What all copies of the crash handler in one process share. It lies in a mapping of its own, and
-// is never torn down. A change of layout needs a new note type.
+// is never torn down.
 #pragma once
 
 #include <pthread.h>
 #include <setjmp.h>
 #include <ucontext.h>
 
-#include "../sys/signals.hpp"
+#include "../sys/handler_chain.hpp"
+#include "../sys/shared_state.hpp"
 #include "../verdict/evidence.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
 struct crash_state {
+  static constexpr note_type note = note_type::crash_handler;
+  static constexpr std::uint32_t version = 0;
+
   chain_entries entries;  ///< of the copy that made this state
   handler_chain chains[fatal_signal_count];
   bool may_recover[fatal_signal_count][chain_levels];  ///< of each displaced handler
@@ -19,7 +23,7 @@ struct crash_state {
                [chain_levels];  ///< it was for one signal only, and has had that
   address abort_begin;
   address abort_end;
-  bool under_valgrind;
+  bool is_emulated;
 
   bool json;
   char output[4096];
@@ -40,15 +44,16 @@ struct crash_state {
   ucontext_t back;
   void (*work)(void*);
   void* argument;
+
+  state_stamp stamp;
 };
 
 inline std::uint64_t this_thread() {
-  return static_cast<std::uint64_t>(current_process()) << 32 |
-         static_cast<std::uint64_t>(current_thread());
+  return static_cast<std::uint64_t>(process_id()) << 32 | static_cast<std::uint64_t>(thread_id());
 }
 
 inline bool is_of_this_process(std::uint64_t thread) {
-  return thread >> 32 == static_cast<std::uint64_t>(current_process());
+  return thread >> 32 == static_cast<std::uint64_t>(process_id());
 }
 
 /// The action that the signal would have now if we were not there.

@@ -16,10 +16,12 @@ class packer {
     if (decisive) fingerprint_ = digest(value, fingerprint_);
   }
 
-  void number(std::size_t value) { field(format(out_.memory(), "{}", {value}), true); }
+  void number(std::size_t value, bool decisive = true) {
+    field(format(out_.memory(), "{}", {value}), decisive);
+  }
 
-  void fields(const list<text>& values, bool decisive) {
-    field(format(out_.memory(), "{}", {values.size()}), decisive);
+  void fields(range<text> values, bool decisive) {
+    number(values.size(), decisive);
     for (const text value : values) field(value, decisive);
   }
 
@@ -44,9 +46,13 @@ inline void pack(packer& out, const result& report) {
   for (const finding& each : report.findings) {
     for (const text value : {each.id, each.summary, each.risk}) out.field(value, true);
     out.number(static_cast<std::size_t>(each.level));
-    for (const list<text>* values : {&each.layers, &each.entry_points}) out.fields(*values, true);
-    for (const list<text>* values : {&each.routes, &each.evidence, &each.cures})
-      out.fields(*values, false);
+    for (const range<text> values : {each.layers, each.entry_points}) out.fields(values, true);
+    for (const range<text> values : {each.routes, each.evidence}) out.fields(values, false);
+    out.number(each.cures.size(), false);
+    for (const cure& it : each.cures) {
+      for (const text value : {it.words, it.price}) out.field(value, false);
+      out.number(it.is_command ? 1 : 0, false);
+    }
   }
   out.number(report.unchecked.size());
   for (const unchecked_item& item : report.unchecked) {
@@ -105,10 +111,12 @@ inline result unpack(arena& memory, text bytes) {
     finding each{};
     for (text* value : {&each.id, &each.summary, &each.risk}) *value = in.field();
     each.level = static_cast<severity>(in.number());
-    for (list<text>* values :
-         {&each.layers, &each.entry_points, &each.routes, &each.evidence, &each.cures}) {
+    for (range<text>* values : {&each.layers, &each.entry_points, &each.routes, &each.evidence})
       *values = in.fields();
-    }
+    list<cure> cures;
+    for (std::size_t more = in.length(); more > 0; --more)
+      cures.push(memory, {in.field(), in.field(), in.number() != 0});
+    each.cures = cures;
     report.findings.push(memory, each);
   }
   for (std::size_t left = in.length(); left > 0; --left) {

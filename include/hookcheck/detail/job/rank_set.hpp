@@ -12,8 +12,7 @@ struct rank_range {
   std::uint32_t last;
 };
 
-/// The count of ranks is exact, and the lowest ranges are kept. Hosts are counted by the smallest
-/// hashes of their names: exactly while they fit, and past that to about 6%.
+/// The count of ranks is exact, and the lowest ranges are kept. Hosts are counted while they fit.
 struct rank_set {
   static constexpr std::uint32_t most_ranges = 16;
   static constexpr std::uint32_t most_hosts = 256;
@@ -25,10 +24,7 @@ struct rank_set {
 };
 
 inline rank_set single_rank(std::uint32_t rank, text host) {
-  // Names like node017 differ in their last bytes only, which FNV leaves in its low bits.
-  std::uint64_t hash = digest(host);
-  for (int round = 0; round < 2; ++round) hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
-  return {1, 1, 1, {{rank, rank}}, {hash ^ hash >> 32}};
+  return {1, 1, 1, {{rank, rank}}, {digest(host)}};
 }
 
 /// The union of two sets that have no rank in common.
@@ -56,31 +52,26 @@ inline rank_set united(const rank_set& one, const rank_set& other) {
   return all;
 }
 
-inline std::uint64_t host_estimate(const rank_set& ranks) {
-  if (ranks.host_count < rank_set::most_hosts) return ranks.host_count;
-  const std::uint64_t spacing = ranks.hosts[rank_set::most_hosts - 1] / (rank_set::most_hosts - 1);
-  const std::uint64_t estimate = ~std::uint64_t{0} / (spacing + 1);
-  return estimate < ranks.count ? estimate : ranks.count;
+/// "ranks 0-2, 7"
+inline text list_ranks(arena& memory, const rank_set& ranks) {
+  writer listed{memory};
+  std::uint32_t shown = 0;
+  for (std::uint32_t index = 0; index < ranks.range_count; ++index) {
+    const rank_range& run = ranks.ranges[index];
+    listed.separate();
+    listed.add(run.first == run.last ? "{}" : "{}-{}", {run.first, run.last});
+    shown += run.last - run.first + 1;
+  }
+  if (shown < ranks.count) listed.add(" and {} more", {ranks.count - shown});
+  return format(memory, ranks.count == 1 ? "rank {}" : "ranks {}", {listed.result()});
 }
 
 /// "ranks 0-126 on 2 hosts"; for one rank, "rank 3 on node017".
 inline text describe_ranks(arena& memory, const rank_set& ranks, text a_host) {
-  writer listed{memory};
-  std::uint32_t shown = 0;
-  for (std::uint32_t index = 0; index < ranks.range_count; ++index) {
-    const rank_range& range = ranks.ranges[index];
-    listed.separate();
-    listed.add(range.first == range.last ? "{}" : "{}-{}", {range.first, range.last});
-    shown += range.last - range.first + 1;
-  }
-  if (shown < ranks.count) listed.add(" and {} more", {ranks.count - shown});
-  const text hosts =
-      ranks.host_count == 1 && !a_host.empty()
-          ? a_host
-          : format(memory, ranks.host_count < rank_set::most_hosts ? "{}" : "about {}",
-                   {counted(memory, static_cast<std::size_t>(host_estimate(ranks)), "host")});
-  return format(memory, "{} {} on {}",
-                {ranks.count == 1 ? "rank" : "ranks", listed.result(), hosts});
+  const bool is_named = ranks.host_count == 1 && !a_host.empty();
+  return format(
+      memory, ranks.host_count < rank_set::most_hosts ? "{} on {}" : "{} on {} or more",
+      {list_ranks(memory, ranks), is_named ? a_host : counted(memory, ranks.host_count, "host")});
 }
 
 HOOKCHECK_DETAIL_END

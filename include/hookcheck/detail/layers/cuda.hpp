@@ -1,8 +1,6 @@
-// The CUDA driver and its shared runtime. Neither is ever called: a call could initialise them.
+// The CUDA driver and its runtime. Neither is ever called: a call could initialise them.
 #pragma once
 
-#include "../model/snapshot.hpp"
-#include "../sys/process.hpp"
 #include "recognise.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -10,31 +8,81 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 inline bool is_cuda_driver(const object& owner) { return defines(owner.image, "cuInit"); }
 
 /// What follows ".so." in the name of the file that the library's link points to.
-inline text cuda_version(const snapshot& /*process*/, const object& owner, arena& memory) {
+inline version cuda_version(const snapshot& /*process*/, const object& owner, arena& memory) {
   for (const text name : {file_name(read_link(memory, owner.path.data())), owner.name}) {
     const std::size_t suffix = name.find(".so.");
-    const text version =
-        suffix == text::npos ? "" : leading_version(memory, after(name, suffix + 4));
-    if (version.size() > 1) return version;  // the driver's ".1" is no version
+    const version found =
+        parse_version(memory, suffix == text::npos ? "" : after(name, suffix + 4));
+    if (found.spelling.size() > 1) return found;  // the driver's ".1" is no version
   }
-  return "";
+  return {};
 }
 
-inline constexpr layer cuda_layer{
-    "cuda",
-    "CUDA",
-    [](const object& owner) {
-      return is_cuda_driver(owner) || defines(owner.image, "cudaRuntimeGetVersion");
-    },
-    heap_role::none,
-    cuda_version,
+constexpr entry_point cuda_call(symbol_name name, unsigned traits = 0) {
+  const bool is_runtime = name.spelling[2] == 'd';
+  return {name, family::device, traits, nullptr,
+          is_runtime ? "the CUDA runtime calls" : "the CUDA driver calls"};
+}
+
+inline constexpr entry_point cuda_entry_points[] = {
+    {"dlvsym", family::marker},
+    {"mkfifo", family::marker},
+    cuda_call("cudaMalloc", allocates_on_device),
+    cuda_call("cudaFree"),
+    cuda_call("cudaMallocManaged", allocates_on_device),
+    cuda_call("cudaMallocPitch", allocates_on_device),
+    cuda_call("cudaMallocAsync", allocates_on_device),
+    cuda_call("cudaFreeAsync"),
+    cuda_call("cudaFreeHost"),
+    cuda_call("cuMemAlloc_v2", allocates_on_device),
+    cuda_call("cuMemFree_v2"),
+    cuda_call("cuMemAlloc", allocates_on_device),
+    cuda_call("cuMemFree"),
+    cuda_call("cuMemAllocManaged", allocates_on_device),
+    cuda_call("cuMemAllocPitch_v2", allocates_on_device),
+    cuda_call("cuMemAllocAsync", allocates_on_device),
+    cuda_call("cuMemFreeAsync"),
+    cuda_call("cuMemMap", allocates_on_device),
+    cuda_call("cuMemUnmap"),
 };
 
 /// A static cudart hides its symbols. It shows by two imports that little else has together, which
 /// spares other objects the search, and by the name of an error among its constants.
-inline bool holds_static_cudart(const object& owner, bool imports_dlvsym_and_mkfifo) {
-  return imports_dlvsym_and_mkfifo && !is(&owner, cuda_layer) &&
+inline bool holds_static_cudart(const object& owner) {
+  return owner.imported.contains(&cuda_entry_points[0]) &&
+         owner.imported.contains(&cuda_entry_points[1]) &&
          holds_constant(owner, 'c', "udaErrorMemoryAllocation");
 }
+
+inline text describe_cuda(const snapshot& process, const layer& cuda, arena& memory) {
+  writer out{memory};
+  for (const object& each : process.objects) {
+    if (each.embeds == &cuda) {
+      out.separate("; ");
+      out.add("static runtime in {}", {each.name});
+    } else if (is(&each, cuda)) {
+      out.separate("; ");
+      out.add("{} {}", {is_cuda_driver(each) ? "driver" : "shared runtime",
+                        each.version.spelling.empty() ? each.name : each.version.spelling});
+    }
+  }
+  return out.result();
+}
+
+inline constexpr remedy cuda_remedies[] = {
+    {purpose::track_devices, advice("link with nvcc -cudart shared")}};
+
+inline constexpr layer cuda_layer = [] {
+  layer it = named_layer("cuda", "CUDA");
+  it.symbol = "cudaRuntimeGetVersion";
+  it.matches = is_cuda_driver;
+  it.is_embedded_in = holds_static_cudart;
+  it.version_of = cuda_version;
+  it.entry_points = cuda_entry_points;
+  it.driver_allocation = "cuMemAlloc_v2";
+  it.describe = describe_cuda;
+  it.remedies = cuda_remedies;
+  return it;
+}();
 
 HOOKCHECK_DETAIL_COLD_END

@@ -1,10 +1,9 @@
 // hookcheck's own guard, which sits on top of another allocator.
 #pragma once
 
-#include "../model/crash_signs.hpp"
-#include "../model/snapshot.hpp"
 #include "../sys/notes.hpp"
-#include "../sys/process.hpp"
+#include "guard_depth.hpp"
+#include "recognise.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -13,54 +12,57 @@ inline bool uses_guard(const object& owner) {
   return note_target(owner.image, note_type::guard) != 0;
 }
 
-inline bool guard_is_off() { return same(variable("HOOKCHECK_GUARD"), "off"); }
+inline bool guard_is_off() {
+  char buffer[64];
+  return read_depth(buffer).level == depth::off;
+}
 
 /// The guard replaces a family whole. A program that only calls its wrappers may define some of
 /// these functions for reasons of its own, and is then judged like any other object.
 inline bool is_replaced_by_guard(const object& owner) {
-  constexpr entry_set malloc_family = bit(libc_malloc_entry) - 1;
-  constexpr entry_set operators =
-      bit(first_of(family::mapping)) - bit(first_of(family::scalar_new));
-  constexpr entry_set essential =
-      malloc_family & ~(bit(reallocarray_entry) | bit(aligned_alloc_entry));
-  return ((owner.defined & essential) == essential || (owner.defined & operators) == operators) &&
-         owner.uses_guard;
+  if (!owner.uses_guard) return false;
+  bool has_malloc_family = true;
+  bool has_operators = true;
+  for (const entry_point& entry : common_entry_points) {
+    if (!uses_heap(&entry) || has(&entry, libc_alias) || &entry == reallocarray_entry ||
+        &entry == aligned_alloc_entry || owner.defined.contains(&entry))
+      continue;
+    (is_operator(&entry) ? has_operators : has_malloc_family) = false;
+  }
+  return has_malloc_family || has_operators;
 }
 
 /// An idle guard serves the rarer names by the process's `memalign` and `realloc`.
 inline entry_id guard_forward(const object& owner, entry_id entry) {
-  if (!owner.guard_is_idle || family_of(entry) != family::c) return no_entry;
-  const bool rare = call_of(entry) == signature::page_aligned ||
-                    (call_of(entry) == signature::alignment_size && entry != memalign_entry);
-  return rare ? memalign_entry : entry == reallocarray_entry ? realloc_entry : no_entry;
+  if (!owner.guard_is_idle || family_of(entry) != family::c) return nullptr;
+  const bool rare = has(entry, page_aligned | aligned) && entry != memalign_entry &&
+                    entry != posix_memalign_entry;
+  return rare ? memalign_entry : entry == reallocarray_entry ? realloc_entry : nullptr;
 }
 
-inline constexpr layer guard_layer{
-    "hookcheck-guard", "hookcheck's guard", is_replaced_by_guard, heap_role::own, nullptr,
-    nullptr,           guard_forward};
+inline constexpr layer guard_layer = [] {
+  layer it = named_layer("hookcheck-guard", "hookcheck's guard");
+  it.matches = is_replaced_by_guard;
+  it.settings = "HOOKCHECK_GUARD";
+  it.has_heap = true;
+  it.forward = guard_forward;
+  it.signs.code = {"libhookcheck-guard*", "hookcheck::*detail::guarded::*"};
+  it.signs.diagnostics =
+      "hookcheck: error[overflow]|hookcheck: error[underflow]|hookcheck: error[use-after-free]|"
+      "hookcheck: error[double-free]|hookcheck: error[invalid-free]|"
+      "hookcheck: error[mismatched-free]";
+  return it;
+}();
 
 /// The object whose `malloc` the guard calls, if the guard serves the program's.
-inline const object* beneath_guard(const snapshot& process) {
+inline const object* underlying_allocator(const snapshot& process) {
   bool guarded = false;
   for (const object& each : process.objects) {
-    if ((each.defined & bit(malloc_entry)) == 0) continue;
+    if (!each.defined.contains(malloc_entry)) continue;
     if (!is(&each, guard_layer)) return guarded ? &each : nullptr;
     guarded = true;
   }
   return nullptr;
 }
-
-/// Its objections are in the order of `guard::violation_kind`.
-inline constexpr crash_signs guard_signs{
-    &guard_layer,
-    "hookcheck's guard",
-    false,
-    "libhookcheck-guard*",
-    "",
-    "hookcheck::*detail::guarded::*",
-    "",
-    "hookcheck: error[overflow]|hookcheck: error[underflow]|hookcheck: error[use-after-free]|"
-    "hookcheck: error[double-free]|hookcheck: error[invalid-free]|hookcheck: "
-    "error[mismatched-free]"};
 
 HOOKCHECK_DETAIL_COLD_END

@@ -1,53 +1,106 @@
 // The patcher in OPAL, the base library of Open MPI 2.0 and later.
 #pragma once
 
-#include "../model/crash_signs.hpp"
-#include "../model/snapshot.hpp"
-#include "recognise.hpp"
+#include "../stack/names.hpp"
+#include "../sys/shell_word.hpp"
+#include "opal_plans.hpp"
+#include "ucm.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-inline text opal_version(const snapshot& /*process*/, const object& owner, arena& memory) {
-  const elf_symbol* version = find_symbol(owner.image, "opal_version_string");
-  if (version == nullptr) return "";
-  const char* letters = pointer_at<const char>(owner.image.bias + version->st_value);
-  return leading_version(memory, {letters, version->st_size});
+inline version opal_version(const snapshot& /*process*/, const object& owner, arena& memory) {
+  const elf_symbol* given = find_symbol(owner.image, "opal_version_string");
+  if (given == nullptr) return {};
+  const char* letters = pointer_at<const char>(owner.image.bias + given->st_value);
+  return parse_version(memory, {letters, given->st_size});
 }
 
-/// An exported `int`, or 0.
-inline int exported_int(const object& owner, const char* name) {
-  const address where = find_address(owner.image, name);
-  return where == 0 ? 0 : __atomic_load_n(pointer_at<const int>(where), __ATOMIC_RELAXED);
+/// btl/uct starts the patcher, and forwards to UCX only while one of its modules is in use.
+inline bool leave_out_uct(const snapshot& process, const object* victim, cure& it, arena& memory) {
+  const text transports = setting_of(process, "OMPI_MCA_btl");
+  if (!is(victim, ucm_layer) || starts_with(transports, "^") || !lists(transports, "uct"))
+    return false;
+  writer others{memory};
+  for (text rest = transports; !rest.empty();) {
+    const text name = take_until(rest, ",");
+    if (same(name, "uct")) continue;
+    others.separate(",");
+    others.add(name);
+  }
+  it = command(format(memory, "export OMPI_MCA_btl={}", {shell_word(memory, others.result())}));
+  return true;
 }
 
-/// From `opal_init` to `opal_finalize`. Outside that time its list of subscribers does not exist.
-inline bool opal_is_running(const object& opal) {
-  return exported_int(opal, "opal_initialized") > 0;
+inline text rule_out_uct(const snapshot& process, const layer& patcher, arena& memory) {
+  const bool opal = first_object(process, patcher) != nullptr;
+  const bool ucm = first_object(process, ucm_layer) != nullptr;
+  if (process.libc == nullptr || (opal && ucm)) return "";
+  return format(memory, "no conflict of Open MPI's patcher with UCX, as with btl/uct: {}",
+                {opal  ? "UCX is not loaded"
+                 : ucm ? "OPAL is not loaded"
+                       : "neither is loaded"});
 }
 
-inline constexpr layer opal_patcher_layer{
-    "opal-patcher",
-    "Open MPI",
-    [](const object& owner) { return defines(owner.image, "opal_patcher_base_select"); },
-    heap_role::none,
-    opal_version,
-};
+/// By its file, `mca_btl_vader.so`, its source, `mca/btl/vader/`, or a function,
+/// `mca_btl_vader_send`.
+inline component open_mpi_component(const frame& one, const frame& own, arena& memory) {
+  const text library = library_of(one);
+  const bool by_file = starts_with(library, "mca_");
+  const std::size_t folder = by_file ? text::npos : one.source.rfind("mca/");
+  text rest = by_file ? library : folder != text::npos ? after(one.source, folder) : one.function;
+  if (!matches("mca ompi", take_until(rest, "_/"))) return {};
+  const text framework = take_until(rest, "_/");
+  const text name = take_until(rest, by_file || folder != text::npos ? "./" : "_.");
+  // No job can do without `self` or `basic`, and `base` is the framework's own code.
+  const bool is_optional =
+      matches("btl pml mtl osc coll io fcoll spml smsc", framework) && !name.empty() &&
+      !matches("base basic self", name) &&
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == text::npos;
+  if (!is_optional) return {};
+  return {
+      format(memory, "Open MPI's component {}/{}", {framework, name}),
+      command(format(memory, "export OMPI_MCA_{}=^{}", {framework, name}),
+              format(memory, "leaves it out, where another {} can take its place", {framework})),
+      contains(own.function, "convertor")};
+}
+
+inline constexpr remedy opal_patcher_remedies[] = {
+    {purpose::unpatch, command("export OMPI_MCA_memory=^patcher")},
+    {purpose::share_hooks, {}, 0, leave_out_uct},
+    {purpose::drop_cache, command("export OMPI_MCA_mpi_leave_pinned=0")},
+    {purpose::answer_warning,
+     command("export OMPI_MCA_mpi_leave_pinned=0 OMPI_MCA_mpi_leave_pinned_pipeline=0")}};
 
 /// The library's number is 20 in Open MPI 2, 40 in 3 and 4, and 80 in 5.
-inline constexpr crash_signs opal_patcher_signs{
-    &opal_patcher_layer,
-    "Open MPI's memory patcher",
-    true,
-    "mca_patcher_*",
-    "libopen-pal.so.20* libopen-pal.so.40* libopen-pal.so.80*",
-    "intercept_mmap intercept_munmap intercept_mremap intercept_madvise intercept_brk "
-    "intercept_shmat intercept_shmdt "
-    "_intercept_m* _intercept_brk _intercept_shm* opal_mem_hooks_* opal_patcher_* mca_patcher_* "
-    "mca_base_patcher_*",
-    "mca/memory/patcher/ mca/patcher/ memory_patcher_component.c",
-    "",
-    "export OMPI_MCA_memory=^patcher",
-    "no memory registration hooks were found on the system",
-    "export OMPI_MCA_mpi_leave_pinned=0 OMPI_MCA_mpi_leave_pinned_pipeline=0"};
+inline constexpr layer opal_patcher_layer = [] {
+  layer it = named_layer("opal-patcher", "Open MPI");
+  it.symbol = "opal_patcher_base_select";
+  it.version_of = opal_version;
+  it.settings =
+      "OMPI_MCA_memory OMPI_MCA_patcher OMPI_MCA_pml OMPI_MCA_btl OMPI_MCA_osc OMPI_MCA_mtl "
+      "OMPI_MCA_mpi_leave_pinned OMPI_MCA_mpi_leave_pinned_pipeline "
+      "OMPI_MCA_opal_common_ucx_opal_mem_hooks";
+  it.never_chains = true;
+  it.observe = observe_planned_patches;
+  it.listen = listen_to_opal;
+  it.rule_out = rule_out_uct;
+  it.remedies = opal_patcher_remedies;
+  it.signs.title = "Open MPI's memory patcher";
+  it.signs.is_hook = true;
+  it.signs.code = {
+      "mca_patcher_*",
+      "intercept_mmap intercept_munmap intercept_mremap intercept_madvise intercept_brk "
+      "intercept_shmat intercept_shmdt _intercept_m* _intercept_brk _intercept_shm* "
+      "opal_mem_hooks_* opal_patcher_* mca_patcher_* mca_base_patcher_*"};
+  it.signs.sources = "mca/memory/patcher/ mca/patcher/ memory_patcher_component.c";
+  it.signs.hosts = "libopen-pal.so.20* libopen-pal.so.40* libopen-pal.so.80*";
+  it.signs.plugins = "mca_*";
+  it.signs.handler = {"libopen-pal*", "opal_backtrace_* show_stackframe"};
+  it.signs.transport = {"libopen-pal* libmca_common*", "opal_* ompi_coll_base_* ompi_op_base_*"};
+  it.signs.notorious = {"libopen-pal*", "opal_*"};
+  it.signs.warnings = "no memory registration hooks were found on the system";
+  it.signs.component_of = open_mpi_component;
+  return it;
+}();
 
 HOOKCHECK_DETAIL_COLD_END

@@ -2,37 +2,13 @@
 // MVAPICH2, which defines `malloc` itself.
 #pragma once
 
-#include "../model/crash_signs.hpp"
-#include "../model/snapshot.hpp"
-#include "../sys/process.hpp"
 #include "opal_patcher.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-inline constexpr layer opal_ptmalloc2_layer{
-    "opal-ptmalloc2",
-    "Open MPI's ptmalloc2",
-    [](const object& owner) { return defines(owner.image, "opal_memory_ptmalloc2_malloc"); },
-    heap_role::own,
-    opal_version,
-};
-
-inline constexpr layer mvapich_ptmalloc2_layer{
-    "mvapich-ptmalloc2",
-    "MVAPICH's ptmalloc2",
-    [](const object& owner) {
-      return (owner.defined & bit(malloc_entry)) != 0 && defines(owner.image, "mvapich2_minit");
-    },
-    heap_role::own,
-};
-
-inline bool is_legacy_mpi_heap(const object* owner) {
-  return is(owner, opal_ptmalloc2_layer) || is(owner, mvapich_ptmalloc2_layer);
-}
-
 /// Why Open MPI 1.x set its hooks, by the tests in opal/mca/memory/linux/hooks.c.
-inline list<text> opal_ptmalloc2_activators(arena& memory) {
-  list<text> reasons;
+inline void observe_activators(snapshot& process, arena& memory, const object& /*opal*/) {
+  list<text>& reasons = process.activators;
   for (const char* name : {"OMPI_MCA_mpi_leave_pinned", "OMPI_MCA_mpi_leave_pinned_pipeline"}) {
     const text value = variable(name);
     if (!is_set(name) || same(value, "0") || same(value, "-1")) continue;
@@ -44,38 +20,60 @@ inline list<text> opal_ptmalloc2_activators(arena& memory) {
                                        : ", the opposite of what it says: Open MPI 1.x takes "
                                          "every value but 0 and -1 for yes"}));
   }
-  if (!reasons.empty()) return reasons;
+  if (!reasons.empty()) return;
   for (const char* device : {"/sys/class/infiniband", "/dev/open-mx", "/dev/myri0", "/dev/ipath",
                              "/dev/kgni0", "/dev/mic/scif", "/dev/scif"}) {
     if (!can_access(device, F_OK)) continue;
     reasons.push(memory, format(memory, "it switched itself on because {} exists", {device}));
     break;
   }
-  return reasons;
 }
 
-/// Intel Fortran cuts a name short at 17 letters.
-inline constexpr crash_signs opal_ptmalloc2_signs{
-    &opal_ptmalloc2_layer,
-    "Open MPI's ptmalloc2",
-    true,
-    "",
-    "libopen-pal* libopal.* libmpi.so.0 libmpi.so.1",
-    "opal_memory_ptm* opal_memory_linux* opal_mem_free_ptm*",
-    "mca/memory/linux/ mca/memory/ptmalloc2/",
-    "",
-    "export OMPI_MCA_memory_linux_disable=1  # switches it off, and mends no such bug"};
+inline constexpr text disable_ptmalloc2 = "export OMPI_MCA_memory_linux_disable=1";
 
-inline constexpr crash_signs mvapich_ptmalloc2_signs{
-    &mvapich_ptmalloc2_layer,
-    "MVAPICH's ptmalloc2",
-    true,
-    "",
-    "libmpi.so* libmpich.so*",
-    "mvapich2_mem_* mvapich2_munmap mvapich2_sbrk",
-    "mvapich_malloc.c",
-    "",
-    "",
-    "Error in initializing MVAPICH2 ptmalloc library"};
+inline constexpr remedy opal_ptmalloc2_remedies[] = {
+    {purpose::remove_heap, command(disable_ptmalloc2)},
+    {purpose::caveat,
+     advice("set that in the environment only: in a parameter file it crashes mpirun")},
+    {purpose::avoid_crash, command(disable_ptmalloc2, "switches it off, and mends no such bug")}};
+
+/// Intel Fortran cuts a name short at 17 letters.
+inline constexpr layer opal_ptmalloc2_layer = [] {
+  layer it = named_layer("opal-ptmalloc2", "Open MPI's ptmalloc2");
+  it.symbol = "opal_memory_ptmalloc2_malloc";
+  it.version_of = opal_version;
+  it.settings = "OMPI_MCA_memory_linux_disable";
+  it.has_heap = it.has_glibc_chunks = it.is_legacy_mpi_heap = it.never_chains = true;
+  it.observe = observe_activators;
+  it.remedies = opal_ptmalloc2_remedies;
+  it.signs.is_hook = it.signs.has_no_checks = true;
+  it.signs.code.functions = "opal_memory_ptm* opal_memory_linux* opal_mem_free_ptm*";
+  it.signs.sources = "mca/memory/linux/ mca/memory/ptmalloc2/";
+  it.signs.hosts = "libopen-pal* libopal.* libmpi.so.0 libmpi.so.1";
+  return it;
+}();
+
+inline bool is_mvapich_heap(const object& owner) {
+  return owner.defined.contains(malloc_entry) && defines(owner.image, "mvapich2_minit");
+}
+
+inline constexpr remedy mvapich_remedies[] = {
+    {purpose::remove_heap,
+     advice("link with -lc before the MPI library, so that glibc's malloc comes first")}};
+
+inline constexpr layer mvapich_ptmalloc2_layer = [] {
+  layer it = named_layer("mvapich-ptmalloc2", "MVAPICH's ptmalloc2");
+  it.matches = is_mvapich_heap;
+  it.settings = "MV2_USE_LAZY_MEM_UNREGISTER";
+  it.has_heap = it.is_legacy_mpi_heap = true;
+  it.remedies = mvapich_remedies;
+  it.signs.is_hook = true;
+  it.signs.code.functions = "mvapich2_mem_* mvapich2_munmap mvapich2_sbrk";
+  it.signs.sources = "mvapich_malloc.c";
+  it.signs.hosts = "libmpi.so* libmpich.so*";
+  it.signs.handler.functions = "print_backtrace error_sighandler";
+  it.signs.warnings = "Error in initializing MVAPICH2 ptmalloc library";
+  return it;
+}();
 
 HOOKCHECK_DETAIL_COLD_END

@@ -1,16 +1,10 @@
 // Recognising a library, and reading its version, without waking it.
 #pragma once
 
-#include "../model/snapshot.hpp"
+#include "../model/queries.hpp"
+#include "../sys/process.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
-
-/// The digits and dots that `from` starts with.
-[[gnu::noinline]] inline text leading_version(arena& memory, text from) {
-  std::size_t size = 0;
-  while (size < from.size() && (is_digit(from[size]) || from[size] == '.')) ++size;
-  return copy(memory, {from.data(), size});
-}
 
 /// The result of a function of `owner` that takes nothing and only returns a constant.
 template <class Result>
@@ -31,13 +25,19 @@ Result constant_from(const object& owner, const char* function) {
 
 /// An allocator that is linked into a program exports the standard names only. Its messages tell.
 inline bool program_holds_allocator(const object& owner, char first, text rest) {
-  return owner.is_program && (owner.defined & bit(malloc_entry)) != 0 &&
+  return owner.is_program && owner.defined.contains(malloc_entry) &&
          holds_constant(owner, first, rest);
 }
 
-inline text version_from(const object& owner, const char* function, arena& memory) {
-  const char* version = constant_from<const char*>(owner, function);
-  return version == nullptr ? "" : copy(memory, version);
+inline version version_from(const object& owner, const char* function, arena& memory) {
+  const char* given = constant_from<const char*>(owner, function);
+  return given == nullptr ? version{} : parse_version(memory, given);
+}
+
+/// An exported `int`, or 0.
+inline int exported_int(const object& owner, const char* name) {
+  const address where = find_address(owner.image, name);
+  return where == 0 ? 0 : load(*pointer_at<const int>(where));
 }
 
 HOOKCHECK_DETAIL_COLD_END

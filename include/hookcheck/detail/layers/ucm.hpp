@@ -1,71 +1,111 @@
 // UCM, the memory event library of UCX, and its module for CUDA.
 #pragma once
 
-#include <cstdint>
-
-#include "../model/crash_signs.hpp"
-#include "../model/snapshot.hpp"
-#include "recognise.hpp"
+#include "sanitizers.hpp"
+#include "ucm_events.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// libucm does not know its own version, so this asks the libraries of UCX that use it.
-inline text ucm_version(const snapshot& process, const object& owner, arena& memory) {
+inline version ucm_version(const snapshot& process, const object& owner, arena& memory) {
   for (const object& ucs : process.objects) {
     if (!ucs.needed.contains(&owner) || !defines(ucs.image, "ucs_rcache_create")) continue;
     for (const object& ucp : process.objects) {
-      const text exact =
-          ucp.needed.contains(&ucs) ? version_from(ucp, "ucp_get_version_string", memory) : "";
-      if (!exact.empty()) return exact;
+      if (!ucp.needed.contains(&ucs)) continue;
+      const version exact = version_from(ucp, "ucp_get_version_string", memory);
+      if (!exact.spelling.empty()) return exact;
     }
-    return defines(ucs.image, "ucs_topo_get_memory_distance") ? "1.15 or newer" : "1.14 or older";
+    return defines(ucs.image, "ucs_topo_get_memory_distance")
+               ? version{"1.15 or newer", release_number(1, 15)}
+               : version{"1.14 or older", 0, release_number(1, 14)};
   }
-  return "";
+  return {};
 }
 
-inline constexpr layer ucm_layer{
-    "ucm",
-    "UCX",
-    [](const object& owner) { return defines(owner.image, "ucm_set_event_handler"); },
-    heap_role::own,  // a dlmalloc, which it puts in place of `malloc` in its reloc mode
-    ucm_version,
-    "libucm",
-};
+inline bool has_mmap_mode(const snapshot& process, const object* /*other*/, cure& /*it*/,
+                          arena& /*memory*/) {
+  return !setting_of(process, "UCX_MEM_MMAP_HOOK_MODE").empty();
+}
 
-inline constexpr layer ucm_cuda_layer{
-    "ucm-cuda",
-    "UCX's CUDA hook",
-    [](const object& owner) { return defines(owner.image, "ucm_cudaMalloc"); },
-};
+inline bool has_cuda_mode(const snapshot& process, const object* /*other*/, cure& /*it*/,
+                          arena& /*memory*/) {
+  return !setting_of(process, "UCX_MEM_CUDA_HOOK_MODE").empty();
+}
 
-inline constexpr crash_signs ucm_signs{
-    &ucm_layer,
-    "UCX's memory hooks",
-    true,
-    "libucm.* libucm-*",
-    "",
-    "ucm_*",
-    "src/ucm/",
-    "",
-    "export UCX_MEM_EVENTS=n  # UCX then has no registration cache",
-    "UCX is unable to handle VM_UNMAP event|rcache failed to install UCM event handler|"
-    "failed to install mmap events|failed to install bistro hook for|failed to install reloc hook "
-    "for|"
-    "foreign block release function is NULL",
-    "export OMPI_MCA_opal_common_ucx_opal_mem_hooks=1  # Open MPI then passes its events on to "
-    "UCX"};
+inline bool may_unload_ucm(const snapshot& process, const object* /*other*/, cure& /*it*/,
+                           arena& /*memory*/) {
+  return same(setting_of(process, "UCX_MEM_MODULE_UNLOAD_PREVENT_MODE"), "none");
+}
 
-inline constexpr crash_signs ucm_cuda_signs{
-    &ucm_cuda_layer,
-    "UCX's CUDA hooks",
-    true,
-    "libucm_cuda*",
-    "",
-    "ucm_cu*",
-    "src/ucm/cuda/",
-    "",
-    "export UCX_MEMTYPE_CACHE=n UCX_MEM_CUDA_HOOK_MODE=none",
-    "failed to set UCM memtype event handler",
-    "export UCX_MEMTYPE_CACHE=n"};
+inline constexpr text without_ucx_cache = "UCX then has no registration cache";
+
+inline constexpr remedy ucm_remedies[] = {
+    {purpose::unpatch, command("export UCX_MEM_EVENTS=n", without_ucx_cache)},
+    {purpose::drop_cache, command("unset UCX_MEM_MMAP_HOOK_MODE"), 0, has_mmap_mode},
+    {purpose::drop_cache, command("export UCX_RCACHE_ENABLE=n"), release_number(1, 13)},
+    {purpose::remove_heap, command("export UCX_MEM_MMAP_HOOK_MODE=bistro")},
+    {purpose::remove_heap, command("export UCX_MEM_MALLOC_RELOC=n", without_ucx_cache)},
+    {purpose::stay_loaded, command("unset UCX_MEM_MODULE_UNLOAD_PREVENT_MODE"), 0, may_unload_ucm},
+    {purpose::track_devices, command("export UCX_MEM_CUDA_HOOK_MODE=bistro"), 0, has_cuda_mode},
+    {purpose::track_devices, command("export UCX_MEMTYPE_CACHE=n")},
+    {purpose::answer_warning, command("export OMPI_MCA_opal_common_ucx_opal_mem_hooks=1",
+                                      "Open MPI then passes its events on to UCX")}};
+
+inline constexpr defect ucm_defects[] = {
+    {mremap_entry, release_number(1, 15), nullptr, severity::note,
+     "UCX before 1.15 drops the fifth argument of mremap", "mremap with MREMAP_FIXED fails",
+     "openucx/ucx#8822", advice("upgrade UCX to 1.15 or later")},
+    {madvise_entry, 0, &tsan_layer, severity::warning,
+     "UCX's patches run inside ThreadSanitizer's handling of a thread's end",
+     "the job can crash when it joins a thread", "openucx/ucx#8475",
+     command("export UCX_MEM_MMAP_HOOK_MODE=none")}};
+
+inline constexpr layer ucm_layer = [] {
+  layer it = named_layer("ucm", "UCX");
+  it.symbol = "ucm_set_event_handler";
+  it.version_of = ucm_version;
+  it.library = "libucm";
+  it.settings =
+      "UCX_TLS UCX_MEM_EVENTS UCX_MEM_MMAP_HOOK_MODE UCX_MEM_MALLOC_HOOKS UCX_MEM_MALLOC_RELOC "
+      "UCX_MEM_CUDA_HOOK_MODE UCX_MEM_MODULE_UNLOAD_PREVENT_MODE UCX_MEMTYPE_CACHE "
+      "UCX_RCACHE_ENABLE UCX_ERROR_SIGNALS";
+  it.has_heap = true;  // a dlmalloc, which it puts in place of `malloc` in its reloc mode
+  it.never_chains = true;
+  it.listen = listen_to_ucm;
+  it.remedies = ucm_remedies;
+  it.defects = ucm_defects;
+  it.signs.title = "UCX's memory hooks";
+  it.signs.is_hook = true;
+  it.signs.code = {"libucm.* libucm-*", "ucm_*"};
+  it.signs.sources = "src/ucm/";
+  it.signs.heap_functions =
+      "ucm_dlf* ucm_dlm* ucm_dlr* ucm_dlcalloc ucm_free* ucm_malloc ucm_realloc";
+  it.signs.handler = {"libucs*", "ucs_handle_error ucs_error_* ucs_debug_*"};
+  it.signs.transport = {"libucs* libuct* libucp* libucc*", "uct_* ucp_* ucs_* ucc_*"};
+  it.signs.notorious = {"libucs* libucm* libuct* libucp*", "ucs_* ucm_* uct_* ucp_*"};
+  it.signs.aborts = it.signs.asserts = "ucs_fatal_error*";
+  it.signs.warnings =
+      "UCX is unable to handle VM_UNMAP event|rcache failed to install UCM event handler|"
+      "failed to install mmap events|failed to install bistro hook for|"
+      "failed to install reloc hook for|foreign block release function is NULL";
+  return it;
+}();
+
+inline constexpr remedy ucm_cuda_remedies[] = {
+    {purpose::avoid_crash, command("export UCX_MEMTYPE_CACHE=n UCX_MEM_CUDA_HOOK_MODE=none")},
+    {purpose::answer_warning, command("export UCX_MEMTYPE_CACHE=n")}};
+
+inline constexpr layer ucm_cuda_layer = [] {
+  layer it = named_layer("ucm-cuda", "UCX's CUDA hook");
+  it.symbol = "ucm_cudaMalloc";
+  it.device_hook_of = &ucm_layer;
+  it.remedies = ucm_cuda_remedies;
+  it.signs.title = "UCX's CUDA hooks";
+  it.signs.is_hook = true;
+  it.signs.code = {"libucm_cuda*", "ucm_cu*"};
+  it.signs.sources = "src/ucm/cuda/";
+  it.signs.warnings = "failed to set UCM memtype event handler";
+  return it;
+}();
 
 HOOKCHECK_DETAIL_COLD_END

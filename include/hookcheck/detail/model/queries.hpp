@@ -30,19 +30,12 @@ HOOKCHECK_DETAIL_BEGIN
   return nullptr;
 }
 
-struct route_range {
-  const route* first;
-  const route* last;
-  const route* begin() const { return first; }
-  const route* end() const { return last; }
-};
-
-[[gnu::noinline]] inline route_range routes_of(const snapshot& process, entry_id entry) {
+[[gnu::noinline]] inline range<route> routes_of(const snapshot& process, entry_id entry) {
   const route* first = process.routes.begin();
-  while (first != process.routes.end() && first->entry < entry) ++first;
+  while (first != process.routes.end() && first->entry != entry) ++first;
   const route* last = first;
   while (last != process.routes.end() && last->entry == entry) ++last;
-  return {first, last};
+  return {first, static_cast<std::size_t>(last - first)};
 }
 
 [[gnu::noinline]] inline const route* usual_route(const snapshot& process, entry_id entry) {
@@ -67,15 +60,15 @@ struct route_range {
   return false;
 }
 
-/// Whether calls can take `way`. libc reaches its own mapping functions without a slot, and the
-/// CUDA runtime fetches the driver's by name, so a patch there counts without an importer.
+/// Whether calls can take `way`. libc reaches its own mapping functions without a slot, and a
+/// device runtime fetches its driver's by name, so a patch there counts without an importer.
 inline bool is_taken(const route& way) {
   return !way.callers.empty() || (!uses_heap(way.entry) && way.hops.size() > 1);
 }
 
 /// Whether any call reaches `owner`.
 [[gnu::noinline]] inline bool is_live(const snapshot& process, const object& owner) {
-  if (&owner == process.valgrind || &owner == process.beneath_guard) return true;
+  if (&owner == process.sole_heap || &owner == process.underlying_allocator) return true;
   for (const route& way : process.routes) {
     if (!is_taken(way)) continue;
     const provider* heap = heap_of(way.source);
@@ -109,11 +102,44 @@ inline bool are_apart(const provider* one, const provider* other) {
           other->apart_from.contains(one));
 }
 
-/// The first two numbers of "4.1.4", as 4001; 0 if there are none.
-inline std::uint64_t release_number(text version) {
-  const std::uint64_t major = take_number(version);
-  version = after(version, 1);
-  return major * 1000 + take_number(version);
+inline text layer_id(const object* owner) {
+  return layer_of(owner).id != nullptr ? owner->kind->id : unknown_layer;
+}
+
+inline text title_of(const object* owner) {
+  return owner == nullptr ? "code outside any library" : owner->title;
+}
+
+inline bool has_heap(const object* owner) { return owner != nullptr && owner->has_heap; }
+
+/// Whether `owner` is a layer's own library, and not a program or plugin with that layer inside.
+inline bool is_layers_library(const object& owner) {
+  return layer_of(&owner).library != nullptr && starts_with(owner.name, owner.kind->library);
+}
+
+inline text setting_of(const snapshot& process, text name) {
+  return value_of(process.host.settings, name);
+}
+
+struct definition {
+  const object* owner = nullptr;
+  address where = 0;
+  std::size_t size = 0;
+};
+
+[[gnu::noinline]] inline definition definition_in(const object& owner, entry_id entry,
+                                                  const char* version = nullptr) {
+  const elf_symbol* symbol =
+      !owner.defined.contains(entry) ? nullptr : find_symbol(owner.image, entry->symbol, version);
+  if (symbol == nullptr) return {};
+  return {&owner, owner.image.bias + symbol->st_value, symbol->st_size};
+}
+
+inline bool heard_everything(const listener& subscriber) {
+  for (const delivery& trial : subscriber.deliveries) {
+    if (!trial.arrived) return false;
+  }
+  return !subscriber.deliveries.empty();
 }
 
 HOOKCHECK_DETAIL_END

@@ -1,37 +1,27 @@
-// What an inspection concluded. It holds strings and numbers only, and no pointer into the process.
+// What an inspection concluded. It holds no pointer into the inspected objects.
 #pragma once
 
-#include <cstdint>
-
-#include "../sys/arena.hpp"
 #include "../sys/text.hpp"
+#include "entry_points.hpp"
+#include "finding.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
-
-enum class severity : unsigned char { note, warning, error };
 
 inline text name_of(severity level) {
   return level == severity::error ? "error" : level == severity::warning ? "warning" : "note";
 }
 
-inline constexpr const char* finding_ids[] = {
-    "split-heap",   "misaligned-allocation", "shadowed-allocator", "dangling-hook",
-    "lost-events",  "displaced-hook",        "patch-overrun",      "bypassed-cuda-hook",
-    "known-defect", "legacy-mpi-heap",       "dead-hook",
-};
+constexpr cure command(text line, text price = {}) { return {line, price, true}; }
+constexpr cure advice(text words) { return {words, {}, false}; }
 
-struct finding {
-  text id;
-  severity level;
-  text summary;  ///< free of addresses and counts, so that equal findings of many ranks are equal
-  text risk;
-  text where;  ///< the ranks that have it, in the report of a whole job
-  list<text> layers;
-  list<text> entry_points;
-  list<text> routes;
-  list<text> evidence;
-  list<text> cures;  ///< one that starts with `export` or `unset` is a whole shell line
-};
+enum class mechanism : unsigned char { symbol, got, patch, hook_variable };
+
+inline text name_of(mechanism how) {
+  if (how == mechanism::symbol) return "symbol";
+  return how == mechanism::got ? "got" : how == mechanism::patch ? "patch" : "hook-variable";
+}
+
+inline constexpr text unknown_layer = "unknown";
 
 struct unchecked_item {
   text what;
@@ -46,17 +36,17 @@ struct layer_record {
 };
 
 struct hop_record {
-  text mechanism;
+  mechanism how;
   text layer;
-  text title;            ///< "Open MPI 4.1.4"; empty for an object that we do not know
+  text title;            ///< "glibc 2.36"; empty for an object that we do not know
   text object;           ///< empty outside any loaded object
   std::uint64_t offset;  ///< within `object`, or else the address
 };
 
 struct route_record {
   text entry_point;
-  text group;
-  bool usual;  ///< false where only some callers take it
+  entry_id entry;  ///< null for one that only another release knows
+  bool usual;      ///< false where only some callers take it
   list<hop_record> hops;
   list<text> callers;
 };
@@ -65,6 +55,13 @@ struct setting {
   text name;
   text value;
 };
+
+[[gnu::noinline]] inline text value_of(const list<setting>& settings, text name) {
+  for (const setting& each : settings) {
+    if (same(each.name, name)) return each.value;
+  }
+  return "";
+}
 
 /// What a maintainer asks for first.
 struct host_facts {
@@ -84,7 +81,7 @@ struct host_facts {
   text core_file;
   bool has_shared_memory;
   std::uint64_t shared_memory_free;
-  text cuda;
+  list<setting> layer_facts;  ///< by id, for each layer that has a `describe`; may be empty
   list<setting> settings;
 };
 
@@ -99,10 +96,31 @@ struct result {
   std::size_t ignored;
 };
 
-inline std::size_t count_of(const list<finding>& findings, severity level) {
+inline std::size_t count_of(range<finding> findings, severity level) {
   std::size_t count = 0;
   for (const finding& each : findings) count += each.level == level ? 1 : 0;
   return count;
+}
+
+/// "glibc 2.36"
+[[gnu::noinline]] inline text with_version(arena& memory, text name, text version) {
+  return format(memory, version.empty() ? "{}" : "{} {}", {name, version});
+}
+
+inline list<finding> worst_first(arena& memory, range<finding> findings) {
+  list<finding> sorted;
+  for (const severity level : {severity::error, severity::warning, severity::note}) {
+    for (const finding& each : findings) {
+      if (each.level == level) sorted.push(memory, each);
+    }
+  }
+  return sorted;
+}
+
+inline text describe_cure(arena& memory, const cure& it) {
+  return it.price.empty()
+             ? it.words
+             : format(memory, it.is_command ? "{}  # {}" : "{}; {}", {it.words, it.price});
 }
 
 HOOKCHECK_DETAIL_END

@@ -5,15 +5,15 @@
 
 HOOKCHECK_DETAIL_BEGIN
 
-/// "libc.so.6, patched -> libopen-pal.so.40+0x81a10 (Open MPI 4.1.4)"
+/// "libc.so.6, patched -> libhook.so+0x81a10", with the title of the last hop's layer.
 [[gnu::noinline]] inline text describe_hops(arena& memory, const list<hop_record>& hops,
                                             bool with_offsets) {
   writer out{memory};
   for (const hop_record& step : hops) {
-    const bool named = same(step.mechanism, "symbol");
-    if (same(step.mechanism, "got")) out.add("rewritten slot -> ");
-    if (same(step.mechanism, "patch")) out.add(", patched -> ");
-    if (same(step.mechanism, "hook-variable")) out.add(", hook variable -> ");
+    const bool named = step.how == mechanism::symbol;
+    if (step.how == mechanism::got) out.add("rewritten slot -> ");
+    if (step.how == mechanism::patch) out.add(", patched -> ");
+    if (step.how == mechanism::hook_variable) out.add(", hook variable -> ");
     if (step.object.empty()) {
       out.add(with_offsets ? "{}, outside any library" : "outside any library", {hex{step.offset}});
     } else {

@@ -1,35 +1,9 @@
 // A process as it was observed, and what the trials showed.
 #pragma once
 
-#include <cstdint>
-
-#include "../sys/arena.hpp"
-#include "../sys/elf.hpp"
-#include "../sys/text.hpp"
-#include "entry_points.hpp"
-#include "result.hpp"
+#include "layer.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
-
-struct object;
-struct snapshot;
-
-enum class heap_role : unsigned char {
-  none,  ///< judged by trial, like an object that we do not know
-  own,   ///< an allocator
-};
-
-/// A library that we know by name. `layers/` has one file for each.
-struct layer {
-  const char* id;
-  const char* name;
-  bool (*matches)(const object&);
-  heap_role heap = heap_role::none;
-  text (*version)(const snapshot&, const object&, arena&) = nullptr;
-  const char* library = nullptr;  ///< how an allocator's own file name starts
-  /// The entry point that it calls, through its own slot, to serve `entry`; or `no_entry`.
-  entry_id (*forward)(const object&, entry_id entry) = nullptr;
-};
 
 struct object {
   text path;
@@ -39,17 +13,19 @@ struct object {
   address begin;
   address end;
   const layer* kind;
-  text version;
-  text title;  ///< "jemalloc 5.3.0", or the file name of an object that we do not know
-  entry_set defined;
-  entry_set imported;
+  const layer* embeds;
+  detail::version version;
+  text title;  ///< "glibc 2.36", or the file name of an object that we do not know
+  list<entry_id> defined;
+  list<entry_id> imported;
   list<const object*> needed;
   const object* opened_with;  ///< what `dlopen` was asked for; null if loaded at start-up
   bool is_program;
   bool is_loader;
   bool is_cxx_runtime;
   bool has_dynamic_tls;
-  bool has_static_cudart;
+
+  bool has_heap;  ///< known to have one of its own
   bool uses_guard;
   bool guard_is_idle;  ///< it is off, or the program has a `malloc` of its own before it
   bool settled;        ///< certain to be whole, and to stay loaded while it is inspected
@@ -59,7 +35,11 @@ inline bool is(const object* owner, const layer& kind) {
   return owner != nullptr && owner->kind == &kind;
 }
 
-enum class mechanism : unsigned char { symbol, got, patch, hook_variable };
+/// What is known of `owner`, which may be null.
+inline const layer& layer_of(const object* owner) {
+  return owner != nullptr && owner->kind != nullptr ? *owner->kind : no_layer;
+}
+
 enum class reach : unsigned char { code, unknown, dangling };
 
 struct hop {
@@ -74,8 +54,8 @@ struct hop {
 /// Who hands out and takes back blocks. `probe/heaps.hpp` finds which providers share a heap.
 struct provider {
   const object* owner;
-  family kin;  ///< an unknown object may serve each family in another way
-  bool known;  ///< certain to have a heap of its own
+  family serves;  ///< an unknown object may serve each family in another way
+  bool known;     ///< certain to have a heap of its own
   const provider* same_as;
   list<const provider*> apart_from;
   text proof;
@@ -89,7 +69,8 @@ inline const provider* heap_of(const provider* source) {
 /// The hops that a call to one entry point takes, with the callers that take them.
 struct route {
   entry_id entry;
-  bool usual;  ///< the route of the program, of libc, or else of the global scope
+  unsigned entry_index;  ///< the same in each object of one release, unlike `entry`
+  bool usual;            ///< the route of the program, of libc, or else of the global scope
   list<hop> hops;
   list<const object*> callers;
   const route* forwards_to;
@@ -129,6 +110,17 @@ struct misalignment {
   unsigned tried;
 };
 
+/// The page that a trial is about. A listener's callback may run on any thread, for any unmap.
+struct watch {
+  address page;
+  bool heard;
+
+  void notice(address begin, std::size_t size) {
+    const address watched = __atomic_load_n(&page, __ATOMIC_ACQUIRE);
+    if (watched != 0 && watched - begin < size) __atomic_store_n(&heard, true, __ATOMIC_RELEASE);
+  }
+};
+
 /// One test unmap, and whether it reached one listener.
 struct delivery {
   const route* way;
@@ -138,10 +130,10 @@ struct delivery {
 /// One loaded copy of a layer that passes memory events on.
 struct listener {
   const object* owner;
-  bool depended_on;      ///< something has subscribed to its unmap events
-  bool finished;         ///< it has shut down, and expects nothing more
+  bool depended_on;  ///< something has subscribed to its unmap events
+
   bool tracks_devices;   ///< something has subscribed to its device allocation events
-  const object* client;  ///< whose callback that is, where it can be told
+  const object* client;  ///< whose callback that is; null for its own cache, or if unknown
   list<delivery> deliveries;
 };
 
@@ -156,19 +148,19 @@ struct planned_patch {
 struct displacement {
   const object* owner;
   const route* way;
-  hop taker;
+  hop interposer;
 };
 
 struct snapshot {
-  bool spares_heap;      ///< set beforehand: not even a harmless call to an allocator may be made
   list<object> objects;  ///< in load order
   list<const object*> by_address;
   const object* libc;
-  const object* valgrind;       ///< the object that brings Valgrind's own heap, if there is one
-  const object* beneath_guard;  ///< the allocator that hookcheck's guard draws on
-  address break_cell;           ///< glibc's `__curbrk`
-  address first_use_cell;       ///< the `__malloc_hook` that an old glibc consults
-  list<route> routes;           ///< ordered by entry point
+  const object*
+      sole_heap;  ///< the object whose heap is in place of all others, whatever routes say
+  const object* underlying_allocator;  ///< the one that hookcheck's guard draws on
+  address break_cell;                  ///< glibc's `__curbrk`
+  address first_use_cell;              ///< the `__malloc_hook` that an old glibc consults
+  list<route> routes;                  ///< ordered by entry point
   list<hook_variable> hook_variables;
   list<signal_hook> signals;
   list<planned_patch> planned_patches;

@@ -18,13 +18,13 @@ inline constexpr hook_name hook_names[] = {{"__malloc_hook", malloc_entry},
                                            {"__realloc_hook", realloc_entry},
                                            {"__memalign_hook", memalign_entry}};
 
-/// The entry point whose hook glibc's `entry` calls; `no_entry` if it calls none.
+/// The entry point whose hook glibc's `entry` calls; `nullptr` if it calls none.
 inline entry_id hook_entry_of(entry_id entry) {
-  if (family_of(entry) != family::c || entry == reallocarray_entry) return no_entry;
-  if (takes_alignment(entry) || call_of(entry) == signature::page_aligned) return memalign_entry;
-  if (releases(entry)) return free_entry;
-  if (call_of(entry) == signature::block_size) return realloc_entry;
-  return gives_blocks(entry) ? malloc_entry : no_entry;
+  if (family_of(entry) != family::c || entry == reallocarray_entry) return nullptr;
+  if (has(entry, aligned | page_aligned)) return memalign_entry;
+  if (has(entry, frees)) return free_entry;
+  if (has(entry, resizes)) return realloc_entry;
+  return has(entry, allocates) ? malloc_entry : nullptr;
 }
 
 /// The variables that one allocator consults. They are found through its own slots, since a copy
@@ -32,7 +32,7 @@ inline entry_id hook_entry_of(entry_id entry) {
 class consulted_hooks {
  public:
   consulted_hooks(const snapshot& process, const object* reader) : reader_(reader) {
-    if (reader == nullptr || process.valgrind != nullptr) return;
+    if (reader == nullptr || process.sole_heap != nullptr) return;
     for (std::size_t index = 0; index < 4; ++index) {
       const address slot = variable_slot(*reader, hook_names[index].name);
       if (slot == 0) return;
@@ -54,7 +54,7 @@ class consulted_hooks {
 };
 
 /// Finds every hook that is set to something else than an allocator's own code: glibc's first-use
-/// stubs, `mcheck`, `mtrace` and `MALLOC_CHECK_`, or the hooks that jemalloc sets for itself.
+/// stubs, `mcheck`, `mtrace` and `MALLOC_CHECK_`, or the hooks that an allocator sets for itself.
 inline void observe_hook_variables(snapshot& process, arena& memory, hop_tracer& tracer) {
   static constexpr symbol_name symbols[] = {hook_names[0].name, hook_names[1].name,
                                             hook_names[2].name, hook_names[3].name};
@@ -66,11 +66,10 @@ inline void observe_hook_variables(snapshot& process, arena& memory, hop_tracer&
       if (value == 0) continue;
       const hop target = tracer.locate(mechanism::hook_variable, value);
       const bool allocator =
-          target.owner != nullptr && (target.owner->defined & bit(malloc_entry)) != 0;
-      const bool allocators_own =
-          target.owner == process.libc ||
-          (allocator && (is_layers_library(*target.owner) ||
-                         (target.owner == &holder && role_of(&holder) == heap_role::own)));
+          target.owner != nullptr && target.owner->defined.contains(malloc_entry);
+      const bool allocators_own = target.owner == process.libc ||
+                                  (allocator && (is_layers_library(*target.owner) ||
+                                                 (target.owner == &holder && has_heap(&holder))));
       if (allocators_own && target.state == reach::code) continue;
       process.hook_variables.push(memory,
                                   {hook_names[index].name, hook_names[index].entry, cell, target});

@@ -98,7 +98,8 @@ class hop_tracer {
 
   bool differs_from_file(const hop& step, const code& now, entry_id entry) {
     // Only the bytes that a jump must change: a neighbour's patch is not this function's.
-    std::size_t size = native_cpu.opal_jump_end < now.size ? native_cpu.opal_jump_end : now.size;
+    std::size_t size =
+        native_cpu.absolute_jump_end < now.size ? native_cpu.absolute_jump_end : now.size;
     if (step.function_size != 0 && step.function_size < size) size = step.function_size;
     code original{step.target, size};
     const char* path = step.owner->is_program ? "/proc/self/exe" : step.owner->path.data();

@@ -2,13 +2,10 @@
 #pragma once
 
 #include <gnu/libc-version.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 
 #include "../layers/known.hpp"
 #include "../model/snapshot.hpp"
-#include "../sys/process.hpp"
+#include "../sys/signals.hpp"
 #include "hops.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -33,7 +30,7 @@ inline void observe_signals(snapshot& process, arena& memory, hop_tracer& tracer
 
 /// Where a core file would go, or why there will be none, by the rules in core(5).
 inline text core_destination(snapshot& process, arena& memory) {
-  if (::syscall(SYS_prctl, long{PR_GET_DUMPABLE}, 0L, 0L, 0L, 0L) == 0) {
+  if (!is_dumpable()) {
     return "none: the process is not dumpable";
   }
   text pattern = read_file(memory, "/proc/sys/kernel/core_pattern");
@@ -88,29 +85,12 @@ inline void observe_settings(host_facts& host, arena& memory) {
   for (char** item = environ; item != nullptr && *item != nullptr; ++item) {
     text value = *item;
     const text name = take_until(value, "=");
-    for (std::size_t at = 0; !name.empty() && (at = known_settings.find(name, at)) != text::npos;
-         ++at) {
-      text known = after(known_settings, at);
-      if ((at == 0 || known_settings[at - 1] == ' ') && same(take_until(known, " "), name)) {
+    if (name.empty()) continue;
+    for (const layer* kind : known_layers) {
+      if (contains(kind->settings, name) && lists(kind->settings, name))
         host.settings.push(memory, {copy(memory, name), copy(memory, value)});
-      }
     }
   }
-}
-
-inline text describe_cuda(const snapshot& process, arena& memory) {
-  writer out{memory};
-  for (const object& each : process.objects) {
-    if (each.has_static_cudart) {
-      out.separate("; ");
-      out.add("static runtime in {}", {each.name});
-    } else if (is(&each, cuda_layer)) {
-      out.separate("; ");
-      out.add("{} {}", {is_cuda_driver(each) ? "driver" : "shared runtime",
-                        each.version.empty() ? each.name : each.version});
-    }
-  }
-  return out.result();
 }
 
 inline void observe_host(snapshot& process, arena& memory) {

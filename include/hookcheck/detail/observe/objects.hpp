@@ -33,14 +33,20 @@ inline object describe_object(const dl_phdr_info& info, bool is_program, arena& 
   }
   made.is_loader = defines(made.image, "_rtld_global");
   // Before 2.32 the loader exports a bootstrap `malloc`, which nothing uses once libc is there.
-  for (entry_id entry = 0; entry < entry_count && !made.is_loader; ++entry) {
-    if (find_symbol(made.image, entry_points[entry].symbol) != nullptr) made.defined |= bit(entry);
+  for (const entry_id entry : known_entries.all) {
+    if (find_symbol(made.image, entry->symbol) != nullptr && !made.is_loader &&
+        family_of(entry) != family::marker)
+      made.defined.push(memory, entry);
   }
   made.uses_guard = uses_guard(made);
   const text own_name = soname(made.image);
   made.is_cxx_runtime = starts_with(own_name, "libstdc++.") || starts_with(own_name, "libc++");
   for (const layer* kind : known_layers) {
-    if (made.kind == nullptr && kind->matches(made)) made.kind = kind;
+    if ((kind->symbol != nullptr && defines(made.image, kind->symbol)) ||
+        (kind->matches != nullptr && kind->matches(made))) {
+      made.kind = kind;
+      break;
+    }
   }
   return made;
 }
@@ -150,29 +156,29 @@ inline void observe_objects(snapshot& process, arena& memory, bool loader_paused
   trace_loading(process.objects, memory);
   process.by_address = sorted_by_address(process.objects, memory);
   process.libc = first_object(process, glibc_layer);
-  process.beneath_guard = beneath_guard(process);
+  process.underlying_allocator = underlying_allocator(process);
   for (object& each : process.objects) {
     each.settled = loader_paused || each.opened_with == nullptr;
     each.has_dynamic_tls = each.opened_with != nullptr &&
                            segment_of_type(each.image, PT_TLS) != nullptr &&
                            (tag_value(each.image, DT_FLAGS) & DF_STATIC_TLS) == 0;
     each.guard_is_idle =
-        each.uses_guard && (guard_is_off() || ((each.defined & bit(malloc_entry)) != 0 &&
-                                               process.beneath_guard == nullptr));
-    if (brings_valgrinds_heap(each)) process.valgrind = &each;
+        each.uses_guard && (guard_is_off() || (each.defined.contains(malloc_entry) &&
+                                               process.underlying_allocator == nullptr));
+    const layer& kind = layer_of(&each);
+    each.has_heap = kind.has_heap && !(&kind == &guard_layer && each.guard_is_idle);
+    if (kind.replaces_every_heap != nullptr && kind.replaces_every_heap(each))
+      process.sole_heap = &each;
     if (!each.settled && process.libc != nullptr) {
       leave_unchecked(process, memory, "libraries opened with dlopen",
                       "the loader could not be paused, as when another thread is inside dlopen");
     }
   }
-  // glibc first: its debug library goes by its version.
-  for (const bool libc : {true, false}) {
-    for (object& each : process.objects) {
-      if ((&each == process.libc) != libc || each.kind == nullptr) continue;
-      if (each.kind->version != nullptr) each.version = each.kind->version(process, each, memory);
-      each.title =
-          format(memory, each.version.empty() ? "{}" : "{} {}", {each.kind->name, each.version});
-    }
+  for (object& each : process.objects) {
+    if (each.kind == nullptr) continue;
+    if (each.kind->version_of != nullptr)
+      each.version = each.kind->version_of(process, each, memory);
+    each.title = with_version(memory, each.kind->name, each.version.spelling);
   }
 }
 

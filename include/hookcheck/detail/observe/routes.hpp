@@ -14,6 +14,7 @@
 
 HOOKCHECK_DETAIL_BEGIN
 
+/// In three steps, between which `probe/binding.hpp` may make the process show more.
 class route_builder {
  public:
   route_builder(snapshot& process, arena& memory, hop_tracer& tracer)
@@ -22,53 +23,48 @@ class route_builder {
         tracer_(tracer),
         scopes_(process, memory),
         libc_hooks_(process, process.libc),
-        debug_hooks_(process, first_object(process, glibc_debug_layer)) {}
-
-  void build() {
+        debug_hooks_(process, first_object(process, glibc_debug_layer)) {
     for (object& caller : process_.objects) {
       if (caller.settled) observe_slots(caller, slots_, memory_);
     }
     process_.first_use_cell = libc_hooks_.cell_for(process_.libc, malloc_entry);
     const address break_slot = variable_slot(*process_.libc, "__curbrk");
     process_.break_cell = break_slot == 0 ? 0 : load_word(break_slot);
-    if (glibc_heap_is_unborn(process_) && !process_.spares_heap) prime_glibc();
+  }
+
+  /// Places each slot that can go only one way.
+  void trace() {
     observe_hook_variables(process_, memory_, tracer_);
-    for (entry_id entry = 0; entry < entry_count; ++entry) add_global_route(entry);
-    list<const slot*> open;
+    for (unsigned index = 0; index < entry_count; ++index) add_global_route(index);
     for (const slot& import : slots_) {
-      if (!place(import)) open.push(memory_, &import);
+      if (!place(import)) open_.push(memory_, &import);
     }
-    // Binding a slot calls through it, so it waits until every other route is known to be sound.
-    for (const slot* import : open) {
-      if (releases(import->entry)) bind(*import);
-    }
-    for (const slot* import : open) {
-      if (gives_blocks(import->entry)) bind(*import);
-    }
-    for (const slot* import : open) {
+  }
+
+  void finish() {
+    for (const slot* import : open_) {
       if (!place(*import)) assume_ordinary_binding(*import);
     }
     publish();
   }
 
+  scopes& lookup() { return scopes_; }
+  const consulted_hooks& libc_hooks() const { return libc_hooks_; }
+  const list<const slot*>& open_slots() const { return open_; }
+  bool any_dangles() const { return any_dangles_; }
+
+  /// Whether no slot has shown yet which of the two the loader would take.
+  bool is_undecided(const slot& import, const candidates& choice) {
+    return choice.inner.owner != nullptr && order_for(import, choice) == order::unknown;
+  }
+
+  void read_again(const slot& import) {
+    if (!is_unbound(import, load_word(import.cell))) place(import);
+  }
+
  private:
   /// What the slots of one `dlopen` have shown of the order in which it looks names up.
   enum class order : unsigned char { unknown, outer_first, inner_first };
-
-  /// The hooks that the program's first `malloc` will set are not there before it. This makes that
-  /// call, if it is glibc's to serve and nobody has set a hook yet. `realloc` would not do: its
-  /// first-use stub clears another party's `__malloc_hook`.
-  void prime_glibc() {
-    const definition allocation = scopes_.global(malloc_entry);
-    const definition release = scopes_.global(free_entry);
-    if (allocation.owner != process_.libc || release.owner != process_.libc) return;
-    for (const hook_name& hook : hook_names) {
-      const address value = load_word(libc_hooks_.cell_for(process_.libc, hook.entry));
-      if (value != 0 && object_at(process_, value) != process_.libc) return;
-    }
-    release_by({free_entry, release.where}, allocate_by({malloc_entry, allocation.where}, 1, 1), 1,
-               1);
-  }
 
   order& order_for(const slot& import, const candidates& choice) {
     if (orders_ == nullptr) {
@@ -110,7 +106,8 @@ class route_builder {
     address value = load_word(deciding->cell);
     if (value == 0) return true;  // a weak import that nothing defines
     const bool unbound = is_unbound(*deciding, value);
-    if (unbound || (deciding->caller->opened_with != nullptr && scopes_.contested(import.entry))) {
+    if (unbound ||
+        (deciding->caller->opened_with != nullptr && scopes_.contested(import.entry_index))) {
       const candidates choice = scopes_.resolve(*deciding);
       if (choice.inner.owner != nullptr) {
         order& known = order_for(*deciding, choice);
@@ -123,42 +120,14 @@ class route_builder {
       }
     }
     if (value != 0)
-      add_caller(import.entry, value, import.caller, import.kind == slot_kind::pointer);
+      add_caller(import.entry_index, value, import.caller, import.kind == slot_kind::pointer);
     return true;
-  }
-
-  /// Makes the loader choose, by a harmless call: a release of null, or else one small block, which
-  /// goes back to whoever turns out to have given it.
-  void bind(const slot& import) {
-    const candidates choice = scopes_.resolve(import);
-    if (!native_cpu.lazy_stubs_are_callable || process_.spares_heap || any_dangles_ ||
-        memory_.exhausted() || choice.inner.owner == nullptr ||
-        order_for(import, choice) != order::unknown) {
-      return;
-    }
-    constexpr std::size_t size = 64;
-    const callee through{import.entry, load_word(import.cell)};
-    if (releases(import.entry)) {
-      release_by(through, nullptr, size, size);
-    } else {
-      // Valgrind ends the process on `pvalloc`, and an old glibc's first call can wake Open MPI.
-      if (call_of(import.entry) == signature::page_aligned || glibc_heap_is_unborn(process_))
-        return;
-      void* block = allocate_by(through, size, size);
-      const entry_id release = first_of(family_of(import.entry)) + 1;
-      for (const definition& giver : {choice.outer, choice.inner}) {
-        const address function = definition_in(*giver.owner, release).where;
-        if (giver.where != load_word(import.cell) || function == 0) continue;
-        release_by({release, function}, block, size, size);
-      }
-    }
-    if (!is_unbound(import, load_word(import.cell))) place(import);
   }
 
   void assume_ordinary_binding(const slot& import) {
     const candidates choice = scopes_.resolve(import);
     const bool global = choice.outer.owner->opened_with == nullptr;
-    add_caller(import.entry, global ? choice.outer.where : choice.inner.where, import.caller,
+    add_caller(import.entry_index, global ? choice.outer.where : choice.inner.where, import.caller,
                false);
     leave_unchecked(process_, memory_,
                     format(memory_, "whether {} binds to its own libraries first",
@@ -169,21 +138,21 @@ class route_builder {
                            {label_of(import.entry)}));
   }
 
-  void add_global_route(entry_id entry) {
-    const definition first = scopes_.global(entry);
+  void add_global_route(unsigned index) {
+    const definition first = scopes_.global(index);
     if (first.owner == nullptr || !first.owner->settled) return;
     // A program calls its own definitions directly, without a slot.
-    const bool own = first.owner->is_program && !is_libc_alias(entry);
-    add_caller(entry, first.where, own ? first.owner : nullptr, false);
+    const bool own = first.owner->is_program && !has(known_entries.all[index], libc_alias);
+    add_caller(index, first.where, own ? first.owner : nullptr, false);
   }
 
-  [[gnu::noinline]] void add_caller(entry_id entry, address target, const object* caller,
+  [[gnu::noinline]] void add_caller(unsigned index, address target, const object* caller,
                                     bool only_definitions) {
     route* way = nullptr;
-    for (route& known : routes_[entry]) {
+    for (route& known : routes_[index]) {
       if (first_hop(known).target == target) way = &known;
     }
-    if (way == nullptr) way = add_route(entry, target, only_definitions);
+    if (way == nullptr) way = add_route(index, target, only_definitions);
     if (way == nullptr || caller == nullptr) return;
     // An allocator's calls to itself bring it nobody's blocks.
     if (passes_through(*way, caller) && is_layers_library(*caller)) return;
@@ -192,10 +161,11 @@ class route_builder {
     }
   }
 
-  route* add_route(entry_id entry, address target, bool only_definitions) {
+  route* add_route(unsigned index, address target, bool only_definitions) {
+    const entry_id entry = known_entries.all[index];
     const object* owner = object_at(process_, target);
     const elf_symbol* symbol =
-        owner == nullptr ? nullptr : find_symbol(owner->image, entry_points[entry].symbol);
+        owner == nullptr ? nullptr : find_symbol(owner->image, entry->symbol);
     const bool named = symbol != nullptr && (owner->image.bias + symbol->st_value == target ||
                                              (symbol->st_info & 0xf) == STT_GNU_IFUNC);
     if (!named && only_definitions) return nullptr;
@@ -203,13 +173,14 @@ class route_builder {
     first.function_size = named && (symbol->st_info & 0xf) == STT_FUNC ? symbol->st_size : 0;
     route way{};
     way.entry = entry;
+    way.entry_index = index;
     if (!way.hops.reserve(memory_, 1)) return nullptr;
     tracer_.follow(way, first);
     follow_hook_variable(process_, debug_hooks_, way, tracer_);
     follow_hook_variable(process_, libc_hooks_, way, tracer_);
     any_dangles_ = any_dangles_ || last_hop(way).state == reach::dangling;
-    routes_[entry].push(memory_, way);
-    return memory_.exhausted() ? nullptr : routes_[entry].end() - 1;
+    routes_[index].push(memory_, way);
+    return memory_.exhausted() ? nullptr : routes_[index].end() - 1;
   }
 
   void publish() {
@@ -236,6 +207,7 @@ class route_builder {
   consulted_hooks libc_hooks_;
   consulted_hooks debug_hooks_;
   list<slot> slots_;
+  list<const slot*> open_;
   list<route> routes_[entry_count];
   order* orders_ = nullptr;
   order no_order_ = order::unknown;

@@ -4,9 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "../arch/native.hpp"
-#include "../layers/cuda.hpp"
-#include "../model/snapshot.hpp"
+#include "../layers/known.hpp"
 #include "../sys/relocations.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -22,6 +20,7 @@ struct slot {
   const elf_symbol* symbol;
   address cell;
   entry_id entry;
+  unsigned entry_index;
   slot_kind kind;
 };
 
@@ -29,9 +28,7 @@ struct slot {
 class name_filter {
  public:
   constexpr name_filter() {
-    for (const entry_point& point : entry_points) admit(point.symbol.spelling);
-    admit("dlvsym");
-    admit("mkfifo");
+    for (const entry_id entry : known_entries.all) admit(entry->symbol.spelling);
   }
 
   constexpr bool admits(const char* name) const {
@@ -53,8 +50,7 @@ class name_filter {
 inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
   static constexpr name_filter filter;
   const elf_image& image = caller.image;
-  bool dlvsym = false;
-  bool mkfifo = false;
+
   for (const bool calls : {true, false}) {
     const relocation_table table = calls ? call_relocations(image) : load_relocations(image);
     const elf_symbol* refused = image.symbols;  // the linker sorts records by symbol
@@ -62,14 +58,12 @@ inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
       const relocation record = relocation_at(image, at);
       if (record.symbol == refused) continue;
       const char* name = image.strings + record.symbol->st_name;
-      const bool admitted = filter.admits(name);
-      const entry_id entry = admitted ? entry_named(name) : no_entry;
-      if (entry == no_entry || std::strcmp(name, entry_points[entry].symbol.spelling) != 0) {
+      const std::size_t index = filter.admits(name) ? known_entries.index_of(name) : entry_count;
+      if (index == entry_count) {
         refused = record.symbol;
-        dlvsym = dlvsym || (admitted && std::strcmp(name, "dlvsym") == 0);
-        mkfifo = mkfifo || (admitted && std::strcmp(name, "mkfifo") == 0);
         continue;
       }
+      const entry_id entry = known_entries.all[index];
       slot_kind kind = binds_at_load(image) ? slot_kind::bound : slot_kind::call;
       if (!calls) {
         const bool got = record.type == native_cpu.got_relocation;
@@ -77,11 +71,16 @@ inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
         kind = got ? slot_kind::bound : slot_kind::pointer;
       }
       if (record.cell % alignof(address) != 0) continue;
-      slots.push(memory, {&caller, record.symbol, record.cell, entry, kind});
-      caller.imported |= bit(entry);
+      caller.imported.insert(memory, entry);
+      if (family_of(entry) == family::marker) continue;
+      slots.push(memory,
+                 {&caller, record.symbol, record.cell, entry, static_cast<unsigned>(index), kind});
     }
   }
-  caller.has_static_cudart = holds_static_cudart(caller, dlvsym && mkfifo);
+  for (const layer* kind : known_layers) {
+    if (kind->is_embedded_in != nullptr && kind != caller.kind && kind->is_embedded_in(caller))
+      caller.embeds = kind;
+  }
 }
 
 /// The slot that `caller` has for a variable, or 0.

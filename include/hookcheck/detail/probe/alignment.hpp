@@ -12,17 +12,17 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// A release that is certain to take the blocks of `way`; its `function` is 0 if there is none.
 inline callee release_for(const snapshot& process, const route& way) {
-  const family kin = family_of(way.entry);
+  const family served = family_of(way.entry);
   for (const bool same_provider : {true, false}) {
     for (const route& other : process.routes) {
-      if (family_of(other.entry) == kin && releases(other.entry) && is_callable(other) &&
+      if (family_of(other.entry) == served && has(other.entry, frees) && is_callable(other) &&
           (same_provider ? other.source == way.source
                          : heap_of(other.source) == heap_of(way.source))) {
         return {other.entry, first_hop(other).target};
       }
     }
   }
-  return way.forwards_to != nullptr ? callee{} : function_of(process, *way.source, kin, true);
+  return way.forwards_to != nullptr ? callee{} : function_of(process, *way.source, served, frees);
 }
 
 class alignment_trial {
@@ -34,9 +34,9 @@ class alignment_trial {
   /// Requests stay far below 128 KiB: freeing a larger block would raise glibc's mmap threshold.
   misalignment run() {
     const entry_id entry = allocate_.entry;
-    if (call_of(entry) == signature::page_aligned) {
+    if (has(entry, page_aligned)) {
       for (const std::size_t size : {2000U, 5000U}) attempt(page_size(), size);
-    } else if (!takes_alignment(entry)) {
+    } else if (!has(entry, aligned)) {
       // A block owes no more alignment than an object that fits in it can have.
       for (const std::size_t size : {8U, 16U, 24U, 40U, 64U, 104U, 1000U}) {
         attempt(size < alignof(std::max_align_t) ? size : alignof(std::max_align_t), size);
@@ -47,7 +47,7 @@ class alignment_trial {
       for (std::size_t alignment = 32; alignment <= 4096; alignment *= 2) {
         attempt(alignment, alignment);
         if (alignment <= 1024) attempt(alignment, (alignment <= 64 ? 3 : 4) * alignment);
-        // C11 wants a multiple of the alignment, and AddressSanitizer insists.
+        // C11 wants a multiple of the alignment, and a checker may insist.
         if (entry != aligned_alloc_entry && family_of(entry) == family::c)
           attempt(alignment, alignment <= 128 ? 24 : 1100);
       }
@@ -80,10 +80,10 @@ class alignment_trial {
 
 /// Whether `way` is worth a trial. One that nothing imports is tried only in a heap that is awake.
 inline bool needs_alignment_trial(const snapshot& process, const route& way) {
-  if (way.source == nullptr || !gives_blocks(way.entry) || takes_blocks(way.entry)) return false;
-  if (way.forwards_to != nullptr && !takes_alignment(way.entry)) return false;
+  if (way.source == nullptr || !has(way.entry, allocates) || takes_blocks(way.entry)) return false;
+  if (way.forwards_to != nullptr && !has(way.entry, aligned)) return false;
   if (!way.callers.empty()) return true;
-  return way.forwards_to == nullptr && !is_libc_alias(way.entry) &&
+  return way.forwards_to == nullptr && !has(way.entry, libc_alias) &&
          has_callers(process, way.source);
 }
 

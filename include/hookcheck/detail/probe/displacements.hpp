@@ -15,11 +15,12 @@ inline const object* still_loaded(const snapshot& process, const object* earlier
 
 /// A hook that passes calls on has to keep the address that it replaced.
 __attribute__((no_sanitize_address, no_sanitize_thread)) inline bool keeps_address(
-    const object& taker, address wanted) {
-  for (std::size_t index = 0; index < taker.image.segment_count && taker.settled; ++index) {
-    const elf_segment& data = taker.image.segments[index];
+    const object& interposer, address wanted) {
+  for (std::size_t index = 0; index < interposer.image.segment_count && interposer.settled;
+       ++index) {
+    const elf_segment& data = interposer.image.segments[index];
     if (data.p_type != PT_LOAD || (data.p_flags & PF_W) == 0) continue;
-    const address begin = taker.image.bias + data.p_vaddr;
+    const address begin = interposer.image.bias + data.p_vaddr;
     const address end = begin + data.p_memsz;
     for (address at = (begin + 7) & ~address{7}; at + sizeof at <= end; at += sizeof at) {
       // What lies deep inside a large segment is some pool, and is not worth faulting in.
@@ -31,12 +32,13 @@ __attribute__((no_sanitize_address, no_sanitize_thread)) inline bool keeps_addre
 }
 
 inline const route* same_route(const snapshot& process, const route& earlier) {
+  const entry_id entry = known_entries.all[earlier.entry_index];
   if (first_hop(earlier).how == mechanism::got) {
     const object* caller =
         earlier.callers.empty() ? nullptr : still_loaded(process, earlier.callers[0]);
-    return route_from(process, caller, earlier.entry);
+    return route_from(process, caller, entry);
   }
-  for (const route& way : routes_of(process, earlier.entry)) {
+  for (const route& way : routes_of(process, entry)) {
     if (first_hop(way).target == first_hop(earlier).target) return &way;
   }
   return nullptr;
@@ -53,18 +55,19 @@ inline void probe_displacements(snapshot& process, arena& memory, const snapshot
       const object* owner = still_loaded(process, lost.owner);
       if (lost.how == mechanism::symbol || owner == nullptr || passes_through(*now, owner))
         continue;
-      const hop& taker = last_hop(*now);
-      if (taker.how == mechanism::symbol || taker.state == reach::dangling) break;
+      const hop& interposer = last_hop(*now);
+      if (interposer.how == mechanism::symbol || interposer.state == reach::dangling) break;
       if (lost.how == mechanism::got && first_hop(*now).how != mechanism::got) break;
-      const bool may_chain = taker.owner != nullptr && !never_chains(taker.owner) &&
-                             keeps_address(*taker.owner, lost.target);
+      const bool may_chain = interposer.owner != nullptr &&
+                             !layer_of(interposer.owner).never_chains &&
+                             keeps_address(*interposer.owner, lost.target);
       if (may_chain) {
         leave_unchecked(process, memory,
                         format(memory, "whether {} passes calls on to {}",
-                               {title_of(taker.owner), title_of(owner)}),
+                               {title_of(interposer.owner), title_of(owner)}),
                         "it replaced that hook and kept its address, as one that chains does");
       } else {
-        process.displacements.push(memory, {owner, now, taker});
+        process.displacements.push(memory, {owner, now, interposer});
       }
       break;
     }

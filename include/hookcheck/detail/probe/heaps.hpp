@@ -9,16 +9,16 @@
 HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline heap_access access_to(const snapshot& process, const provider& source) {
-  return {function_of(process, source, source.kin, false),
-          function_of(process, source, source.kin, true),
+  return {function_of(process, source, source.serves, allocates),
+          function_of(process, source, source.serves, frees),
           source.owner == process.libc || is(source.owner, glibc_debug_layer)};
 }
 
-/// Whether blocks could pass between `stranger` and `other`, or the one may simply wrap the other.
-inline bool must_compare(const snapshot& process, const provider& stranger, const provider& other) {
-  if (stranger.kin == family::c && &other == process.providers.begin()) return true;
+/// Whether blocks could pass between `unknown` and `other`, or the one may simply wrap the other.
+inline bool must_compare(const snapshot& process, const provider& unknown, const provider& other) {
+  if (unknown.serves == family::c && &other == process.providers.begin()) return true;
   for (const route& mine : process.routes) {
-    if (mine.source != &stranger) continue;
+    if (mine.source != &unknown) continue;
     for (const route& theirs : process.routes) {
       if (theirs.source == &other && family_of(theirs.entry) == family_of(mine.entry) &&
           (theirs.usual || mine.usual)) {
@@ -29,9 +29,9 @@ inline bool must_compare(const snapshot& process, const provider& stranger, cons
   return false;
 }
 
-inline heap_verdict compare_heaps(const snapshot& process, const provider& stranger,
+inline heap_verdict compare_heaps(const snapshot& process, const provider& unknown,
                                   const provider& other, arena& memory) {
-  heap_access mine = access_to(process, stranger);
+  heap_access mine = access_to(process, unknown);
   heap_access theirs = access_to(process, other);
   if (mine.allocate.function == 0) return {heap_verdict::inconclusive, nullptr};
   if (other.owner == process.libc && !glibc_heap_is_in_use(process) && mine.release.function != 0) {
@@ -51,24 +51,24 @@ inline heap_verdict compare_heaps(const snapshot& process, const provider& stran
 }
 
 /// An object that we do not know is a heap of its own only if a trial shows it. Each is tried
-/// against the named allocators first, then against the other strangers.
+/// against the named allocators first, then against the other unknown ones.
 inline void probe_heaps(snapshot& process, arena& memory) {
   for (const bool against_known : {true, false}) {
-    for (provider& stranger : process.providers) {
-      if (stranger.known || !has_callers(process, &stranger)) continue;
+    for (provider& unknown : process.providers) {
+      if (unknown.known || !has_callers(process, &unknown)) continue;
       for (const provider& other : process.providers) {
-        if (stranger.same_as != nullptr) break;
+        if (unknown.same_as != nullptr) break;
         const provider* heap = heap_of(&other);
-        if (other.known != against_known || heap == &stranger || are_apart(&stranger, heap) ||
-            !must_compare(process, stranger, other) ||
+        if (other.known != against_known || heap == &unknown || are_apart(&unknown, heap) ||
+            !must_compare(process, unknown, other) ||
             (!other.known && !has_callers(process, &other))) {
           continue;
         }
-        const heap_verdict verdict = compare_heaps(process, stranger, other, memory);
-        if (verdict.answer == heap_verdict::shared) stranger.same_as = heap;
+        const heap_verdict verdict = compare_heaps(process, unknown, other, memory);
+        if (verdict.answer == heap_verdict::shared) unknown.same_as = heap;
         if (verdict.answer != heap_verdict::separate) continue;
-        stranger.apart_from.push(memory, heap);
-        stranger.proof = verdict.proof;
+        unknown.apart_from.push(memory, heap);
+        unknown.proof = verdict.proof;
       }
     }
   }
@@ -77,14 +77,14 @@ inline void probe_heaps(snapshot& process, arena& memory) {
 /// Names each pair of heaps that blocks can pass between, and that no trial could tell apart.
 inline void admit_undecided_heaps(snapshot& process, arena& memory) {
   for (const route& home : process.routes) {
-    if (!home.usual || home.source == nullptr || home.entry > first_of(family_of(home.entry)) + 1) {
+    if (!home.usual || home.source == nullptr || !has(home.entry, plainest)) {
       continue;
     }
     const provider* mine = heap_of(home.source);
     for (const route& way : process.routes) {
       const provider* theirs = heap_of(way.source);
       if (family_of(way.entry) != family_of(home.entry) || way.callers.empty() ||
-          is_libc_alias(way.entry) || theirs == nullptr || theirs == mine ||
+          has(way.entry, libc_alias) || theirs == nullptr || theirs == mine ||
           are_apart(mine, theirs)) {
         continue;
       }

@@ -7,8 +7,7 @@
 #include "alignment.hpp"
 #include "displacements.hpp"
 #include "heaps.hpp"
-#include "opal_delivery.hpp"
-#include "ucm_delivery.hpp"
+#include "test_unmap.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -24,29 +23,24 @@ inline bool has_late_heap(const snapshot& process) {
 inline void probe_listeners(snapshot& process, arena& memory, bool opened_late) {
   for (const object& each : process.objects) {
     if (!each.settled || (each.opened_with != nullptr) != opened_late) continue;
-    if (is(&each, ucm_layer)) probe_ucm(process, memory, each);
-    if (is(&each, opal_patcher_layer)) probe_opal(process, memory, each);
-    if (is(&each, libfabric_layer) && is_live(process, each)) {
-      leave_unchecked(process, memory, "whether libfabric hears of unmaps that pass its patches by",
-                      "it offers no way to subscribe");
-    }
+    if (layer_of(&each).listen != nullptr) each.kind->listen(process, memory, each, try_unmaps);
   }
 }
 
-/// The test unmaps go by the routes. A sanitizer's heap, and perhaps an unknown one, goes by none.
+/// The test unmaps go by the routes. Some heaps, and perhaps an unknown one, go by none.
 inline void admit_raw_unmaps(snapshot& process, arena& memory) {
   const route* usual = usual_route(process, malloc_entry);
   const object* heap =
       usual == nullptr || usual->source == nullptr ? nullptr : heap_of(usual->source)->owner;
-  if (heap == nullptr || !(is(heap, asan_layer) || is(heap, tsan_layer) ||
-                           (heap->kind == nullptr && (heap->imported & bit(munmap_entry)) == 0))) {
+  if (heap == nullptr || !(layer_of(heap).unmaps_by_system_call ||
+                           (heap->kind == nullptr && !heap->imported.contains(munmap_entry)))) {
     return;
   }
-  for (const listener& ear : process.listeners) {
-    if (!ear.depended_on) continue;
+  for (const listener& subscriber : process.listeners) {
+    if (!subscriber.depended_on) continue;
     leave_unchecked(process, memory,
                     format(memory, "whether {} hears when {} gives memory back",
-                           {title_of(ear.owner), title_of(heap)}),
+                           {title_of(subscriber.owner), title_of(heap)}),
                     "that heap may unmap by raw system calls, which no hook sees");
   }
 }
@@ -55,9 +49,10 @@ inline void probe(snapshot& process, arena& memory, loader_pause& loader, const 
   if (memory.exhausted() || process.libc == nullptr) return;
 
   if (earlier != nullptr) probe_displacements(process, memory, *earlier);
-  if (process.valgrind != nullptr) {
+  if (process.sole_heap != nullptr) {
     leave_unchecked(process, memory, "heaps and alignment",
-                    "Valgrind has put its own heap in place of every allocator");
+                    format(memory, "{} has put its own heap in place of every allocator",
+                           {process.sole_heap->kind->name}));
   } else {
     assign_providers(process, memory);
   }

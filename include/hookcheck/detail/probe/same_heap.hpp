@@ -2,8 +2,6 @@
 // before they are shown to.
 #pragma once
 
-#include <sys/syscall.h>
-
 #include "../sys/mappings.hpp"
 #include "calls.hpp"
 
@@ -27,7 +25,7 @@ class same_heap_trial {
 
   heap_verdict run() {
     // With a hook variable set, glibc is reached only by its aligned calls, which reuse no block.
-    const bool comparable = can_cycle(other_) && !takes_alignment(one_.allocate.entry);
+    const bool comparable = can_cycle(other_) && !has(one_.allocate.entry, aligned);
     if (comparable && takes_freed_block()) return {heap_verdict::shared, nullptr};
 
     for (std::size_t index = 0; index < count; ++index) {
@@ -62,12 +60,12 @@ class same_heap_trial {
 
   static bool can_cycle(const heap_access& side) {
     return side.allocate.function != 0 && side.release.function != 0 &&
-           (!takes_alignment(side.allocate.entry) || !side.is_glibc);
+           (!has(side.allocate.entry, aligned) || !side.is_glibc);
   }
 
   static address take(const heap_access& side, std::size_t bytes) {
     if (side.allocate.function == 0) return 0;
-    if (takes_alignment(side.allocate.entry)) bytes = bytes / alignment * alignment;
+    if (has(side.allocate.entry, aligned)) bytes = bytes / alignment * alignment;
     return address_of(allocate_by(side.allocate, bytes, alignment));
   }
 
@@ -94,7 +92,7 @@ class same_heap_trial {
     return equal;
   }
 
-  /// mimalloc reuses a block late, but cuts a page into equal parts, which both sides then share.
+  /// Some heaps reuse a block late, but cut a page into equal parts, which both sides then share.
   bool interleaved() {
     address stride = 0;
     bool between = false;
@@ -124,8 +122,7 @@ class same_heap_trial {
   }
 
   const mapping* glibcs_mapping(memory_map& map) const {
-    return map.at(others_[0] != 0 ? others_[0]
-                                  : static_cast<address>(::syscall(SYS_brk, nullptr)) - 1);
+    return map.at(others_[0] != 0 ? others_[0] : program_break() - 1);
   }
 
   /// Whether the first side's blocks lie in glibc's memory, each behind a chunk header that fits.
@@ -171,7 +168,7 @@ class same_heap_trial {
         return {heap_verdict::separate, "one puts a header of its own before the other's blocks"};
       }
     }
-    if (reuses(one_) && reuses(other_) && !takes_alignment(other_.allocate.entry)) {
+    if (reuses(one_) && reuses(other_) && !has(other_.allocate.entry, aligned)) {
       return {heap_verdict::separate, "each reused its own freed test block, and not the other's"};
     }
     return {heap_verdict::inconclusive, nullptr};

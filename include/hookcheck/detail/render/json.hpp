@@ -1,8 +1,7 @@
 // A result as one JSON object on one line. docs/report.md describes the format.
 #pragma once
 
-#include "../model/result.hpp"
-#include "../sys/process.hpp"
+#include "../layers/known.hpp"
 #include "escape.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -12,7 +11,21 @@ inline constexpr int json_schema = 1;
 /// Puts the commas in. An empty `key` is for the elements of an array.
 class json_writer {
  public:
-  explicit json_writer(writer& out) : out_(out) {}
+  explicit json_writer(arena& memory, std::size_t expected = 64) : out_(memory, expected) {}
+
+  arena& memory() const { return out_.memory(); }
+  text result() const { return out_.result(); }
+
+  void open_document(text kind) {
+    open("", '{');
+    literal("schema", json_schema);
+    string("kind", kind);
+  }
+
+  text close_document() {
+    out_.add("}\n");
+    return result();
+  }
 
   [[gnu::noinline]] void open(const char* key, char bracket) {
     start(key);
@@ -43,7 +56,7 @@ class json_writer {
     known ? literal(key, value) : literal(key, "null");
   }
 
-  [[gnu::noinline]] void strings(const char* key, const list<text>& values) {
+  [[gnu::noinline]] void strings(const char* key, range<text> values) {
     open(key, '[');
     for (const text value : values) string("", value);
     close(']');
@@ -59,7 +72,7 @@ class json_writer {
     }
   }
 
-  writer& out_;
+  writer out_;
   bool first_ = true;
 };
 
@@ -85,7 +98,7 @@ inline void add_json_routes(json_writer& json, const list<route_record>& routes)
     json.open("hops", '[');
     for (const hop_record& step : way.hops) {
       json.open("", '{');
-      json.string("mechanism", step.mechanism);
+      json.string("mechanism", name_of(step.how));
       json.string("layer", step.layer);
       json.string_or_null("object", step.object);
       json.literal("offset", step.offset);
@@ -110,7 +123,9 @@ inline void add_json_findings(json_writer& json, const list<finding>& findings) 
     json.strings("routes", each.routes);
     json.strings("evidence", each.evidence);
     json.string("risk", each.risk);
-    json.strings("cures", each.cures);
+    json.open("cures", '[');
+    for (const cure& it : each.cures) json.string("", describe_cure(json.memory(), it));
+    json.close(']');
     if (!each.where.empty()) json.string("where", each.where);
     json.close('}');
   }
@@ -145,16 +160,17 @@ inline void add_json_host(json_writer& json, const host_facts& host) {
   json.number_or_null("locked_limit", host.locked_limit, host.locked_limit != unlimited);
   json.string("core_file", host.core_file);
   json.number_or_null("shared_memory_free", host.shared_memory_free, host.has_shared_memory);
-  json.string_or_null("cuda", host.cuda);
+  for (const layer* kind : known_layers) {
+    if (kind->describe != nullptr)
+      json.string_or_null(kind->id, value_of(host.layer_facts, kind->id));
+  }
   json.open("settings", '{');
   for (const setting& each : host.settings) json.string(each.name.data(), each.value);
   json.close('}');
   json.close('}');
 }
 
-/// The members of a report's object, without its braces.
 inline void add_json_members(json_writer& json, const result& report) {
-  json.literal("schema", json_schema);
   json.literal("ok", count_of(report.findings, severity::error) == 0 ? "true" : "false");
   json.string("malloc", report.allocator);
   add_json_layers(json, report.layers);
@@ -166,13 +182,12 @@ inline void add_json_members(json_writer& json, const result& report) {
   add_json_host(json, report.host);
 }
 
+/// With a newline.
 inline text render_json(arena& memory, const result& report) {
-  writer out{memory, 16 << 10};
-  json_writer json{out};
-  json.open("", '{');
+  json_writer json{memory, 16 << 10};
+  json.open_document("report");
   add_json_members(json, report);
-  json.close('}');
-  return out.result();
+  return json.close_document();
 }
 
 HOOKCHECK_DETAIL_COLD_END

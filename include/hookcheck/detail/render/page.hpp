@@ -6,10 +6,6 @@
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-inline bool is_shell_line(text cure) {
-  return starts_with(cure, "export ") || starts_with(cure, "unset ");
-}
-
 class page {
  public:
   page(arena& memory, bool colour) : out_(memory, 2048), colour_(colour) {}

@@ -25,9 +25,11 @@ inline text describe_place(arena& memory, const host_facts& host) {
   return format(memory, "rank {} on {}, pid {}", {host.rank, host.name, host.pid});
 }
 
-inline text label_of_symbol(text symbol) {
-  const entry_id entry = entry_named(symbol.data());
-  return entry == no_entry ? symbol : label_of(entry);
+inline text group_of(const route_record& way) {
+  return way.entry == nullptr ? "other calls" : group_of(way.entry);
+}
+inline text label_of(const route_record& way) {
+  return way.entry == nullptr ? way.entry_point : label_of(way.entry);
 }
 
 /// The entry points among `routes` that go the way numbered `wanted`: by their group where that is
@@ -40,14 +42,15 @@ inline text describe_entries(arena& memory, const list<route_record>& routes,
     std::size_t group = 0;
     std::size_t alike = 0;
     for (std::size_t other = 0; other < routes.size(); ++other) {
-      if (!same(routes[other].group, routes[index].group) || !routes[other].usual) continue;
+      if (!same(group_of(routes[other]), group_of(routes[index])) || !routes[other].usual) continue;
       ++group;
       alike += same(ways[other], wanted) ? 1U : 0U;
     }
     const bool by_group = alike == group || (2 * alike > group && alike > 8);
-    names.insert(memory, !by_group        ? label_of_symbol(routes[index].entry_point)
-                         : alike == group ? routes[index].group
-                                          : format(memory, "most of {}", {routes[index].group}));
+    names.insert(memory, !by_group ? label_of(routes[index])
+                         : alike == group
+                             ? group_of(routes[index])
+                             : format(memory, "most of {}", {group_of(routes[index])}));
   }
   return enumerate(memory, names, 8);
 }
@@ -57,7 +60,7 @@ inline list<text> describe_routes(arena& memory, const list<route_record>& all) 
   list<route_record> routes;
   list<text> ways;
   for (const route_record& way : all) {
-    const bool minor = starts_with(way.entry_point, "__libc_") || !way.usual;
+    const bool minor = (way.entry != nullptr && has(way.entry, libc_alias)) || !way.usual;
     if (minor && way.callers.empty() && (way.hops.size() < 2 || way.usual)) continue;
     routes.push(memory, way);
     ways.push(memory,
@@ -79,8 +82,8 @@ inline text describe_layers(arena& memory, const list<layer_record>& layers) {
   writer out{memory};
   for (const layer_record& each : layers) {
     out.separate();
-    out.add(same(each.id, "unknown") ? each.object : each.id);
-    out.add(each.version.empty() ? "" : " {}", {each.version});
+    out.add(
+        with_version(memory, same(each.id, unknown_layer) ? each.object : each.id, each.version));
     out.add(each.live ? " (live)" : " (dormant)");
   }
   return out.result();
@@ -94,7 +97,9 @@ inline void add_overview(page& out, const result& report) {
   out.row(indent, "where", "{}, {}", {describe_place(memory, host), file_name(host.program)});
   for (const text line : describe_routes(memory, report.routes)) out.row(indent, "routes", line);
   out.row(indent, "layers", describe_layers(memory, report.layers));
-  if (!host.cuda.empty()) out.row(indent, "cuda", host.cuda);
+  for (const setting& fact : host.layer_facts) {
+    if (!fact.value.empty()) out.row(indent, fact.name, fact.value);
+  }
   out.row(indent, "system", "glibc {}, Linux {} on {}", {host.glibc, host.kernel, host.cpu});
   out.row(indent, "preloads", host.preloads.empty() ? "none" : enumerate(memory, host.preloads));
   out.row(indent, "signals", "SIGSEGV {}, SIGBUS {}",
@@ -126,7 +131,8 @@ inline void add_finding(page& out, const finding& found, const host_facts& host)
   for (const text proof : found.evidence) out.row(finding_indent, "proof", proof);
   out.row(finding_indent, "risk", found.risk);
   if (found.level == severity::note) return;  // a healthy report is to fit one screen
-  for (const text cure : found.cures) out.row(finding_indent, "cure", cure, !is_shell_line(cure));
+  for (const cure& it : found.cures)
+    out.row(finding_indent, "cure", describe_cure(out.memory(), it), !it.is_command);
   out.row(finding_indent, "more", "hookcheck explain {}", {found.id});
 }
 

@@ -2,11 +2,32 @@
 #pragma once
 
 #include "../layers/known.hpp"
-#include "../model/queries.hpp"
 #include "../sys/shell_word.hpp"
 #include "draft.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
+
+/// Offers what `kind` has for that purpose in `release`, and says whether there was any.
+[[gnu::noinline]] inline bool cure_by_layer(const snapshot& process, const layer& kind,
+                                            const version& release, purpose goal,
+                                            const object* other, draft& out) {
+  bool any = false;
+  for (const remedy& each : kind.remedies) {
+    cure it = each.offer;
+    if (each.goal != goal || release.newest < each.since ||
+        (each.fits != nullptr && !each.fits(process, other, it, out.memory())))
+      continue;
+    out.offer(it);
+    any = true;
+  }
+  return any;
+}
+
+inline bool cure_by_layer(const snapshot& process, const object* owner, purpose goal, draft& out,
+                          const object* other = nullptr) {
+  return owner != nullptr &&
+         cure_by_layer(process, layer_of(owner), owner->version, goal, other, out);
+}
 
 /// Offers `LD_PRELOAD` as it is, but with `wanted` unless that is empty, and without `unwanted`.
 [[gnu::noinline]] inline void cure_by_preloading(const snapshot& process, text wanted,
@@ -20,8 +41,9 @@ HOOKCHECK_DETAIL_COLD_BEGIN
   }
   if (!wanted.empty()) kept.separate(":");
   kept.add(wanted);
-  out.cure(kept.result().empty() ? "unset LD_PRELOAD" : "export LD_PRELOAD={}",
-           {shell_word(out.memory(), kept.result())});
+  const text line =
+      format(out.memory(), "export LD_PRELOAD={}", {shell_word(out.memory(), kept.result())});
+  out.offer(command(kept.result().empty() ? "unset LD_PRELOAD" : line));
 }
 
 /// False if `unwanted` did not come in by `LD_PRELOAD`.
@@ -31,45 +53,32 @@ inline bool cure_by_unloading(const snapshot& process, const object* unwanted, d
   return true;
 }
 
-/// False if `patcher` is none of the layers that have a switch for their patches.
-[[gnu::noinline]] inline bool cure_by_switching_off(const object* patcher, draft& out) {
-  constexpr text opal = opal_patcher_signs.switch_off;
-  constexpr text ucm = ucm_signs.switch_off;
-  constexpr text libfabric = libfabric_signs.switch_off;
-  if (!never_chains(patcher)) return false;
-  out.cure("{}", {is(patcher, opal_patcher_layer) ? opal
-                  : is(patcher, ucm_layer)        ? ucm
-                                                  : libfabric});
-  return true;
-}
-
-[[gnu::noinline]] inline text setting_of(const snapshot& process, text name) {
-  for (const setting& each : process.host.settings) {
-    if (same(each.name, name)) return each.value;
-  }
-  return "";
-}
-
 /// Offers to take `owner` off the heap's entry points, in the way that fits how it got there.
 [[gnu::noinline]] inline void cure_by_removing_heap(const snapshot& process, const object* owner,
                                                     draft& out) {
-  if (owner == nullptr || owner == process.libc) return;
-  if (is(owner, ucm_layer)) {
-    out.cure("export UCX_MEM_MMAP_HOOK_MODE=bistro");
-    out.cure("export UCX_MEM_MALLOC_RELOC=n  # UCX then has no registration cache");
-  } else if (is(owner, opal_ptmalloc2_layer)) {
-    out.cure("export OMPI_MCA_memory_linux_disable=1");
-  } else if (is(owner, mvapich_ptmalloc2_layer)) {
-    out.cure("link with -lc before the MPI library, so that glibc's malloc comes first");
-  } else if (cure_by_unloading(process, owner, out)) {
+  if (owner == nullptr || owner == process.libc ||
+      cure_by_layer(process, owner, purpose::remove_heap, out) ||
+      cure_by_unloading(process, owner, out))
     return;
-  } else if (owner->is_program) {
-    out.cure("build {} without its own allocation functions, or have it replace them all",
+  out.advise(owner->is_program
+                 ? "build {} without its own allocation functions, or have it replace them all"
+             : owner->opened_with == nullptr ? "link the program without {}"
+                                             : "do not load {}",
              {owner->name});
-  } else {
-    out.cure(owner->opened_with == nullptr ? "link the program without {}" : "do not load {}",
-             {owner->name});
+}
+
+/// Offers to stop `interposer` from taking the mapping calls from `victim`.
+inline void cure_lost_events(const snapshot& process, const object* victim,
+                             const object* interposer, draft& out) {
+  if (!cure_by_layer(process, interposer, purpose::unpatch, out) && interposer != nullptr &&
+      interposer != process.libc && !cure_by_unloading(process, interposer, out)) {
+    out.advise("run without {}, or load it before {} sets its hooks",
+               {interposer->name, title_of(victim)});
   }
+  cure_by_layer(process, interposer, purpose::share_hooks, out, victim);
+  cure_by_layer(process, victim, purpose::hear_otherwise, out);
+  if (!out.has_cure() && !cure_by_layer(process, victim, purpose::drop_cache, out))
+    out.advise("run without the registration cache of {}", {title_of(victim)});
 }
 
 HOOKCHECK_DETAIL_COLD_END

@@ -1,22 +1,18 @@
 // dangling-hook: a route or a signal handler leads into memory that is not executable.
 #pragma once
 
-#include "../layers/known.hpp"
-#include "../model/queries.hpp"
 #include "cures.hpp"
-#include "draft.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline void cure_dangling(const snapshot& process, draft& out) {
-  if (same(setting_of(process, "UCX_MEM_MODULE_UNLOAD_PREVENT_MODE"), "none")) {
-    out.cure("unset UCX_MEM_MODULE_UNLOAD_PREVENT_MODE");
-  }
-  out.cure("open the library that set it with RTLD_NODELETE, or do not dlclose it");
+  for (const layer* kind : known_layers)
+    cure_by_layer(process, *kind, {}, purpose::stay_loaded, nullptr, out);
+  out.advise("open the library that set it with RTLD_NODELETE, or do not dlclose it");
 }
 
 inline void find_dangling_hooks(const snapshot& process, findings& out) {
-  draft calls{out, "dangling-hook", severity::error};
+  draft calls{out, severity::error};
   list<text> entries;
   for (const route& way : process.routes) {
     if (last_hop(way).state != reach::dangling) continue;
@@ -33,7 +29,7 @@ inline void find_dangling_hooks(const snapshot& process, findings& out) {
   }
 
   // No call is certain to reach a handler, so this much is a warning.
-  draft handlers{out, "dangling-hook", severity::warning};
+  draft handlers{out, severity::warning};
   for (const signal_hook& hook : process.signals) {
     if (hook.handler.state != reach::dangling) continue;
     handlers.layer(hook.handler.owner);

@@ -1,10 +1,7 @@
 // dead-hook: one of glibc's four call hooks is set, and nothing calls it.
 #pragma once
 
-#include "../layers/known.hpp"
-#include "../model/queries.hpp"
 #include "cures.hpp"
-#include "draft.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -27,15 +24,14 @@ inline bool is_called(const snapshot& process, const hook_variable& hook) {
   const object* front = last_hop(*usual).owner;
   const provider* next = process.providers.begin();
   return is(front, guard_layer)
-             ? process.beneath_guard == process.libc
+             ? process.underlying_allocator == process.libc
              : front != nullptr && front->kind == nullptr && next->owner == process.libc &&
-                   (role_of(hook.value.owner) == heap_role::own ||
-                    !are_apart(heap_of(usual->source), next));
+                   (has_heap(hook.value.owner) || !are_apart(heap_of(usual->source), next));
 }
 
 inline void report_dead_hooks(const snapshot& process, const object* owner, findings& out) {
   constexpr const char* debug_library = "libc_malloc_debug.so.0";
-  draft dead{out, "dead-hook", severity::warning};
+  draft dead{out, severity::warning};
   dead.layer(owner);
   list<text> names;
   for (const hook_variable& hook : process.hook_variables) {
@@ -45,9 +41,9 @@ inline void report_dead_hooks(const snapshot& process, const object* owner, find
   }
   const route* usual = usual_route(process, malloc_entry);
   const object* server = usual == nullptr ? nullptr : first_hop(*usual).owner;
-  if (process.valgrind != nullptr) {
-    dead.proof("Valgrind's heap calls no hooks");
-    dead.cure("run without Valgrind");
+  if (process.sole_heap != nullptr) {
+    dead.proof("{}'s heap calls no hooks", {process.sole_heap->kind->name});
+    dead.advise("run without {}", {process.sole_heap->kind->name});
   } else if (server != process.libc && !is(server, glibc_debug_layer)) {
     dead.proof("{} serves malloc, and calls no hooks", {title_of(server)});
     if (process.first_use_cell == 0 && server != nullptr && !server->preloaded_as.empty()) {
@@ -63,7 +59,7 @@ inline void report_dead_hooks(const snapshot& process, const object* owner, find
     cure_by_preloading(process, debug_library, nullptr, dead);
   } else {
     dead.proof("{} reads another copy of the variable", {title_of(server)});
-    dead.cure("have {} declare the variable extern, as <malloc.h> does", {title_of(owner)});
+    dead.advise("have {} declare the variable extern, as <malloc.h> does", {title_of(owner)});
   }
   dead.submit("its owner sees no allocation, and whatever it tracks is wrong",
               "{} set {}, which nothing calls", {title_of(owner), enumerate(out.memory, names)});

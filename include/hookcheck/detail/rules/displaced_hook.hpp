@@ -1,33 +1,29 @@
 // displaced-hook: a hook seen by an earlier inspection has been overwritten.
 #pragma once
 
-#include "../layers/known.hpp"
-#include "../model/queries.hpp"
 #include "cures.hpp"
-#include "draft.hpp"
-#include "lost_events.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// A layer that still hears, or that nobody listens to, has lost nothing.
 inline bool misses_its_hook(const snapshot& process, const displacement& lost) {
-  for (const listener& ear : process.listeners) {
-    if (ear.owner == lost.owner && family_of(lost.way->entry) == family::mapping) {
-      return ear.depended_on && !heard_everything(ear);
+  for (const listener& subscriber : process.listeners) {
+    if (subscriber.owner == lost.owner && family_of(lost.way->entry) == family::mapping) {
+      return subscriber.depended_on && !heard_everything(subscriber);
     }
   }
   return true;
 }
 
 inline void report_displacement(const snapshot& process, const displacement& first, findings& out) {
-  const object* taker = first.taker.owner;
-  const bool certain = never_chains(taker) || is(taker, opal_ptmalloc2_layer);
-  draft displaced{out, "displaced-hook", certain ? severity::error : severity::warning};
+  const object* interposer = first.interposer.owner;
+  const bool certain = layer_of(interposer).never_chains;
+  draft displaced{out, certain ? severity::error : severity::warning};
   displaced.layer(first.owner);
-  displaced.layer(taker);
+  displaced.layer(interposer);
   list<text> entries;
   for (const displacement& lost : process.displacements) {
-    if (lost.owner != first.owner || lost.taker.owner != taker) continue;
+    if (lost.owner != first.owner || lost.interposer.owner != interposer) continue;
     displaced.route(*lost.way);
     entries.insert(out.memory, label_of(lost.way->entry));
   }
@@ -35,15 +31,16 @@ inline void report_displacement(const snapshot& process, const displacement& fir
                   {enumerate(out.memory, entries, 8), title_of(first.owner)});
   displaced.proof(certain ? "{} never passes calls on to the hook that it replaces"
                           : "nothing shows that {} passes calls on to the hook that it replaced",
-                  {title_of(taker)});
+                  {title_of(interposer)});
   if (family_of(first.way->entry) == family::mapping && (certain || first.owner->kind != nullptr)) {
-    cure_lost_events(process, first.owner, taker, displaced);
+    cure_lost_events(process, first.owner, interposer, displaced);
   } else {
-    displaced.cure("have {} call the hook that it replaces, or use only one of the two",
-                   {title_of(taker)});
+    displaced.advise("have {} call the hook that it replaces, or use only one of the two",
+                     {title_of(interposer)});
   }
   displaced.submit("its owner no longer sees these calls, and what it knows of memory goes stale",
-                   "{} has overwritten a hook of {}", {title_of(taker), title_of(first.owner)});
+                   "{} has overwritten a hook of {}",
+                   {title_of(interposer), title_of(first.owner)});
 }
 
 inline void find_displaced_hooks(const snapshot& process, findings& out) {

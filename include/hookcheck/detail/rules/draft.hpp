@@ -1,24 +1,17 @@
 // Writing a finding.
 #pragma once
 
-#include "../layers/known.hpp"
 #include "../model/queries.hpp"
-#include "../model/result.hpp"
 #include "../model/route_text.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
-
-inline text name_of(mechanism how) {
-  if (how == mechanism::symbol) return "symbol";
-  return how == mechanism::got ? "got" : how == mechanism::patch ? "patch" : "hook-variable";
-}
 
 [[gnu::noinline]] inline list<hop_record> record_hops(arena& memory, const route& way) {
   list<hop_record> hops;
   hops.reserve(memory, way.hops.size());
   for (const hop& step : way.hops) {
     const object* owner = step.owner;
-    hops.push(memory, {name_of(step.how), layer_id(owner),
+    hops.push(memory, {step.how, layer_id(owner),
                        owner != nullptr && owner->kind != nullptr ? owner->title : "",
                        owner == nullptr ? "" : owner->path,
                        step.target - (owner == nullptr ? 0 : owner->image.bias)});
@@ -29,6 +22,7 @@ inline text name_of(mechanism how) {
 /// Where rules put what they find, and what they can rule out.
 struct findings {
   arena& memory;
+  text id;  ///< of the rule that is running
   list<finding> items;
   list<text> cleared;
 
@@ -40,16 +34,11 @@ struct findings {
 /// One finding, until its `submit`. Lines that are equal count once.
 class draft {
  public:
-  [[gnu::noinline]] draft(findings& out, const char* id, severity level) : out_(out) {
-    made_.id = id;
-    made_.level = level;
-  }
+  draft(findings& out, severity level) : out_(out), level_(level) {}
 
-  [[gnu::noinline]] void layer(const object* owner) {
-    made_.layers.insert(out_.memory, layer_id(owner));
-  }
+  [[gnu::noinline]] void layer(const object* owner) { layers_.insert(memory(), layer_id(owner)); }
   [[gnu::noinline]] void entry(entry_id entry) {
-    made_.entry_points.insert(out_.memory, entry_points[entry].symbol.spelling);
+    entries_.insert(memory(), entry->symbol.spelling);
   }
 
   void route(const detail::route& way) {
@@ -59,37 +48,44 @@ class draft {
 
   /// Shows a route, unless an earlier one has the same hops.
   [[gnu::noinline]] void show(const detail::route& way) {
-    if (!shapes_.contains(shape_of(way))) {
-      shapes_.push(out_.memory, shape_of(way));
-      add(made_.routes, "{} -> {}",
-          {label_of(way.entry), describe_hops(out_.memory, record_hops(out_.memory, way), true)});
-    }
+    const address key =
+        address_of(first_hop(way).owner) * 31 + address_of(last_hop(way).owner) + way.hops.size();
+    if (shown_.contains(key)) return;
+    shown_.push(memory(), key);
+    routes_.insert(memory(), format(memory(), "{} -> {}",
+                                    {label_of(way.entry),
+                                     describe_hops(memory(), record_hops(memory(), way), true)}));
   }
 
-  void proof(const char* pattern, pieces values = {}) { add(made_.evidence, pattern, values); }
-  void cure(const char* pattern, pieces values = {}) { add(made_.cures, pattern, values); }
-  bool has_cure() const { return !made_.cures.empty(); }
+  [[gnu::noinline]] void proof(const char* pattern, pieces values = {}) {
+    evidence_.insert(memory(), format(memory(), pattern, values));
+  }
+
+  [[gnu::noinline]] void offer(const cure& it) {
+    for (const cure& each : cures_) {
+      if (same(each.words, it.words)) return;
+    }
+    cures_.push(memory(), it);
+  }
+
+  [[gnu::noinline]] void advise(const char* pattern, pieces values = {}) {
+    offer(advice(format(memory(), pattern, values)));
+  }
+
+  bool has_cure() const { return !cures_.empty(); }
   arena& memory() const { return out_.memory; }
 
   [[gnu::noinline]] void submit(const char* risk, const char* summary, pieces values = {}) {
-    made_.risk = risk;
-    made_.summary = format(out_.memory, summary, values);
-    out_.items.push(out_.memory, made_);
+    out_.items.push(memory(), {out_.id, level_, format(memory(), summary, values), risk, "",
+                               layers_, entries_, routes_, evidence_, cures_});
   }
 
  private:
-  static address shape_of(const detail::route& way) {
-    return address_of(first_hop(way).owner) * 31 + address_of(last_hop(way).owner) +
-           way.hops.size();
-  }
-
-  [[gnu::noinline]] void add(list<text>& lines, const char* pattern, pieces values) {
-    lines.insert(out_.memory, format(out_.memory, pattern, values));
-  }
-
   findings& out_;
-  finding made_{};
-  list<address> shapes_;
+  severity level_;
+  list<text> layers_, entries_, routes_, evidence_;
+  list<cure> cures_;
+  list<address> shown_;
 };
 
 [[gnu::noinline]] inline text names_of(arena& memory, const list<const object*>& objects) {

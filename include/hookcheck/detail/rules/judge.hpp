@@ -1,8 +1,6 @@
-// From a snapshot to a result. A new rule is a file in this folder and a line here.
+// From a snapshot to a result.
 #pragma once
 
-#include "../model/result.hpp"
-#include "../model/snapshot.hpp"
 #include "bypassed_cuda_hook.hpp"
 #include "dangling_hook.hpp"
 #include "dead_hook.hpp"
@@ -11,83 +9,60 @@
 #include "legacy_mpi_heap.hpp"
 #include "lost_events.hpp"
 #include "misaligned_allocation.hpp"
+#include "overview.hpp"
 #include "patch_overrun.hpp"
 #include "shadowed_allocator.hpp"
 #include "split_heap.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-using rule = void(const snapshot&, findings&);
+enum class harm : unsigned char { later, in_mpi_init };
 
-inline constexpr rule* rules[] = {
-    find_dangling_hooks, find_split_heaps,     find_misaligned_allocations, find_patch_overruns,
-    find_lost_events,    find_displaced_hooks, find_bypassed_cuda_hooks,    find_legacy_mpi_heaps,
-    find_dead_hooks,     find_known_defects,   find_shadowed_allocators,
+struct rule {
+  const char* id;
+  void (*find)(const snapshot&, findings&);
+  harm earliest = harm::later;
 };
 
-inline text describe_allocator(const snapshot& process, arena& memory) {
-  const route* usual = usual_route(process, malloc_entry);
-  if (usual == nullptr) return "not known";
-  if (process.valgrind != nullptr)
-    return format(memory, "Valgrind's ({})", {process.valgrind->name});
-  if (last_hop(*usual).state == reach::dangling) return "a dangling hook";
-  const object* front = last_hop(*usual).owner;
-  const object* heap = usual->source == nullptr ? front : heap_of(usual->source)->owner;
-  if (is(front, guard_layer) && process.beneath_guard != nullptr) heap = process.beneath_guard;
-  writer out{memory};
-  out.add(heap != nullptr && heap->kind != nullptr ? "{} ({})" : "{}",
-          {heap != nullptr && heap->kind == nullptr ? heap->path : title_of(heap),
-           heap == nullptr ? "" : heap->path});
-  if (heap != front) out.add(", behind {}", {title_of(front)});
-  return out.result();
+inline constexpr rule rules[] = {
+    {"dangling-hook", find_dangling_hooks, harm::in_mpi_init},
+    {"split-heap", find_split_heaps, harm::in_mpi_init},
+    {"misaligned-allocation", find_misaligned_allocations},
+    {"patch-overrun", find_patch_overruns, harm::in_mpi_init},
+    {"lost-events", find_lost_events},
+    {"displaced-hook", find_displaced_hooks},
+    {"bypassed-cuda-hook", find_bypassed_device_hooks},
+    {"legacy-mpi-heap", find_legacy_mpi_heaps},
+    {"dead-hook", find_dead_hooks},
+    {"known-defect", find_known_defects},
+    {"shadowed-allocator", find_shadowed_allocators},
+};
+
+inline const rule* rule_named(text id) {
+  for (const rule& each : rules) {
+    if (same(each.id, id)) return &each;
+  }
+  return nullptr;
 }
 
-/// Named layers, and the other objects that calls pass through. The C++ runtime only forwards.
-inline list<layer_record> record_layers(const snapshot& process, arena& memory) {
-  list<const object*> on_routes;
-  for (const route& way : process.routes) {
-    for (const hop& step : way.hops) on_routes.insert(memory, step.owner);
-  }
-  list<layer_record> layers;
-  if (process.libc == nullptr)
-    layers.push(memory, {"glibc", true, process.host.program, process.host.glibc});
-  for (const object& each : process.objects) {
-    if (each.uses_guard && !is(&each, guard_layer))
-      layers.push(memory, {guard_layer.id, !each.guard_is_idle, each.path, {}});
-    if (each.has_static_cudart) layers.push(memory, {cuda_layer.id, true, each.path, {}});
-    if (each.kind == nullptr && (each.is_cxx_runtime || !on_routes.contains(&each))) continue;
-    const bool valgrind = is(&each, valgrind_layer);
-    if (valgrind && process.valgrind != nullptr && &each != process.valgrind) continue;
-    layers.push(memory,
-                {layer_id(&each), valgrind || is_live(process, each), each.path, each.version});
-  }
-  return layers;
+inline text finding_ids(arena& memory) {
+  list<text> ids;
+  for (const rule& each : rules) ids.push(memory, each.id);
+  return enumerate(memory, ids);
 }
 
 inline result judge(const snapshot& process, arena& memory) {
-  findings found{memory, {}, {}};
-  for (rule* apply : rules) apply(process, found);
-
+  findings found{memory, {}, {}, {}};
+  for (const rule& each : rules) {
+    found.id = each.id;
+    each.find(process, found);
+  }
   result made{};
   made.allocator = describe_allocator(process, memory);
   made.host = process.host;
   made.layers = record_layers(process, memory);
-  made.routes.reserve(memory, process.routes.size());
-  for (const route& way : process.routes) {
-    route_record record{entry_points[way.entry].symbol.spelling,
-                        group_of(way.entry),
-                        way.usual,
-                        record_hops(memory, way),
-                        {}};
-    record.callers.reserve(memory, way.callers.size());
-    for (const object* caller : way.callers) record.callers.push(memory, caller->name);
-    made.routes.push(memory, record);
-  }
-  for (const severity level : {severity::error, severity::warning, severity::note}) {
-    for (const finding& each : found.items) {
-      if (each.level == level) made.findings.push(memory, each);
-    }
-  }
+  made.routes = record_routes(process, memory);
+  made.findings = worst_first(memory, found.items);
   made.unchecked = process.unchecked;
   made.cleared = found.cleared;
   return made;

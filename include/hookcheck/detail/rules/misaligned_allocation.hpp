@@ -1,10 +1,7 @@
 // misaligned-allocation: an allocation path returned less alignment than it owes.
 #pragma once
 
-#include "../layers/known.hpp"
-#include "../model/queries.hpp"
 #include "cures.hpp"
-#include "draft.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -16,7 +13,7 @@ inline const object* culprit_of(const snapshot& process, const misalignment& tri
 
 inline void report_misalignment(const snapshot& process, const misalignment& first, findings& out) {
   const object* owner = culprit_of(process, first);
-  draft wrong{out, "misaligned-allocation", severity::error};
+  draft wrong{out, severity::error};
   wrong.layer(owner);
   unsigned failed = 0;
   unsigned tried = 0;
@@ -33,7 +30,7 @@ inline void report_misalignment(const snapshot& process, const misalignment& fir
   wrong.proof("{} of {} test blocks from {} were misaligned",
               {failed, tried, enumerate(out.memory, entries, 4)});
   cure_by_removing_heap(process, owner, wrong);
-  if (is(owner, mimalloc_layer)) wrong.cure("upgrade mimalloc (microsoft/mimalloc#700)");
+  cure_by_layer(process, owner, purpose::align, wrong);
   wrong.submit("vector instructions fault on such a block, and O_DIRECT reads into it fail",
                "{} returns blocks with less alignment than it owes", {title_of(owner)});
 }

@@ -1,17 +1,14 @@
 // patch-overrun: a jump is, or is about to be, longer than the function that it overwrites.
 #pragma once
 
-#include "../layers/known.hpp"
-#include "../model/queries.hpp"
 #include "cures.hpp"
-#include "draft.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline void find_patch_overruns(const snapshot& process, findings& out) {
   constexpr const char* risk =
       "the code that follows that function is destroyed, and crashes when it runs";
-  draft done{out, "patch-overrun", severity::error};
+  draft done{out, severity::error};
   const object* patcher = nullptr;
   for (const route& way : process.routes) {
     const hop& victim = first_hop(way);
@@ -26,8 +23,9 @@ inline void find_patch_overruns(const snapshot& process, findings& out) {
     done.proof(
         "a jump of {} bytes lies over {} in {}, which has {}",
         {way.hops[1].jump_end, label_of(way.entry), victim.owner->name, victim.function_size});
-    if (!cure_by_switching_off(patcher, done) && !cure_by_unloading(process, patcher, done)) {
-      done.cure("run without {}", {title_of(patcher)});
+    if (!cure_by_layer(process, patcher, purpose::unpatch, done) &&
+        !cure_by_unloading(process, patcher, done)) {
+      done.advise("run without {}", {title_of(patcher)});
     }
   }
   if (done.has_cure()) {
@@ -35,7 +33,7 @@ inline void find_patch_overruns(const snapshot& process, findings& out) {
   }
 
   if (process.planned_patches.empty()) return;
-  draft ahead{out, "patch-overrun", severity::warning};
+  draft ahead{out, severity::warning};
   const planned_patch& first = process.planned_patches[0];
   for (const planned_patch& plan : process.planned_patches) {
     ahead.layer(plan.patcher);
@@ -45,7 +43,7 @@ inline void find_patch_overruns(const snapshot& process, findings& out) {
   ahead.proof("its patcher writes a jump of {} bytes, and {} in {} has {}",
               {first.victim.jump_end, label_of(first.entry), first.victim.owner->name,
                first.victim.function_size});
-  ahead.cure("export OMPI_MCA_memory=^patcher");
+  cure_by_layer(process, first.patcher, purpose::unpatch, ahead);
   ahead.submit(risk, "MPI_Init of {} can write past the end of a function",
                {title_of(first.patcher)});
 }

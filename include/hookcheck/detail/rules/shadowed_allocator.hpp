@@ -1,10 +1,7 @@
 // shadowed-allocator: an allocator is loaded but serves nothing.
 #pragma once
 
-#include "../layers/known.hpp"
-#include "../model/queries.hpp"
 #include "cures.hpp"
-#include "draft.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -14,8 +11,8 @@ inline void find_shadowed_allocators(const snapshot& process, findings& out) {
   if (usual == nullptr || usual->source == nullptr) return;
   const provider* heap = heap_of(usual->source);
   for (const object& each : process.objects) {
-    if (role_of(&each) != heap_role::own || &each == process.libc || !each.settled ||
-        &each == process.beneath_guard || (each.defined & bit(malloc_entry)) == 0) {
+    if (!has_heap(&each) || &each == process.libc || !each.settled ||
+        &each == process.underlying_allocator || !each.defined.contains(malloc_entry)) {
       continue;
     }
     bool serves =
@@ -25,7 +22,7 @@ inline void find_shadowed_allocators(const snapshot& process, findings& out) {
                           way.source != nullptr && heap_of(way.source)->owner == &each);
     }
     if (serves) continue;
-    draft idle{out, "shadowed-allocator", severity::note};
+    draft idle{out, severity::note};
     idle.layer(&each);
     idle.route(*usual);
     if (each.opened_with != nullptr) {
@@ -35,7 +32,8 @@ inline void find_shadowed_allocators(const snapshot& process, findings& out) {
     }
     cure_by_unloading(process, &each, idle);
     if (each.preloaded_as.empty()) {
-      idle.cure("export LD_PRELOAD={}", {shell_word(out.memory, each.path)});
+      idle.offer(
+          command(format(out.memory, "export LD_PRELOAD={}", {shell_word(out.memory, each.path)})));
     }
     idle.submit("its settings have no effect on malloc", "{} is loaded, but {} serves malloc",
                 {title_of(&each), title_of(heap->owner)});

@@ -1,16 +1,13 @@
 // split-heap: a block from one heap can reach another heap's release.
 #pragma once
 
-#include "../layers/known.hpp"
-#include "../model/queries.hpp"
 #include "cures.hpp"
-#include "draft.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// Whether `caller` brings blocks to `way`, or takes them from it, that others may handle.
 inline bool exchanges_blocks(const snapshot& process, const object& caller, const route& way) {
-  if (!is_libc_alias(way.entry)) return true;
+  if (!has(way.entry, libc_alias)) return true;
   if (caller.is_loader) {
     // Old loaders pair `__libc_memalign` with `free`, for the thread-local data of late libraries.
     for (const object& each : process.objects) {
@@ -19,10 +16,13 @@ inline bool exchanges_blocks(const snapshot& process, const object& caller, cons
     return false;
   }
   // A wrapper passes calls on by these names, and other code uses them as a closed pair.
-  constexpr entry_set aliases = bit(first_of(family::scalar_new)) - bit(libc_malloc_entry);
-  const entry_set partners =
-      way.entry == libc_free_entry ? aliases & ~bit(libc_free_entry) : bit(libc_free_entry);
-  return (caller.defined & (bit(libc_malloc_entry) - 1)) == 0 && (caller.imported & partners) == 0;
+  for (const entry_id own : caller.defined) {
+    if (family_of(own) == family::c && !has(own, libc_alias)) return false;
+  }
+  for (const entry_id partner : caller.imported) {
+    if (has(partner, libc_alias) && has(partner, frees) != has(way.entry, frees)) return false;
+  }
+  return true;
 }
 
 inline list<const object*> importers_of(const snapshot& process, const route& way, arena& memory) {
@@ -34,17 +34,17 @@ inline list<const object*> importers_of(const snapshot& process, const route& wa
 }
 
 /// The route whose heap counts as a family's own: that of its plainest allocation.
-inline const route* home_route(const snapshot& process, family kin) {
-  return usual_route(process, first_of(kin));
+inline const route* home_route(const snapshot& process, family served) {
+  return usual_route(process, plainest_of(served, allocates));
 }
 
 /// A route in the same family, on another heap, that loaded code takes for the opposite purpose.
 inline const route* counterpart_of(const snapshot& process, const route& stray) {
   for (const route& way : process.routes) {
-    const bool opposite = (gives_blocks(stray.entry) && takes_blocks(way.entry)) ||
-                          (takes_blocks(stray.entry) && gives_blocks(way.entry));
+    const bool opposite = (has(stray.entry, allocates) && takes_blocks(way.entry)) ||
+                          (takes_blocks(stray.entry) && has(way.entry, allocates));
     if (family_of(way.entry) == family_of(stray.entry) && opposite && !way.callers.empty() &&
-        !is_libc_alias(way.entry) && are_apart(heap_of(way.source), heap_of(stray.source))) {
+        !has(way.entry, libc_alias) && are_apart(heap_of(way.source), heap_of(stray.source))) {
       return &way;
     }
   }
@@ -86,7 +86,7 @@ inline list<stray_route> find_stray_routes(const snapshot& process, arena& memor
         last_hop(*home).how == mechanism::hook_variable && way.entry == memalign_entry;
     stray.harmful = stray.counterpart != nullptr && (!stray.importers.empty() || half_hooked);
     const bool by_loader = !way.callers.empty() && way.callers[way.callers.size() - 1]->is_loader;
-    if (stray.harmful || (way.usual && (!is_libc_alias(way.entry) || by_loader)))
+    if (stray.harmful || (way.usual && (!has(way.entry, libc_alias) || by_loader)))
       strays.push(memory, stray);
   }
   return strays;
@@ -102,12 +102,12 @@ inline void cure_split(const snapshot& process, const stray_route& stray, draft&
     for (const object* late : {away, home}) {
       if (late == nullptr || late->opened_with == nullptr || !is_layers_library(*late)) continue;
       cure_by_preloading(process, late->path, nullptr, out);
-      return out.cure("link {} without {}", {late->opened_with->name, late->name});
+      return out.advise("link {} without {}", {late->opened_with->name, late->name});
     }
   } else if (!stray.way->usual && first_hop(*stray.way).how == mechanism::symbol) {
     for (const object* importer : stray.importers) {
       if (importer->opened_with == nullptr) continue;
-      out.cure("open {} without RTLD_DEEPBIND", {importer->opened_with->name});
+      out.advise("open {} without RTLD_DEEPBIND", {importer->opened_with->name});
       if (home != process.libc) cure_by_unloading(process, home, out);
       return;
     }
@@ -117,17 +117,18 @@ inline void cure_split(const snapshot& process, const stray_route& stray, draft&
   const object* unwanted = keep_home ? away : home;
   if (last_hop(*stray.way).how == mechanism::hook_variable ||
       last_hop(*stray.home).how == mechanism::hook_variable) {
-    out.cure("have {} set all four of glibc's hooks, or none", {title_of(unwanted)});
-    if (!is(unwanted, opal_ptmalloc2_layer)) return;
+    out.advise("have {} set all four of glibc's hooks, or none", {title_of(unwanted)});
+    cure_by_layer(process, unwanted, purpose::remove_heap, out);
+  } else {
+    cure_by_removing_heap(process, unwanted, out);
   }
-  cure_by_removing_heap(process, unwanted, out);
 }
 
 inline void report_split(const snapshot& process, const list<stray_route>& strays,
                          const stray_route& first, findings& out) {
   const provider& home = *heap_of(first.home->source);
   const provider& away = *heap_of(first.way->source);
-  draft split{out, "split-heap", first.harmful ? severity::error : severity::note};
+  draft split{out, first.harmful ? severity::error : severity::note};
   split.layer(home.owner);
   split.layer(away.owner);
   list<text> entries;
@@ -167,7 +168,7 @@ inline void report_split(const snapshot& process, const list<stray_route>& stray
 
 /// A hook that chains looks like one that does not, so two owners are a warning.
 inline void find_mixed_hook_owners(const snapshot& process, findings& out) {
-  draft mixed{out, "split-heap", severity::warning};
+  draft mixed{out, severity::warning};
   list<const object*> owners;
   for (const route& way : process.routes) {
     const hop& last = last_hop(way);
@@ -180,10 +181,8 @@ inline void find_mixed_hook_owners(const snapshot& process, findings& out) {
   }
   if (owners.size() < 2) return;
   mixed.proof("glibc's hook variables are set by more than one library");
-  if (const object* opal = first_object(process, opal_ptmalloc2_layer); owners.contains(opal)) {
-    cure_by_removing_heap(process, opal, mixed);
-  }
-  mixed.cure("let only one of them set hooks");
+  for (const object* owner : owners) cure_by_layer(process, owner, purpose::remove_heap, mixed);
+  mixed.advise("let only one of them set hooks");
   mixed.submit("unless each passes calls on to the other, one frees the other's blocks",
                "{} each hold a part of the heap's hooks", {names_of(out.memory, owners)});
 }

@@ -7,7 +7,7 @@
 HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline bool can_kill_mpi_init(const finding& found) {
-  return found.level != severity::note && lists("patch-overrun dangling-hook split-heap", found.id);
+  return found.level != severity::note && rule_named(found.id)->earliest == harm::in_mpi_init;
 }
 
 /// Prints in full what may stop the job's report from ever coming, and in one line any other error
@@ -30,13 +30,13 @@ inline bool print_early_findings(const inspection& done, const options& asked) {
 
 inline bool inspects(const options& asked) { return !asked.bad_flag && asked.chosen != mode::off; }
 
-struct first_look {
+struct early_inspection {
   options asked;
   inspection* seen;  ///< the caller's to release
   bool failed;
 };
 
-inline first_look take_first_look(int& argc, char** argv) {
+inline early_inspection inspect_before_init(int& argc, char** argv) {
   const errno_keeper keep_errno;
   const options asked = read_options(argc, argv);
   inspection* seen = inspects(asked) ? run_inspection(nullptr) : nullptr;

@@ -4,8 +4,8 @@
 #include <new>
 
 #include "../model/result.hpp"
-#include "../observe/observe.hpp"
 #include "../probe/probe.hpp"
+#include "../probe/snapshot.hpp"
 #include "../rules/judge.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -15,7 +15,7 @@ inline constexpr const char* no_memory_text =
     "hookcheck: 0 errors, 0 warnings, 1 unchecked\n";
 
 inline constexpr const char* no_memory_json =
-    R"({"schema":1,"ok":true,"layers":[],"routes":[],"findings":[],"unchecked":[{"what":"everything",)"
+    R"({"schema":1,"kind":"report","ok":true,"layers":[],"routes":[],"findings":[],"unchecked":[{"what":"everything",)"
     R"("why":"there was no memory for the inspection"}]})";
 
 /// It lives in its own arena, and does not change once made.
@@ -37,7 +37,7 @@ struct report_access;
   snapshot process{};
   {
     loader_pause loader;
-    observe(process, memory, loader);
+    take_snapshot(process, memory, loader);
     probe(process, memory, loader, earlier == nullptr ? nullptr : &earlier->process);
   }
   if (memory.exhausted()) return nullptr;

@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include "../model/result.hpp"
 #include "../render/escape.hpp"
 #include "../sys/output.hpp"
 #include "../sys/process.hpp"
@@ -20,32 +19,32 @@ struct options {
   bool bad_flag = false;
 };
 
-inline bool lists(text items, text wanted) {
-  while (!items.empty()) {
-    if (same(take_until(items, ", "), wanted)) return true;
-  }
-  return false;
-}
-
 // Each reader returns what would be valid, or nothing if it took the value.
 
-inline text read_mode(options& into, text value, arena& /*memory*/) {
-  unsigned char index = 0;
-  for (text names = "warn strict report only off"; !names.empty(); ++index) {
-    if (!same(take_until(names, " "), value)) continue;
-    into.chosen = static_cast<mode>(index);
+inline text read_mode(options& into, text value) {
+  constexpr struct {
+    const char* name;
+    mode meant;
+  } modes[] = {{"warn", mode::warn},
+               {"strict", mode::strict},
+               {"report", mode::report},
+               {"only", mode::only},
+               {"off", mode::off}};
+  for (const auto& each : modes) {
+    if (!same(each.name, value)) continue;
+    into.chosen = each.meant;
     return "";
   }
   return "the modes are warn, strict, report, only and off";
 }
 
-inline text read_format(options& into, text value, arena& /*memory*/) {
+inline text read_format(options& into, text value) {
   if (!same(value, "text") && !same(value, "json")) return "the formats are text and json";
   into.json = same(value, "json");
   return "";
 }
 
-inline text read_output(options& into, text value, arena& /*memory*/) {
+inline text read_output(options& into, text value) {
   bool valid = !value.empty();
   for (std::size_t at = 0; at < value.size(); ++at) {
     if (value[at] == '%') valid = valid && ++at < value.size() && contains("hpr%", {&value[at], 1});
@@ -57,15 +56,7 @@ inline text read_output(options& into, text value, arena& /*memory*/) {
   return "";
 }
 
-inline text read_ignored(options& into, text value, arena& memory) {
-  list<text> ids;
-  for (const char* id : finding_ids) ids.push(memory, id);
-  for (text rest = value; !rest.empty();) {
-    const text id = take_until(rest, ", ");
-    if (!id.empty() && !ids.contains(id) && !memory.exhausted()) {
-      return format(memory, "the finding ids are {}", {enumerate(memory, ids)});
-    }
-  }
+inline text read_ignored(options& into, text value) {
   into.ignored = value;
   return "";
 }
@@ -73,7 +64,7 @@ inline text read_ignored(options& into, text value, arena& memory) {
 struct option {
   const char* flag;
   const char* variable;
-  text (*read)(options&, text value, arena&);
+  text (*read)(options&, text value);
 };
 
 inline constexpr option known_options[] = {
@@ -88,44 +79,15 @@ inline constexpr option known_options[] = {
   write_all(STDERR_FILENO, format(memory, "hookcheck: {}\n", {words}));
 }
 
-/// False if `argument` is not ours.
-inline bool read_flag(options& into, text argument, arena& memory) {
-  text value = argument;
-  const text flag = take_until(value, "=");
-  if (!same(flag, "--hookcheck") && !starts_with(flag, "--hookcheck-")) return false;
-  const bool bare = flag.size() == argument.size();
-  text valid =
-      "the flags are --hookcheck[=MODE], --hookcheck-format=F, --hookcheck-output=PATH and "
-      "--hookcheck-ignore=IDS";
-  for (const option& known : known_options) {
-    if (!same(flag, known.flag)) continue;
-    if (!bare || known.read == read_mode) valid = known.read(into, bare ? "only" : value, memory);
-  }
-  if (!valid.empty()) {
-    complain(memory, "bad flag '{}': {}", {argument, valid});
-    into.bad_flag = true;
-  }
-  return true;
-}
-
-/// Reads the variables and then the flags, which it removes from `argv`, up to a `--`.
-inline options read_options(int& argc, char** argv) {
-  arena memory;
+/// With `names_faults`, a bad variable is named. It is ignored either way.
+inline options read_variables(arena& memory, bool names_faults) {
   options read;
   for (const option& known : known_options) {
     const text value = variable(known.variable);
-    const text valid = value.empty() || is_privileged() ? "" : known.read(read, value, memory);
-    if (!valid.empty()) complain(memory, "ignoring {}='{}': {}", {known.variable, value, valid});
+    const text valid = value.empty() || is_privileged() ? "" : known.read(read, value);
+    if (!valid.empty() && names_faults)
+      complain(memory, "ignoring {}='{}': {}", {known.variable, value, valid});
   }
-  if (argv == nullptr || argc < 2) return read;
-  int kept = 1;
-  bool ours = true;
-  for (int index = 1; index < argc; ++index) {
-    ours = ours && argv[index] != nullptr && !same(argv[index], "--");
-    if (!ours || !read_flag(read, argv[index], memory)) argv[kept++] = argv[index];
-  }
-  if (kept < argc) argv[kept] = nullptr;
-  argc = kept;
   return read;
 }
 

@@ -6,8 +6,8 @@
 #include "../render/json.hpp"
 #include "../render/text.hpp"
 #include "destination.hpp"
+#include "flags.hpp"
 #include "inspection.hpp"
-#include "options.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -42,14 +42,16 @@ inline std::optional<int> exit_code(const options& asked, bool has_error) {
 
 /// The full report of `done`, which is null if there was no memory for it.
 inline text render_whole(arena& memory, const inspection* done, bool json) {
-  const text words = done == nullptr ? ""
-                     : json          ? render_json(memory, done->outcome)
-                                     : render_text(memory, done->outcome, true, false);
-  return done != nullptr && !memory.exhausted() ? words : json ? no_memory_json : no_memory_text;
+  text words = done == nullptr ? ""
+               : json          ? render_json(memory, done->outcome)
+                               : render_text(memory, done->outcome, true, false);
+  if (done == nullptr || memory.exhausted()) return json ? no_memory_json : no_memory_text;
+  words.remove_suffix(json ? 1 : 0);
+  return words;
 }
 
 inline text render_as_asked(arena& memory, const result& report, const options& asked, bool full) {
-  return asked.json ? format(memory, "{}\n", {render_json(memory, report)})
+  return asked.json ? render_json(memory, report)
                     : render_text(memory, report, full, wants_colour(asked));
 }
 

@@ -5,34 +5,11 @@
 
 #include <cstring>
 
-#include "../sys/elf.hpp"
+#include "../sys/loader.hpp"
 #include "../sys/original_code.hpp"
 #include "../sys/raw.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
-
-/// Calls `visit(info, image)` for each loaded object, in load order, until it returns true.
-template <class Visit>
-bool any_loaded_object(Visit visit) {
-  const auto step = [](dl_phdr_info* info, std::size_t /*size*/, void* context) {
-    return (*static_cast<Visit*>(context))(*info, read_image(*info)) ? 1 : 0;
-  };
-  return ::dl_iterate_phdr(step, &visit) != 0;
-}
-
-/// The first definition of `name` behind the object that holds this code, or 0. `dlsym(RTLD_NEXT)`
-/// allocates, and misses `libc_malloc_debug` and whatever was opened with `RTLD_LOCAL`.
-inline address next_definition(const char* name) {
-  static const char own_object = 0;
-  address found = 0;
-  bool is_behind = false;
-  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    if (is_behind) found = find_address(image, name);
-    is_behind = is_behind || segment_at(image, address_of(&own_object)) != nullptr;
-    return found != 0;
-  });
-  return found;
-}
 
 struct code_place {
   char object[512];  ///< empty if no loaded object holds the address

@@ -3,9 +3,10 @@
 
 #include <unwind.h>
 
+#include "../arch/registers.hpp"
 #include "../sys/readable.hpp"
 #include "../sys/signals.hpp"
-#include "../verdict/evidence.hpp"
+#include "frame.hpp"
 #include "names.hpp"
 #include "symbols.hpp"
 
@@ -33,9 +34,8 @@ struct call_stack {
         into.instructions[into.size] = instruction;
         into.was_interrupted[into.size] = was_interrupted != 0;
         if (was_interrupted != 0) ++into.signals;
-#if defined(__x86_64__)
-        if (was_interrupted != 0) into.first_stack = ::_Unwind_GetCFA(context);
-#endif
+        if (was_interrupted != 0 && calls_push_return_address)
+          into.first_stack = ::_Unwind_GetCFA(context);
         store(into.size, into.size + 1);
         return into.size == into.wanted ? _URC_END_OF_STACK : _URC_NO_REASON;
       },
@@ -45,37 +45,25 @@ struct call_stack {
 /// Nothing can be unwound from a call to nowhere. While this lives, the context is the caller's.
 class wild_call {
  public:
-  wild_call(const siginfo_t* info, void* context) {
-    static_cast<void>(info);
-    static_cast<void>(context);
-#if defined(__x86_64__)
-    const interruption at = interruption_of(context);
+  wild_call(const siginfo_t* info, void* context) : before_(interruption_of(context)) {
+    const interruption at = before_;
     const bool is_fetch =
         !was_sent(info) && info->si_signo == SIGSEGV && address_of(info->si_addr) == at.instruction;
-    if (at.stack == 0 || (!is_fetch && can_read_byte(at.instruction)) || !can_read_byte(at.stack) ||
+    if (!calls_push_return_address || at.stack == 0 ||
+        (!is_fetch && can_read_byte(at.instruction)) || !can_read_byte(at.stack) ||
         at.stack % 8 != 0)
       return;
-    registers_ = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
-    before_ = at;
-    set({load_word(at.stack) - 1, at.stack + 8});
-#endif
+    set_interruption(context_ = context, {load_word(at.stack) - 1, at.stack + 8});
   }
   wild_call(const wild_call&) = delete;
   wild_call& operator=(const wild_call&) = delete;
-  ~wild_call() { set(before_); }
+  ~wild_call() {
+    if (context_ != nullptr) set_interruption(context_, before_);
+  }
 
  private:
-#if defined(__x86_64__)
-  void set(interruption to) {
-    if (registers_ == nullptr) return;
-    registers_[REG_RIP] = static_cast<greg_t>(to.instruction);
-    registers_[REG_RSP] = static_cast<greg_t>(to.stack);
-  }
-  greg_t* registers_ = nullptr;
-#else
-  static void set(interruption /*to*/) {}
-#endif
-  interruption before_{};
+  interruption before_;
+  void* context_ = nullptr;
 };
 
 /// Frames with their addresses only. The first is `fault`, even if nothing could be unwound.

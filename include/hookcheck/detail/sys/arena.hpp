@@ -7,6 +7,30 @@
 
 #include "raw.hpp"
 
+HOOKCHECK_DETAIL_RELEASE_BEGIN
+
+/// A view of elements that someone else keeps.
+template <class T>
+class range {
+ public:
+  constexpr range() = default;
+  constexpr range(const T* first, std::size_t count) : first_(first), size_(count) {}
+  template <std::size_t Size>  // NOLINTNEXTLINE(google-explicit-constructor)
+  constexpr range(const T (&items)[Size]) : range(items, Size) {}
+
+  constexpr bool empty() const { return size_ == 0; }
+  constexpr std::size_t size() const { return size_; }
+  constexpr const T* begin() const { return first_; }
+  constexpr const T* end() const { return first_ + size_; }
+  constexpr const T& operator[](std::size_t index) const { return first_[index]; }
+
+ private:
+  const T* first_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+HOOKCHECK_DETAIL_RELEASE_END
+
 HOOKCHECK_DETAIL_BEGIN
 
 /// Hands out zeroed memory and frees it all at once. When the kernel refuses more, requests fail
@@ -103,6 +127,7 @@ class list {
     return false;
   }
 
+  operator range<T>() const { return {items_, size_}; }  // NOLINT(google-explicit-constructor)
   void clear() { size_ = 0; }
   bool empty() const { return size_ == 0; }
   std::size_t size() const { return size_; }

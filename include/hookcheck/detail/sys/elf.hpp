@@ -187,7 +187,7 @@ inline bool defines(const elf_image& image, const char* name) {
 
 /// The first place where `needle` stands in the object's data, with all that follows it in that
 /// segment; empty if it is not within the first `budget` bytes of any. It does without `memmem`,
-/// whose range AddressSanitizer would check against the red zones between constants.
+/// whose range a sanitizer would check against the red zones between constants.
 __attribute__((noinline, no_sanitize_address, no_sanitize_thread)) inline text find_constant(
     const elf_image& image, text needle, std::size_t budget) {
   const char* const wanted = needle.data();

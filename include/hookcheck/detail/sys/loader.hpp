@@ -1,6 +1,7 @@
-// Keeping the set of loaded objects still while it is inspected.
+// The set of loaded objects: walking it, and keeping it still while it is inspected.
 #pragma once
 
+#include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
 #include <sys/syscall.h>
@@ -21,6 +22,45 @@ inline constexpr bool under_memory_sanitizer = true;
 #else
 inline constexpr bool under_memory_sanitizer = false;
 #endif
+
+/// Calls `visit(info, image)` for each loaded object, in load order, until it returns true.
+template <class Visit>
+bool any_loaded_object(Visit visit) {
+  const auto step = [](dl_phdr_info* info, std::size_t /*size*/, void* context) {
+    return (*static_cast<Visit*>(context))(*info, read_image(*info)) ? 1 : 0;
+  };
+  return ::dl_iterate_phdr(step, &visit) != 0;
+}
+
+/// The first definition of `name` behind the object that holds this code, or 0. `dlsym(RTLD_NEXT)`
+/// allocates, and misses `libc_malloc_debug` and whatever was opened with `RTLD_LOCAL`.
+inline address next_definition(const char* name) {
+  static const char own_object = 0;
+  address found = 0;
+  bool is_behind = false;
+  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
+    if (is_behind) found = find_address(image, name);
+    is_behind = is_behind || segment_at(image, address_of(&own_object)) != nullptr;
+    return found != 0;
+  });
+  return found;
+}
+
+/// Keeps the object that holds `within` from ever being unloaded. `dlopen` is not imported, or a
+/// program would need `-ldl` on an old glibc.
+[[gnu::noinline, gnu::cold]] inline bool keep_loaded(address within) {
+  const char* path = nullptr;
+  address open = 0;
+  any_loaded_object([&](const dl_phdr_info& info, const elf_image& image) {
+    if (segment_at(image, within) != nullptr) path = info.dlpi_name;
+    if (open == 0 && (starts_with(soname(image), "libc.") || starts_with(soname(image), "libdl.")))
+      open = find_address(image, "dlopen");
+    return false;
+  });
+  if (path == nullptr || path[0] == 0) return true;
+  const int flags = RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE;
+  return open != 0 && pointer_at<void*(const char*, int)>(open)(path, flags) != nullptr;
+}
 
 /// Calls `work()` while no object can be mapped or unmapped. Another thread may still be in the
 /// middle of relocating, constructing or destroying one.

@@ -1,9 +1,6 @@
 // What lies at an address outside any loaded object, found without touching it.
 #pragma once
 
-#include <sys/syscall.h>
-#include <sys/uio.h>
-
 #include "process.hpp"
 #include "raw.hpp"
 #include "text.hpp"
@@ -26,6 +23,8 @@ inline bool is_unmapped(address where) {
   unsigned char resident = 0;
   return ::syscall(SYS_mincore, where & ~(page_size() - 1), 1L, &resident) != 0 && errno == ENOMEM;
 }
+
+inline address program_break() { return static_cast<address>(::syscall(SYS_brk, nullptr)); }
 
 struct mapping {
   address begin;

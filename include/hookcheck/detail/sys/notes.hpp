@@ -10,7 +10,7 @@
 
 HOOKCHECK_DETAIL_BEGIN
 
-/// A change in the layout of a state needs a new number.
+/// Release 0.1 joins any state of these types, so one that it cannot use needs a new number.
 enum class note_type : unsigned { guard = 1, crash_handler = 2 };
 
 /// Where the object's note of that type points to, within the object; 0 if it has none.

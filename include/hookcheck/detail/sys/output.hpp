@@ -2,14 +2,11 @@
 #pragma once
 
 #include <poll.h>
-#include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
-#include <time.h>
 
 #include <cerrno>
 
-#include "raw.hpp"
+#include "signals.hpp"
 #include "text.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -22,14 +19,10 @@ inline bool is_terminal(int descriptor) {
 /// Writes `bytes` in one call where the kernel takes them whole, and returns 0 or an `errno`.
 /// A closed pipe or a file size limit is an error here, and not the host's death by signal.
 inline int write_all(int descriptor, text bytes) {
-  sigset_t fatal;
-  sigset_t before;
-  sigset_t pending;
-  sigemptyset(&fatal);
-  sigaddset(&fatal, SIGPIPE);
+  sigset_t fatal = only_signal(SIGPIPE);
   sigaddset(&fatal, SIGXFSZ);
-  ::pthread_sigmask(SIG_BLOCK, &fatal, &before);
-  ::sigpending(&pending);
+  const sigset_t before = change_mask(SIG_BLOCK, fatal);
+  const bool was_pending = is_pending(SIGPIPE) || is_pending(SIGXFSZ);
 
   int failure = 0;
   while (!bytes.empty() && failure == 0) {
@@ -44,14 +37,9 @@ inline int write_all(int descriptor, text bytes) {
     }
   }
 
-  const int raised = failure == EPIPE ? SIGPIPE : failure == EFBIG ? SIGXFSZ : 0;
-  if (raised != 0 && sigismember(&pending, raised) == 0) {
-    const timespec at_once{};
-    sigemptyset(&fatal);
-    sigaddset(&fatal, raised);
-    ::sigtimedwait(&fatal, nullptr, &at_once);
-  }
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if ((failure == EPIPE || failure == EFBIG) && !was_pending)
+    take_pending(failure == EPIPE ? SIGPIPE : SIGXFSZ, nullptr);
+  change_mask(SIG_SETMASK, before);
   return failure;
 }
 

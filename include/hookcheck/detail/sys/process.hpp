@@ -1,7 +1,7 @@
-// Files, variables, limits and signal handlers of this process.
+// Files, variables and limits of this process.
 #pragma once
 
-#include <signal.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -12,6 +12,7 @@
 
 #include "raw.hpp"
 #include "text.hpp"
+#include "threads.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
@@ -68,7 +69,9 @@ inline long launcher_rank() {
   return -1;
 }
 
-inline long process_id() { return ::syscall(SYS_getpid); }
+inline bool is_dumpable() {
+  return ::syscall(SYS_prctl, long{PR_GET_DUMPABLE}, 0L, 0L, 0L, 0L) != 0;
+}
 
 inline utsname system_names() {
   utsname names{};
@@ -90,14 +93,6 @@ inline bool free_space(const char* path, std::uint64_t& bytes) {
   if (::statfs(path, &space) != 0) return false;
   bytes = space.f_bavail * static_cast<std::uint64_t>(space.f_bsize);
   return true;
-}
-
-/// What the kernel would call: 0 for the default action, 1 if the signal is ignored. Sanitizers
-/// answer `sigaction` with the handler that the program believes it has.
-inline address signal_handler(int number) {
-  address action[8] = {};  // the kernel's record is shorter, and starts with the handler
-  ::syscall(SYS_rt_sigaction, long{number}, nullptr, action, long{_NSIG / 8});
-  return action[0];
 }
 
 HOOKCHECK_DETAIL_END

@@ -46,7 +46,7 @@ class errno_keeper {
 
 inline std::size_t page_size() { return static_cast<std::size_t>(::getpagesize()); }
 
-/// ThreadSanitizer does not see raw mappings come and go, and would take two threads that are
+/// A race detector does not see raw mappings come and go, and would take two threads that are
 /// given the same pages in turn for a race. This tells it the order.
 inline void order_raw_mappings() {
   static int turn;
@@ -69,6 +69,14 @@ inline void* map_pages(std::size_t size, int extra_flags = 0) {
 inline void unmap_pages(void* pages, std::size_t size) {
   order_raw_mappings();
   ::syscall(SYS_munmap, pages, size);
+}
+
+/// `size` bytes above a page that cannot be touched, or null.
+inline char* map_stack(std::size_t size) {
+  auto* pages = static_cast<char*>(map_pages(page_size() + size, MAP_NORESERVE));
+  if (pages == nullptr) return nullptr;
+  ::syscall(SYS_mprotect, pages, page_size(), long{PROT_NONE});
+  return pages + page_size();
 }
 
 /// An open file. Opening never waits, not even for the other end of a FIFO.

@@ -1,10 +1,9 @@
 // One state for all copies of a header in a process.
 #pragma once
 
-#include <dlfcn.h>
-
-#include "../stack/symbols.hpp"
+#include "loader.hpp"
 #include "notes.hpp"
+#include "threads.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
@@ -22,25 +21,34 @@ HOOKCHECK_DETAIL_BEGIN
       " - .\n"                                      \
       ".popsection")
 
-/// The first pointer that is set, among those that notes of this type lead to; else null.
-[[gnu::noinline, gnu::cold]] inline void* find_shared_state(note_type type) {
-  void* state = nullptr;
-  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    const address cell = note_target(image, type);
-    if (cell != 0) state = __atomic_load_n(pointer_at<void*>(cell), __ATOMIC_ACQUIRE);
-    return state != nullptr;
-  });
+/// Stands in each state where release 0.1 ended it, so that a state of that release has zeros here.
+/// Members are only added behind it, and may be used if `size` covers them.
+struct state_stamp {
+  std::uint32_t size;
+  std::uint32_t version;  ///< rises when a member changes its meaning
+};
+
+template <class State>
+State* make_shared_state() {
+  // The rest of a page is mapped too, so the stamp of a shorter state can be read.
+  static_assert(offsetof(State, stamp) % 4096 != 0 &&
+                offsetof(State, stamp) % 4096 <= 4096 - sizeof(state_stamp));
+  auto* state = static_cast<State*>(map_pages(sizeof(State)));
+  if (state != nullptr) state->stamp = {sizeof(State), State::version};
   return state;
 }
 
-/// For the object that made a state, which points into its code: it must never be unloaded.
-[[gnu::noinline, gnu::cold]] inline void keep_loaded(address within) {
-  const char* path = nullptr;
-  any_loaded_object([&](const dl_phdr_info& info, const elf_image& image) {
-    if (segment_at(image, within) != nullptr) path = info.dlpi_name;
-    return path != nullptr;
+/// The first state of our version that a note leads to; else null.
+template <class State>
+[[gnu::noinline, gnu::cold]] State* find_shared_state() {
+  State* state = nullptr;
+  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
+    const address anchor = note_target(image, State::note);
+    State* found = anchor == 0 ? nullptr : load(*pointer_at<State*>(anchor));
+    if (found != nullptr && found->stamp.version == State::version) state = found;
+    return state != nullptr;
   });
-  if (path != nullptr && path[0] != 0) ::dlopen(path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  return state;
 }
 
 HOOKCHECK_DETAIL_END

@@ -10,8 +10,8 @@ inline text shell_word(arena& memory, text word) {
   bool plain = true;
   bool printable = true;
   for (const char letter : word) {
-    const bool alphabetic = (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z';
-    plain = plain && (alphabetic || is_digit(letter) || contains("/._-+:,^@=", {&letter, 1}));
+    plain = plain &&
+            (is_alphabetic(letter) || is_digit(letter) || contains("/._-+:,^@=", {&letter, 1}));
     printable = printable && letter >= ' ' && letter <= '~' && letter != '\\';
   }
   if (plain) return word;

@@ -1,15 +1,14 @@
-// Putting a signal handler in front of others, again and again.
+// Signal actions, masks, stacks and timers.
 #pragma once
 
 #include <signal.h>
-#include <ucontext.h>
 
 #include "raw.hpp"
 #include "threads.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
-/// libc's own `sigaction`. UCX up to 1.9 defines that name, and ignores calls for its signals.
+/// libc's own `sigaction`. A library may define that name, and ignore calls for its signals.
 [[gnu::visibility("default")]] int set_action(int number, const struct sigaction* wanted,
                                               struct sigaction* present) __asm__("__sigaction");
 
@@ -34,96 +33,84 @@ inline void call_handler(const struct sigaction& action, int number, siginfo_t* 
   }
 }
 
-/// The registers of the interrupted code; zeros on a CPU that is not listed.
-struct interruption {
-  address instruction;
-  address stack;
-};
-
-inline interruption interruption_of(const void* context) {
-  if (context == nullptr) return {};
-  [[maybe_unused]] const auto& saved = static_cast<const ucontext_t*>(context)->uc_mcontext;
-#if defined(__x86_64__)
-  return {static_cast<address>(saved.gregs[REG_RIP]), static_cast<address>(saved.gregs[REG_RSP])};
-#elif defined(__aarch64__)
-  return {saved.pc, saved.sp};
-#elif defined(__powerpc64__)
-  return {saved.gp_regs[32], saved.gp_regs[1]};
-#else
-  return {};
-#endif
+/// What the kernel would call: 0 for the default action, 1 if the signal is ignored. Sanitizers
+/// answer `sigaction` with the handler that the program believes it has.
+inline address signal_handler(int number) {
+  address action[8] = {};  // the kernel's record is shorter, and starts with the handler
+  ::syscall(SYS_rt_sigaction, long{number}, nullptr, action, long{_NSIG / 8});
+  return action[0];
 }
 
-/// Our handler has one entry for each handler that it has displaced, since that one may in turn
-/// pass signals on to an earlier entry.
-inline constexpr std::size_t chain_levels = 8;
-
-struct chain_entries {
-  void (*at[chain_levels])(int, siginfo_t*, void*);
-};
-
-using level_handler = void(std::size_t level, int number, siginfo_t* info, void* context);
-
-template <level_handler* Handle, std::size_t Level>
-void enter_at(int number, siginfo_t* info, void* context) {
-  Handle(Level, number, info, context);
+inline sigset_t only_signal(int number) {
+  sigset_t one;
+  sigemptyset(&one);
+  sigaddset(&one, number);
+  return one;
 }
 
-template <level_handler* Handle>
-chain_entries entries_of() {
-  return {{enter_at<Handle, 0>, enter_at<Handle, 1>, enter_at<Handle, 2>, enter_at<Handle, 3>,
-           enter_at<Handle, 4>, enter_at<Handle, 5>, enter_at<Handle, 6>, enter_at<Handle, 7>}};
+/// Returns the mask that this thread had.
+inline sigset_t change_mask(int how, const sigset_t& signals) {
+  sigset_t before;
+  ::pthread_sigmask(how, &signals, &before);
+  return before;
 }
 
-/// The level whose entry `action` calls, or `chain_levels`.
-inline std::size_t level_of(const chain_entries& entries, const struct sigaction& action) {
-  std::size_t level = 0;
-  while (level < chain_levels && entries.at[level] != action.sa_sigaction) ++level;
-  return level;
+inline bool is_pending(int number) {
+  sigset_t pending;
+  ::sigpending(&pending);
+  return sigismember(&pending, number) == 1;
 }
 
-/// The actions that we have displaced for one signal. Valid while all zeros.
-struct handler_chain {
-  spin_lock lock;
-  std::size_t count;
-  struct sigaction displaced[chain_levels];
-};
+/// Takes a blocked signal off the queue, if it is there.
+inline bool take_pending(int number, siginfo_t* info) {
+  const sigset_t one = only_signal(number);
+  const timespec at_once{};
+  return ::syscall(SYS_rt_sigtimedwait, &one, info, &at_once, long{_NSIG / 8}) == number;
+}
 
-enum class taking : unsigned char {
-  declined,
-  on_same_stack,  ///< as the displaced handler, which may need more than a signal stack has
-  on_signal_stack
-};
+/// Queues the signal for this thread, with its details where the kernel allows that.
+inline void send_again(int number, siginfo_t* info) {
+  const long process = process_id();
+  const long thread = thread_id();
+  if (info == nullptr || ::syscall(SYS_rt_tgsigqueueinfo, process, thread, long{number}, info) != 0)
+    ::syscall(SYS_tgkill, process, thread, long{number});
+}
 
-/// Puts one of `entries` first, in the way that `choose(level, present)` says. False if the chain
-/// is full.
-template <class Choose>
-bool put_first(handler_chain& chain, const chain_entries& entries, int number, Choose choose) {
-  if (!chain.lock.try_lock()) return true;  // another call is seeing to it
-  struct sigaction present {};
-  set_action(number, nullptr, &present);
-  std::size_t level = level_of(entries, present);
-  // A program that saves and restores our entry with `signal` loses its flags.
-  const bool is_first = level < chain_levels && (present.sa_flags & SA_SIGINFO) != 0;
-  if (level < chain_levels) {
-    present = chain.displaced[level];
-  } else {
-    for (level = 0;
-         level < chain.count && chain.displaced[level].sa_sigaction != present.sa_sigaction;)
-      ++level;
+inline constexpr stack_t no_signal_stack{nullptr, SS_DISABLE, 0};
+
+inline stack_t signal_stack() {
+  stack_t present{};
+  ::syscall(SYS_sigaltstack, nullptr, &present);
+  return present;
+}
+
+inline bool set_signal_stack(const stack_t& stack) {
+  return ::syscall(SYS_sigaltstack, &stack, nullptr) == 0;
+}
+
+/// A timer that sends its signal to this thread. If the kernel refuses one, there is no time limit.
+class thread_timer {
+ public:
+  explicit thread_timer(int number) {
+    constexpr int to_thread = 4;  // SIGEV_THREAD_ID
+    sigevent event{};
+    event.sigev_notify = to_thread;
+    event.sigev_signo = number;
+    event._sigev_un._tid = static_cast<pid_t>(thread_id());
+    if (::syscall(SYS_timer_create, long{CLOCK_MONOTONIC}, &event, &id_) != 0) id_ = -1;
   }
-  const taking way = is_first || level == chain_levels ? taking::declined : choose(level, present);
-  if (way != taking::declined) {
-    chain.displaced[level] = present;
-    if (level == chain.count) ++chain.count;
-    struct sigaction ours = present;  // with the mask that the displaced handler expects
-    ours.sa_sigaction = entries.at[level];
-    ours.sa_flags = SA_SIGINFO | (way == taking::on_signal_stack ? SA_ONSTACK : 0) |
-                    (present.sa_flags & (SA_NODEFER | SA_RESTART | SA_ONSTACK));
-    set_action(number, &ours, nullptr);
+  thread_timer(const thread_timer&) = delete;
+  thread_timer& operator=(const thread_timer&) = delete;
+  ~thread_timer() { ::syscall(SYS_timer_delete, long{id_}); }
+
+  /// 0 stops it.
+  void set(long seconds) const {
+    const itimerspec limit{{0, 0}, {seconds, 0}};
+    ::syscall(SYS_timer_settime, long{id_}, 0L, &limit, nullptr);
   }
-  chain.lock.unlock();
-  return level < chain_levels;
-}
+
+ private:
+  int id_ = -1;
+};
 
 HOOKCHECK_DETAIL_END

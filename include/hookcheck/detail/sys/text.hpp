@@ -44,9 +44,18 @@ inline text after(text whole, std::size_t count) {
   return taken;
 }
 
+/// Whether `wanted` is one of `items`, which have spaces or commas between them.
+[[gnu::noinline]] inline bool lists(text items, text wanted) {
+  while (!items.empty()) {
+    if (same(take_until(items, ", "), wanted)) return true;
+  }
+  return false;
+}
+
 [[gnu::noinline]] inline text file_name(text path) { return after(path, path.rfind('/') + 1); }
 
 inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+inline bool is_alphabetic(char letter) { return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z'; }
 
 /// Removes the leading digits from `rest` and returns their value. `base` is 10 or 16.
 inline std::uint64_t take_number(text& rest, unsigned base = 10) {
@@ -83,13 +92,18 @@ using pieces = std::initializer_list<piece>;
 /// Builds one string. Its `result` is always followed by a zero byte.
 class writer {
  public:
-  explicit writer(arena& memory, std::size_t expected = 64) : memory_(memory), first_(expected) {}
+  explicit writer(arena& memory, std::size_t expected = 64) : memory_(&memory), first_(expected) {}
+
+  /// Into `size` zeroed bytes, for when not even the kernel gives memory. The excess is dropped.
+  writer(char* buffer, std::size_t size) : data_(buffer), capacity_(size) {}
 
   [[gnu::noinline]] void add(text more) {
     if (more.empty()) return;
-    if (size_ + more.size() >= capacity_) {
+    if (size_ + more.size() >= capacity_ && memory_ == nullptr) {
+      more = {more.data(), capacity_ - size_ - 1};
+    } else if (size_ + more.size() >= capacity_) {
       const std::size_t capacity = (capacity_ == 0 ? first_ : 2 * capacity_) + more.size() + 1;
-      void* larger = memory_.enlarge(data_, size_, capacity);
+      void* larger = memory_->enlarge(data_, size_, capacity);
       if (larger == nullptr) return;
       data_ = static_cast<char*>(larger);
       capacity_ = capacity;
@@ -117,7 +131,7 @@ class writer {
   }
 
   text result() const { return size_ == 0 ? text{""} : text{data_, size_}; }
-  arena& memory() const { return memory_; }
+  arena& memory() const { return *memory_; }
 
  private:
   void add_piece(const piece& value) {
@@ -133,8 +147,8 @@ class writer {
     add(text{digits + first, sizeof digits - first});
   }
 
-  arena& memory_;
-  std::size_t first_;
+  arena* memory_ = nullptr;
+  std::size_t first_ = 0;
   char* data_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
@@ -153,8 +167,7 @@ class writer {
 }
 
 /// "a", "a and b", "a, b and c"; past `most` items, "a, b and 3 more".
-[[gnu::noinline]] inline text enumerate(arena& memory, const list<text>& items,
-                                        std::size_t most = 100) {
+[[gnu::noinline]] inline text enumerate(arena& memory, range<text> items, std::size_t most = 100) {
   const std::size_t shown = items.size() <= most + 1 ? items.size() : most;
   writer out{memory};
   for (std::size_t index = 0; index < shown; ++index) {

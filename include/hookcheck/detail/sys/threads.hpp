@@ -9,10 +9,10 @@
 
 HOOKCHECK_DETAIL_BEGIN
 
-inline long current_process() { return ::syscall(SYS_getpid); }
-inline long current_thread() { return ::syscall(SYS_gettid); }
+inline long process_id() { return ::syscall(SYS_getpid); }
+inline long thread_id() { return ::syscall(SYS_gettid); }
 
-inline bool is_main_thread() { return current_thread() == current_process(); }
+inline bool is_main_thread() { return thread_id() == process_id(); }
 
 // Where the main thread's stack began; the loader defines it.
 [[gnu::weak, gnu::visibility("default")]] extern void* stack_end __asm__("__libc_stack_end");
@@ -29,15 +29,16 @@ inline bool has_ended(long process, long thread) {
   return ::syscall(SYS_tgkill, process, thread, 0L) != 0 && errno == ESRCH;
 }
 
+inline void sleep_for(long nanoseconds) {
+  const timespec pause{0, nanoseconds};
+  ::syscall(SYS_nanosleep, &pause, nullptr);
+}
+
 /// Lets the holder of a lock run. From the hundredth `attempt` on, it sleeps for 0.1 ms.
 inline void wait_a_little(unsigned attempt) {
   const errno_keeper keeper;
-  const timespec pause{0, 100000};
-  if (attempt < 100) {
-    ::syscall(SYS_sched_yield);
-  } else {
-    ::syscall(SYS_nanosleep, &pause, nullptr);
-  }
+  if (attempt >= 100) return sleep_for(100000);
+  ::syscall(SYS_sched_yield);
 }
 
 /// Open while all zeros. Unlike a mutex, it may be opened by a thread that did not close it, which

@@ -3,8 +3,8 @@
 
 #include <signal.h>
 
-#include "../model/crash_signs.hpp"
-#include "../sys/text.hpp"
+#include "../guard/types.hpp"
+#include "../model/layer.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
@@ -29,28 +29,18 @@ inline std::size_t index_of_signal(int number) {
 
 inline bool is_fatal_signal(int number) { return index_of_signal(number) < fatal_signal_count; }
 
-/// Whatever is not known is empty or 0.
-struct frame {
-  text object;  ///< a path
-  text function;
-  text source;  ///< "file.c:12"
-  address instruction;
-  address in_object;
-  address in_function;
-};
-
-enum class remark_kind : unsigned char {
+enum class message_kind : unsigned char {
   none,
-  objection,  ///< an allocator or a checker has found damage
+  diagnostic,  ///< an allocator or a checker has found damage
   hook_warning,
   dangling_hook,  ///< the fault was the call of one; the words name the entry point
   other
 };
 
-/// The last words of a process.
-struct remark {
-  remark_kind kind;
-  const crash_signs* speaker;
+/// What a process printed before it died.
+struct abort_message {
+  message_kind kind;
+  const layer* speaker;
   text words;
 };
 
@@ -65,8 +55,9 @@ struct crash_evidence {
   bool knows_stack;
   bool is_stack_overflow;
   bool is_launcher;
-  remark said;
-  list<text> damage;   ///< the guard's lines on a damaged block
+  abort_message said;
+  list<text> damage;  ///< the guard's rows on a damaged block
+  guard::violation_kind damage_kind;
   text script_place;   ///< where an interpreter was
   text command;        ///< shell words that start the program
   list<text> missing;  ///< what the source of this evidence lacks

@@ -7,25 +7,30 @@
 
 HOOKCHECK_DETAIL_BEGIN
 
-/// The libraries whose signal handlers print something and let the process die.
-inline constexpr text handler_libraries =
-    "libucs* libopen-pal* libgfortran* libifcore* libinfinipath* libpsm* libfabric*";
+/// Whether `name` fits the patterns that `pick` takes from the signs of any layer.
+[[gnu::noinline]] inline bool any_layer_has(text name, text (*pick)(const crash_signs&)) {
+  for (const layer* kind : known_layers) {
+    const text patterns = name.empty() ? text{} : pick(kind->signs);
+    if (!patterns.empty() && matches(patterns, name)) return true;
+  }
+  return false;
+}
+
+/// Whether the signal handlers of that library print something and let the process die.
+inline bool is_handler_library(text file) {
+  return matches("libgfortran* libifcore* libinfinipath* libpsm*", file) ||
+         any_layer_has(file, [](const crash_signs& signs) { return signs.handler.files; });
+}
 
 inline bool is_handler_function(text name) {
   return matches(
-      "ucs_handle_error ucs_error_* ucs_debug_* opal_backtrace_* show_stackframe print_backtrace "
-      "error_sighandler for__signal_hand* for__issue_diagn* for_emit_diagn* tbk_* "
-      "_gfortrani_backtrace* _gfortrani_show_backtrace backtrace_handler show_backtrace "
-      "faulthandler_fatal_error faulthandler_dump* _Py_DumpStack __asan::AsanOnDeadlySignal* "
-      "psm_sighdlr psmi_sighdlr psm3_sighdlr hfi_sighdlr ipath_sighdlr",
-      name);
+             "for__signal_hand* for__issue_diagn* for_emit_diagn* tbk_* "
+             "_gfortrani_backtrace* _gfortrani_show_backtrace backtrace_handler show_backtrace "
+             "faulthandler_fatal_error faulthandler_dump* _Py_DumpStack "
+             "psm_sighdlr psmi_sighdlr psm3_sighdlr hfi_sighdlr ipath_sighdlr",
+             name) ||
+         any_layer_has(name, [](const crash_signs& signs) { return signs.handler.functions; });
 }
-
-inline text library_of(const frame& one) { return file_name(one.object); }
-inline bool share_library(const frame& one, const frame& other) {
-  return same(library_of(one), library_of(other));
-}
-inline bool is_anonymous(const frame& one) { return one.object.empty() && one.function.empty(); }
 
 inline bool is_in_libc(const frame& one) {
   return matches("libc.so* libc-2* libpthread* linux-vdso*", library_of(one)) ||
@@ -40,13 +45,14 @@ inline bool is_runtime(const frame& one) {
   return is_anonymous(one) || is_in_libc(one) ||
          matches(
              "libm.so* libm-2* libstdc++* libc++* libgcc_s* libgfortran* libifcore* libintlc* "
-             "libasan.so* libtsan.so* libclang_rt* vgpreload_* libhookcheck*",
+             "libhookcheck*",
              library_of(one)) ||
-         matches(
-             "__mem* __str* __intel_* _intel_fast_* __interceptor_* __asan* __sanitizer* "
-             "hookcheck::*",
-             one.function) ||
-         matches("memcpy memmove memset strlen mprotect", plain_name(one.function));
+         matches("__mem* __str* __intel_* _intel_fast_* hookcheck::*", one.function) ||
+         matches("memcpy memmove memset strlen mprotect", plain_name(one.function)) ||
+         any_layer_has(library_of(one),
+                       [](const crash_signs& signs) { return signs.runtime.files; }) ||
+         any_layer_has(one.function,
+                       [](const crash_signs& signs) { return signs.runtime.functions; });
 }
 
 inline bool is_trampoline(const frame& one) {
@@ -73,11 +79,11 @@ inline bool is_way_out(const frame& one) {
          matches(
              "raise gsignal abort kill pthread_kill __pthread_kill* __libc_message* __libc_fatal "
              "malloc_printerr __malloc_assert __assert_fail* __fortify_fail __stack_chk_fail "
-             "__chk_fail "
-             "__gnu_cxx::__verbose_terminate_handler __cxxabiv1::__terminate ucs_fatal_error* "
-             "__sanitizer::Abort __sanitizer::Die _gfortran_abort _gfortran_runtime_error* "
-             "_gfortran_os_error*",
-             plain_name(one.function));
+             "__chk_fail __gnu_cxx::__verbose_terminate_handler __cxxabiv1::__terminate "
+             "_gfortran_abort _gfortran_runtime_error* _gfortran_os_error*",
+             plain_name(one.function)) ||
+         any_layer_has(plain_name(one.function),
+                       [](const crash_signs& signs) { return signs.aborts; });
 }
 
 /// The names that an allocator has whoever wrote it, and those within all copies of ptmalloc.
@@ -94,25 +100,26 @@ inline bool is_heap_function(const frame& one) {
 }
 
 /// The layer that keeps an allocator or a hook in the frame's library, among other things.
-inline const crash_signs* host_of(const frame& one) {
-  for (const crash_signs* signs : known_signs) {
-    if (matches(signs->hosts, library_of(one))) return signs;
+inline const layer* host_of(const frame& one) {
+  for (const layer* kind : known_layers) {
+    if (matches(kind->signs.hosts, library_of(one))) return kind;
   }
   return nullptr;
 }
 
 /// The layer whose hook or allocator code the frame is, or null.
-[[gnu::noinline]] inline const crash_signs* signs_of(const frame& one) {
+[[gnu::noinline]] inline const layer* layer_of(const frame& one) {
   const text name = plain_name(one.function);
-  for (const crash_signs* signs : known_signs) {
-    if (matches(signs->files, library_of(one)) || matches(signs->functions, name) ||
-        has_part(signs->sources, one.source))
-      return signs;
+  for (const layer* kind : known_layers) {
+    const crash_signs& signs = kind->signs;
+    if (matches(signs.code.files, library_of(one)) || matches(signs.code.functions, name) ||
+        has_part(signs.sources, one.source))
+      return kind;
   }
   if (!is_heap_function(one)) return nullptr;
-  if (const crash_signs* host = host_of(one)) return host;
+  if (const layer* host = host_of(one)) return host;
   return is_in_libc(one) || matches("_int_* cfree malloc_consolidate unlink_chunk", name)
-             ? &glibc_signs
+             ? &glibc_layer
              : nullptr;
 }
 
@@ -131,7 +138,7 @@ inline std::size_t skip_handler(const list<frame>& frames) {
     const frame& one = frames[at];
     const bool nameless =
         one.function.empty() &&
-        (matches(handler_libraries, library_of(one)) ||
+        (is_handler_library(library_of(one)) ||
          (one.object.empty() ? at < 2 : at != 0 && share_library(one, frames[0])));
     if (!nameless && !is_handler_function(one.function)) break;
   }
@@ -143,8 +150,10 @@ inline std::size_t skip_way_out(const list<frame>& frames, std::size_t from, fau
   for (std::size_t at = from; at < frames.size(); ++at) {
     if (is_way_out(frames[at])) {
       from = at + 1;
-      place.was_asserted = place.was_asserted || matches("__assert_fail* ucs_fatal_error*",
-                                                         plain_name(frames[at].function));
+      const text name = plain_name(frames[at].function);
+      place.was_asserted =
+          place.was_asserted || starts_with(name, "__assert_fail") ||
+          any_layer_has(name, [](const crash_signs& signs) { return signs.asserts; });
       place.was_thrown = place.was_thrown || is_throw(frames[at]);
     } else if (!frames[at].function.empty() || !is_runtime(frames[at])) {
       break;
@@ -187,7 +196,6 @@ inline fault_place find_fault(const crash_evidence& crash) {
     place.was_thrown = false;
     place.index = skip_way_out(crash.frames, at, place);
     at = skip_earlier_handler(crash, place.index, place.index != at, trampoline);
-
   } while (at != 0);
   return place;
 }

@@ -25,16 +25,16 @@ class crash_judge {
     const suspect hook = find_hook(frames_, fault_);
     // An allocator is as likely as any code to be on top when the stack ends, and may throw.
     const bool is_blameless =
-        crash_.is_stack_overflow || place_.was_thrown || crash_.said.kind == remark_kind::other;
+        crash_.is_stack_overflow || place_.was_thrown || crash_.said.kind == message_kind::other;
     const suspect allocator = is_blameless ? suspect{} : find_allocator(frames_, fault_);
-    if (crash_.said.kind == remark_kind::hook_warning) {
+    if (crash_.said.kind == message_kind::hook_warning) {
       blame_warning(*crash_.said.speaker);
     } else if (crash_.is_from_outside && crash_.damage.empty() &&
                place_.index == place_.handler_frames) {
       blame_sender(hook);
-    } else if (crash_.said.kind == remark_kind::dangling_hook) {
+    } else if (crash_.said.kind == message_kind::dangling_hook) {
       blame_dangling_hook();
-    } else if (crash_.said.kind == remark_kind::objection || allocator.at != nullptr) {
+    } else if (crash_.said.kind == message_kind::diagnostic || allocator.at != nullptr) {
       blame_heap(allocator, hook);
     } else if (hook.at != nullptr && (!crash_.is_stack_overflow || repeats(*hook.at) > 2)) {
       blame_hook(hook);
@@ -67,7 +67,7 @@ class crash_judge {
     made_.next.push(memory_, format(memory_, pattern, values));
   }
   text name(const frame* one) { return describe_frame(memory_, *one); }
-  bool is_stopped() const { return crash_.signal == 0 && crash_.said.kind == remark_kind::other; }
+  bool is_stopped() const { return crash_.signal == 0 && crash_.said.kind == message_kind::other; }
   bool has(const frame* one) const { return one != frames_.end(); }
 
   unsigned repeats(const frame& one) const {
@@ -92,7 +92,7 @@ class crash_judge {
   }
 
   void describe_fault() {
-    if (!crash_.said.words.empty() && crash_.said.kind != remark_kind::dangling_hook)
+    if (!crash_.said.words.empty() && crash_.said.kind != message_kind::dangling_hook)
       prove("it printed \"{}\"", {crash_.said.words});
     if (has(fault_) && crash_.lacks_innermost) {
       prove("the innermost frame that is left is {}", {name(fault_)});
@@ -108,7 +108,7 @@ class crash_judge {
 
   void take_suspect(const suspect& found) {
     accused_ = found.at;
-    made_.layer = found.signs == nullptr ? "unknown" : found.signs->kind->id;
+    made_.layer = found.kind == nullptr ? unknown_layer : found.kind->id;
     if (!made_.function.empty() || found.at == nullptr || crash_.lacks_innermost) return;
     // The frames within a stripped library have no names.
     if (!share_library(*found.at, *fault_) || found.at->function.empty()) return;
@@ -130,19 +130,25 @@ class crash_judge {
         "from?");
   }
 
-  void blame_warning(const crash_signs& signs) {
-    take_suspect({nullptr, &signs});
+  void offer(const layer* kind, purpose goal) {
+    for (const remedy& each : (kind == nullptr ? no_layer : *kind).remedies) {
+      if (each.goal == goal) advise("{}", {describe_cure(memory_, each.offer)});
+    }
+  }
+
+  void blame_warning(const layer& kind) {
+    take_suspect({nullptr, &kind});
     say(verdict_kind::hook_layer, "a warning was printed about {}; that alone is no crash",
-        {signs.title});
+        {kind.signs.title});
     advise("hookcheck run -- {}  # tests the hooks, and names who took them", {command()});
-    if (!signs.warning_cure.empty()) advise("{}", {signs.warning_cure});
+    offer(&kind, purpose::answer_warning);
   }
 
   void blame_sender(const suspect& hook) {
     say(verdict_kind::unrelated,
         "the signal was sent by kill; the frames show only where the process was", {});
-    if (hook.signs != nullptr)
-      prove("it was within {}, which matters if it had hung", {hook.signs->title});
+    if (hook.kind != nullptr)
+      prove("it was within {}, which matters if it had hung", {hook.kind->signs.title});
     accused_ = hook.at;
     if (is_launcher_) return advise_on_launcher();
     advise("hookcheck run -- {}  # if it had hung: names the hooks that conflict", {command()});
@@ -159,21 +165,21 @@ class crash_judge {
 
   void blame_hook(const suspect& hook) {
     take_suspect(hook);
-    const text title = hook.signs == nullptr
+    const text title = hook.kind == nullptr
                            ? format(memory_, "a hook of {}", {library_of(*hook.at)})
-                           : hook.signs->title;
-    prove(hook.signs == nullptr || signs_of(*hook.at) == nullptr
+                           : hook.kind->signs.title;
+    prove(hook.kind == nullptr || layer_of(*hook.at) == nullptr
               ? "glibc's allocator called {}, as it only does with a hook"
               : "{} is code of {}",
           {name(hook.at), title});
-    const bool is_heap =
-        (hook.signs == &opal_ptmalloc2_signs || hook.signs == &mvapich_ptmalloc2_signs ||
-         matches("ucm_dlf* ucm_dlm* ucm_dlr* ucm_dlcalloc ucm_free* ucm_malloc ucm_realloc",
-                 hook.at->function)) &&
-        !crash_.is_stack_overflow && (!has(own_) || share_library(*hook.at, *own_));
+    const bool is_heap = hook.kind != nullptr &&
+                         (hook.kind->is_legacy_mpi_heap ||
+                          matches(hook.kind->signs.heap_functions, hook.at->function)) &&
+                         !crash_.is_stack_overflow &&
+                         (!has(own_) || share_library(*hook.at, *own_));
     if (is_heap) {
       say(verdict_kind::hook_layer,
-          hook.signs == &opal_ptmalloc2_signs
+          hook.kind->signs.has_no_checks
               ? "the likeliest cause is the program's own overrun or double free; the fault is in "
                 "{}, which has no checks"
               : "the fault is in the allocator of {}, which points to an overrun or a bad free, or "
@@ -191,25 +197,27 @@ class crash_judge {
       if (!is_launcher_)
         advise("hookcheck run -- {}  # names the hooks that conflict", {command()});
     }
-    if (hook.signs != nullptr && !hook.signs->switch_off.empty())
-      advise("{}", {hook.signs->switch_off});
+    offer(hook.kind, purpose::unpatch);
+    offer(hook.kind, purpose::avoid_crash);
   }
 
   void blame_heap(suspect allocator, const suspect& hook) {
-    const bool objected = crash_.said.kind == remark_kind::objection;
-    // A checker's frames are those of the bad access. MVAPICH's allocator has glibc's words.
-    if (objected && allocator.at == nullptr && hook.signs == &mvapich_ptmalloc2_signs)
+    const bool diagnosed = crash_.said.kind == message_kind::diagnostic;
+    // A checker's frames are those of the bad access. A copy of ptmalloc with checks has glibc's
+    // words.
+    if (diagnosed && allocator.at == nullptr && hook.kind != nullptr &&
+        hook.kind->is_legacy_mpi_heap && !hook.kind->signs.has_no_checks)
       return blame_hook(hook);
-    if (allocator.at != nullptr && (!objected || allocator.signs == crash_.said.speaker))
+    if (allocator.at != nullptr && (!diagnosed || allocator.kind == crash_.said.speaker))
       prove("{} is allocator code", {name(allocator.at)});
-    if (objected) allocator.signs = crash_.said.speaker;
+    if (diagnosed) allocator.kind = crash_.said.speaker;
     take_suspect(allocator);
-    if (hook.at != nullptr && hook.signs != nullptr)
-      prove("it was called from within {}", {hook.signs->title});
+    if (hook.at != nullptr && hook.kind != nullptr)
+      prove("it was called from within {}", {hook.kind->signs.title});
     if (hook.at != nullptr) accused_ = hook.at;
 
-    const text title = allocator.signs != nullptr ? allocator.signs->title : "the allocator";
-    if (allocator.signs == &guard_signs && objected) {
+    const text title = allocator.kind != nullptr ? allocator.kind->signs.title : "the allocator";
+    if (allocator.kind == &guard_layer && diagnosed) {
       say(verdict_kind::heap_corruption,
           "{} stopped the program at a bug; its report names the block", {title});
       return advise(
@@ -220,9 +228,9 @@ class crash_judge {
         crash_.damage.empty() ? "{} {}, which points to an overrun, a stale pointer or a bad free "
                                 "in the program, or to a split heap"
                               : "{} {}, and the guard has found a damaged block",
-        {title, objected || place_.index != place_.handler_frames ? "objected" : "faulted"});
+        {title, diagnosed || place_.index != place_.handler_frames ? "objected" : "faulted"});
     if (!crash_.damage.empty()) return advise_on_damage();
-    if (objected && (allocator.signs == &asan_signs || allocator.signs == &valgrind_signs))
+    if (diagnosed && !allocator.kind->signs.reports.empty())
       return advise("hookcheck run -- {}  # finds a split heap; else mend what the report shows",
                     {command()});
     advise_guard();
@@ -230,8 +238,8 @@ class crash_judge {
 
   void advise_on_damage() {
     // Guard pages are behind blocks only.
-    if (contains(crash_.damage[0], "[underflow]"))
-      return advise("valgrind {}  # stops at the bad write itself", {command()});
+    if (crash_.damage_kind == guard::violation_kind::underflow)
+      return advise("{} {}  # stops at the bad write itself", {memory_checker.id, command()});
     advise("HOOKCHECK_GUARD=thorough hookcheck run --guard -- {}  # stops at the bad write itself",
            {command()});
   }
@@ -244,7 +252,7 @@ class crash_judge {
   }
 
   void clear_hooks() {
-    const mpi_component component = find_component(frames_, fault_);
+    const component part = find_component(frames_, fault_, memory_);
     const frame* blamed = has(own_) ? own_ : fault_;
     const bool has_place = has(blamed) && !is_anonymous(*blamed) && !crash_.lacks_innermost;
     if (crash_.is_stack_overflow) {
@@ -260,16 +268,14 @@ class crash_judge {
           "there is too little to tell: no frame shows where the fault was", {});
       if (made_.missing.empty())
         made_.missing.push(memory_, "a frame with a name, behind those of the handler");
-    } else if (!component.name.empty()) {
-      say(verdict_kind::unrelated,
-          "the fault is under Open MPI's component {}/{}; no frame involves hooks or the heap",
-          {component.framework, component.name});
-      if (own_ != fault_ || contains(own_->function, "convertor"))
+    } else if (!part.title.empty()) {
+      say(verdict_kind::unrelated, "the fault is under {}; no frame involves hooks or the heap",
+          {part.title});
+      if (own_ != fault_ || part.copies_messages)
         prove(
             "it may have been copying a message: check the call's buffer, count and datatype "
             "first");
-      advise("export OMPI_MCA_{}=^{}  # leaves it out, where another {} can take its place",
-             {component.framework, component.name, component.framework});
+      advise("{}", {describe_cure(memory_, part.leave_out)});
     } else {
       say(verdict_kind::unrelated, "{} {}; no frame involves hooks or the heap",
           {place_.was_thrown     ? "an exception was not caught, from"
@@ -281,7 +287,7 @@ class crash_judge {
     }
     if (has(own_) && own_->function.empty() && host_of(*own_) != nullptr) {
       made_.missing.push(memory_, format(memory_, "a name for {}: that library also holds {}",
-                                         {name(own_), host_of(*own_)->title}));
+                                         {name(own_), host_of(*own_)->signs.title}));
     }
     if (is_launcher_) return advise_on_launcher();
     advise_on_place();

@@ -14,7 +14,7 @@ inline text name_of_signal(int number) {
 }
 
 inline void add_crash_headline(page& out, const crash_evidence& crash, const verdict& made) {
-  if (crash.said.kind == remark_kind::hook_warning)
+  if (crash.said.kind == message_kind::hook_warning)
     return out.headline(severity::warning, name_of(made.kind), made.summary);
   out.headline(made.kind == verdict_kind::unrelated ? severity::note : severity::error, "crash",
                name_of(made.kind), made.summary);
@@ -46,8 +46,7 @@ inline text print_frame(arena& memory, const frame& one) {
   return out.result();
 }
 
-inline void add_crash_members(json_writer& json, arena& memory, const crash_evidence& crash,
-                              const verdict& made) {
+inline void add_crash_members(json_writer& json, const crash_evidence& crash, const verdict& made) {
   json.string("verdict", name_of(made.kind));
   json.string_or_null("layer", made.layer);
   json.string_or_null("function", made.function);
@@ -60,7 +59,24 @@ inline void add_crash_members(json_writer& json, arena& memory, const crash_evid
   json.strings("missing", made.missing);
   json.strings("next", made.next);
   json.open("frames", '[');
-  for (const frame& one : crash.frames) json.string("", print_frame(memory, one));
+  for (const frame& one : crash.frames) json.string("", print_frame(json.memory(), one));
+  json.close(']');
+}
+
+/// It comes last, so that a report which a launcher cuts short loses nothing else.
+inline void add_backtrace(json_writer& json, const crash_evidence& crash) {
+  json.open("backtrace", '[');
+  for (const frame& one : crash.frames) {
+    json.open("", '{');
+    json.string_or_null("object", one.object);
+    json.string_or_null("function", one.function);
+    json.string_or_null("source", one.source);
+    json.string_or_null(
+        "address", one.instruction == 0 ? "" : format(json.memory(), "{}", {hex{one.instruction}}));
+    json.number_or_null("object_offset", one.in_object, one.in_object != 0);
+    json.number_or_null("function_offset", one.in_function, one.in_function != 0);
+    json.close('}');
+  }
   json.close(']');
 }
 

@@ -8,6 +8,9 @@ HOOKCHECK_DETAIL_BEGIN
 
 enum class verdict_kind : unsigned char { hook_layer, heap_corruption, unrelated };
 
+inline constexpr verdict_kind verdict_kinds[] = {
+    verdict_kind::hook_layer, verdict_kind::heap_corruption, verdict_kind::unrelated};
+
 inline text name_of(verdict_kind kind) {
   return kind == verdict_kind::hook_layer        ? "hook-layer"
          : kind == verdict_kind::heap_corruption ? "heap-corruption"
@@ -46,7 +49,7 @@ inline text command_of(const crash_evidence& crash, bool is_launcher, arena& mem
   for (const frame& one : crash.frames) {
     const text file = library_of(one);
     if (file.empty() || contains(file, ".so") || starts_with(file, "lib") ||
-        starts_with(file, "mca_"))
+        any_layer_has(file, [](const crash_signs& signs) { return signs.plugins; }))
       continue;
     return shell_word(memory,
                       contains(one.object, "/") || is_launcher || starts_with(file, "python")
@@ -63,8 +66,11 @@ inline list<text> find_bystanders(const list<frame>& frames, const fault_place& 
   list<text> named;
   for (const frame* one = frames.begin(); one != frames.end(); ++one) {
     const bool alarms =
-        matches("libopen-pal* libucs* libucm* libuct* libucp* libfabric*", library_of(*one)) ||
-        (one->object.empty() && matches("opal_* ucs_* ucm_* uct_* ucp_*", one->function));
+        one->object.empty()
+            ? any_layer_has(one->function,
+                            [](const crash_signs& signs) { return signs.notorious.functions; })
+            : any_layer_has(library_of(*one),
+                            [](const crash_signs& signs) { return signs.notorious.files; });
     const bool is_handler = one < frames.begin() + place.handler_frames;
     const text who = one->object.empty() ? one->function : library_of(*one);
     const auto is_with = [&](const frame* other) {
@@ -73,7 +79,7 @@ inline list<text> find_bystanders(const list<frame>& frames, const fault_place& 
     };
     if (!alarms || named.contains(who) || named.size() == 4 || is_with(accused) || is_with(own))
       continue;
-    if (!is_handler && (one < own || signs_of(*one) != nullptr)) continue;
+    if (!is_handler && (one < own || layer_of(*one) != nullptr)) continue;
     named.push(memory, who);
     lines.push(memory, is_handler ? format(memory, "{} is only the signal handler", {who})
                                   : format(memory, "{} is only a caller, further up the stack",

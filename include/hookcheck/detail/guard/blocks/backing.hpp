@@ -13,14 +13,15 @@ namespace guarded {
 
 /// Marks the calls that may run a hook on `mmap` or `munmap`. If that hook allocates or frees, the
 /// guard must not map or unmap on its behalf, or the two would call each other without end.
-class going_beneath {
+class reentrancy_guard {
  public:
-  explicit going_beneath(thread_record& mine) : mine_(mine), is_nested_(load(mine.is_beneath)) {
-    store(mine.is_beneath, true);
+  explicit reentrancy_guard(thread_record& mine)
+      : mine_(mine), is_nested_(load(mine.is_in_allocator)) {
+    store(mine.is_in_allocator, true);
   }
-  going_beneath(const going_beneath&) = delete;
-  going_beneath& operator=(const going_beneath&) = delete;
-  ~going_beneath() { store(mine_.is_beneath, is_nested_); }
+  reentrancy_guard(const reentrancy_guard&) = delete;
+  reentrancy_guard& operator=(const reentrancy_guard&) = delete;
+  ~reentrancy_guard() { store(mine_.is_in_allocator, is_nested_); }
 
   bool is_nested() const { return is_nested_; }
 
@@ -30,36 +31,37 @@ class going_beneath {
 };
 
 /// The next of four even steps between two powers of two.
-inline std::size_t room_for(std::size_t size) {
+inline std::size_t capacity_for(std::size_t size) {
   return round_up(size, (std::size_t{1} << (63 - __builtin_clzl(size | 4))) / 4);
 }
 
 inline std::size_t body_size(const block& it) {
-  return (it.roomy ? room_for(it.size) : it.size) + canary_size;
+  return (it.has_capacity ? capacity_for(it.size) : it.size) + canary_size;
 }
 
 /// glibc trims its heap far more often after `malloc` than after an aligned call, and the page
 /// faults that follow would be charged to the guard. So an aligned array is still asked for as one.
-inline bool place_aligned_array(const heap_calls& beneath, block& it) {
+inline bool place_aligned_array(const heap_calls& underlying, block& it) {
   void* base = nullptr;
-  if (beneath.posix_memalign(&base, it.alignment, it.alignment + body_size(it)) != 0) return false;
+  if (underlying.posix_memalign(&base, it.alignment, it.alignment + body_size(it)) != 0)
+    return false;
   it.base = address_of(base);
   it.user = it.base + it.alignment;
   if (alignment_of(base) >= it.alignment) return true;
-  beneath.free(base);
+  underlying.free(base);
   return false;
 }
 
 /// The allocator is trusted with no alignment, not even 16 bytes, until the address shows it.
-inline bool place_on_heap(const heap_calls& beneath, block& it, bool zeroed) {
+inline bool place_on_heap(const heap_calls& underlying, block& it, bool zeroed) {
   const std::size_t bare = header_size + body_size(it);
   for (std::size_t padding = it.alignment - least_alignment;; padding = it.alignment - 1) {
-    it.base =
-        address_of(zeroed ? beneath.calloc(1, bare + padding) : beneath.malloc(bare + padding));
+    it.base = address_of(zeroed ? underlying.calloc(1, bare + padding)
+                                : underlying.malloc(bare + padding));
     if (it.base == 0) return false;
     it.user = round_up(it.base + header_size, it.alignment);
     if (it.user - it.base <= header_size + padding) return true;
-    beneath.free(pointer_at<void>(it.base));
+    underlying.free(pointer_at<void>(it.base));
   }
 }
 
@@ -80,15 +82,15 @@ inline bool place(process_state& state, block& it, bool zeroed, bool may_map) {
   it.store = backing::heap;
   const bool is_aligned_array = state.over_glibc && !zeroed && it.size > small_size &&
                                 it.alignment >= header_size && it.alignment <= page_size();
-  return (is_aligned_array && place_aligned_array(state.beneath, it)) ||
-         place_on_heap(state.beneath, it, zeroed);
+  return (is_aligned_array && place_aligned_array(state.underlying, it)) ||
+         place_on_heap(state.underlying, it, zeroed);
 }
 
 /// No lock may be held: the allocator's hooks may allocate.
 [[gnu::noinline]] inline void give_back(process_state& state, const block& it) {
   switch (it.store) {
     case backing::heap:
-      return state.beneath.free(pointer_at<void>(it.base));
+      return state.underlying.free(pointer_at<void>(it.base));
     case backing::pages:
       return return_pages(state.pages, it);
     case backing::memcheck_pool:

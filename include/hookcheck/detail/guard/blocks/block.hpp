@@ -1,7 +1,7 @@
 // The layout of one guarded block:
 //
-//   base                                          user          user + size
-//   | padding | site | shape | seal, lead | canary | ........... | canary |
+//   base                                                       user          user + size
+//   | padding | site | packed header | checksum, offset | canary | ........... | canary |
 //
 // Freeing changes only the bytes between the canaries, so `verify` can read the rest at any time.
 #pragma once
@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "../../../annotate.hpp"
+#include "../../arch/native.hpp"
 #include "../../sys/raw.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -46,7 +47,7 @@ struct block {
   address site;
   origin from;
   backing store;
-  bool roomy;  ///< it was given `room_for(size)` bytes, to grow into
+  bool has_capacity;  ///< it was given `capacity_for(size)` bytes, to grow into
 };
 
 constexpr address round_up(address value, std::size_t step) {
@@ -86,45 +87,45 @@ constexpr word canary_for(address user) {
 
 /// The byte at `index` of an endless repetition of `pattern`.
 constexpr unsigned char byte_of(word pattern, std::size_t index) {
-  const std::size_t place = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? index % 8 : 7 - index % 8;
+  const std::size_t place = is_little_endian ? index % 8 : 7 - index % 8;
   return static_cast<unsigned char>(pattern >> (8 * place));
 }
 
-constexpr word shape_of(std::size_t size, origin from, std::size_t alignment = least_alignment,
-                        backing store = backing::heap, bool roomy = false) {
+constexpr word pack_header(std::size_t size, origin from, std::size_t alignment = least_alignment,
+                           backing store = backing::heap, bool has_capacity = false) {
   return size | static_cast<word>(from) << 48 | static_cast<word>(store) << 50 |
-         static_cast<word>(roomy) << 52 | static_cast<word>(__builtin_ctzl(alignment)) << 56;
+         static_cast<word>(has_capacity) << 52 | static_cast<word>(__builtin_ctzl(alignment)) << 56;
 }
 
 /// A checksum of the header above, and the distance from `base` to `user` below.
-constexpr word seal_of(address user, address site, word shape, word lead) {
-  const word mixed = (site ^ user) + shape * scatter + lead;
-  return (mixed ^ mixed >> 32) << 32 | lead;
+constexpr word checksum_of(address user, address site, word packed, word offset) {
+  const word mixed = (site ^ user) + packed * scatter + offset;
+  return (mixed ^ mixed >> 32) << 32 | offset;
 }
 
-inline void write_header(address user, address site, word shape, word lead) {
+inline void write_header(address user, address site, word packed, word offset) {
   poke(user - 32, site);
-  poke(user - 24, shape);
-  poke(user - 16, seal_of(user, site, shape, lead));
+  poke(user - 24, packed);
+  poke(user - 16, checksum_of(user, site, packed, offset));
   poke(user - 8, canary_for(user));
 }
 
-/// What the header says, which is true only if `is_sealed`.
+/// What the header says, which is true only if `has_valid_checksum`.
 inline block read_header(address user) {
-  const word shape = peek(user - 24);
+  const word packed = peek(user - 24);
   return {user,
           user - (peek(user - 16) & 0xffffffff),
-          shape & greatest_size,
-          std::size_t{1} << (shape >> 56 & 63),
+          packed & greatest_size,
+          std::size_t{1} << (packed >> 56 & 63),
           peek(user - 32),
-          static_cast<origin>(shape >> 48 & 3),
-          static_cast<backing>(shape >> 50 & 3),
-          (shape >> 52 & 1) != 0};
+          static_cast<origin>(packed >> 48 & 3),
+          static_cast<backing>(packed >> 50 & 3),
+          (packed >> 52 & 1) != 0};
 }
 
-inline bool is_sealed(address user) {
-  const word seal = peek(user - 16);
-  return seal == seal_of(user, peek(user - 32), peek(user - 24), seal & 0xffffffff);
+inline bool has_valid_checksum(address user) {
+  const word checksum = peek(user - 16);
+  return checksum == checksum_of(user, peek(user - 32), peek(user - 24), checksum & 0xffffffff);
 }
 
 /// The length of the rear canary. Before a guard page it is whatever the alignment leaves.
@@ -148,7 +149,8 @@ inline bool is_filled(address begin, std::size_t size, word pattern) {
 }
 
 [[gnu::noinline]] inline void write_guards(const block& it) {
-  write_header(it.user, it.site, shape_of(it.size, it.from, it.alignment, it.store, it.roomy),
+  write_header(it.user, it.site,
+               pack_header(it.size, it.from, it.alignment, it.store, it.has_capacity),
                it.user - it.base);
   fill(it.user + it.size, tail_of(it), canary_for(it.user));
 }

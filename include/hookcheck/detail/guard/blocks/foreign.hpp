@@ -1,4 +1,4 @@
-// Pointers that are not live guarded blocks: a fault, or a block of the allocator beneath.
+// Pointers that are not live guarded blocks: a fault, or a block of the underlying allocator.
 #pragma once
 
 #include "../../stack/symbols.hpp"
@@ -23,8 +23,9 @@ namespace guarded {
   return can_read_byte(top - 1);
 }
 
-/// Whether the allocator beneath could have handed out `where`, as it does to a plugin opened with
-/// `RTLD_DEEPBIND` or through an interface of its own. The pointer is read only once it is safe.
+/// Whether the underlying allocator could have handed out `where`, as it does to a plugin opened
+/// with `RTLD_DEEPBIND` or through an interface of its own. The pointer is read only once it is
+/// safe.
 [[gnu::noinline, gnu::cold]] inline bool could_be_foreign(const process_state& state,
                                                           address where) {
   if (where % 8 != 0 || !can_read_byte(where) || is_on_stack(where)) return false;
@@ -36,40 +37,42 @@ namespace guarded {
   const bool has_prefix = can_read_byte(where - 8);
   // Each of glibc's blocks follows its size.
   if (state.over_glibc && (where % 16 != 0 || !has_prefix || peek(where - 8) < 32)) return false;
-  if (state.blocks.phase_of(where) != phase::released) return true;
+  if (state.shadow.state_of(where) != block_state::released) return true;
   // It was once a guarded block. Unless someone has been given the memory since, it still looks so.
   return !has_prefix || peek(where - 8) != canary_for(where) ||
          (!state.over_glibc && peek_byte(where) != byte_of(poison, 0));
 }
 
-/// The guarded block whose memory holds `where`, or one whose `user` is 0. Needs a standstill.
-[[gnu::noinline, gnu::cold]] inline general_entry block_around(const process_state& state,
-                                                               address where) {
-  const address user = state.blocks.previous_block(where + header_size, reach_of(state));
+/// The guarded block whose memory holds `where`, or one whose `user` is 0. The world must be
+/// stopped.
+[[gnu::noinline, gnu::cold]] inline large_entry block_around(const process_state& state,
+                                                             address where) {
+  const address user = state.shadow.previous_block(where + header_size, reach_of(state));
   if (user == 0) return {};
-  const general_entry entry = recall(state, user);
+  const large_entry entry = find_block(state, user);
   const bool is_within =
       entry.it.alignment != 0 && where < user + entry.it.size + tail_of(entry.it);
-  return is_within ? entry : general_entry{};
+  return is_within ? entry : large_entry{};
 }
 
-/// Returns true for a block of the allocator beneath, and reports anything else.
-[[gnu::noinline, gnu::cold]] inline bool admit_stranger(process_state& state, address where,
-                                                        claim claimed, occasion when,
-                                                        address site) {
+/// Returns true for a block of the underlying allocator, and reports anything else.
+[[gnu::noinline, gnu::cold]] inline bool check_foreign_pointer(process_state& state, address where,
+                                                               claim claimed, occasion when,
+                                                               address site) {
   const errno_keeper keeper;
   evidence found;
   bool is_known = false;
   {
-    const standstill pause{state};
+    const stop_the_world pause{state};
     const private_access access;
-    const phase now = state.blocks.phase_of(where);
-    const bool is_held = now != phase::unknown && now != phase::released;
-    const general_entry entry = is_held ? recall(state, where) : block_around(state, where);
+    const block_state now = state.shadow.state_of(where);
+    const bool is_quarantined = now != block_state::unknown && now != block_state::released;
+    const large_entry entry =
+        is_quarantined ? find_block(state, where) : block_around(state, where);
     is_known = entry.it.user != 0;
-    const bool has_details = is_known && now != phase::released;
+    const bool has_details = is_known && now != block_state::released;
     found = evidence_of(
-        now == phase::unknown ? violation_kind::invalid_free : violation_kind::double_free,
+        now == block_state::unknown ? violation_kind::invalid_free : violation_kind::double_free,
         has_details ? entry.it : unknown_block(where), where);
     if (has_details) found.freed_at = entry.freed_at;
   }

@@ -27,7 +27,7 @@ inline address map_inaccessible(std::size_t size) {
 
 [[gnu::noinline, gnu::cold]] inline void add_piece(process_state& state, address piece,
                                                    std::size_t size) {
-  const holding pool{state, state.pool.lock};
+  const lock_guard pool{state, state.pool.lock};
   const private_access access;
   address& first = state.pool.unused[__builtin_ctzl(size)];
   poke(piece, first);
@@ -38,7 +38,7 @@ inline address map_inaccessible(std::size_t size) {
 [[gnu::noinline, gnu::cold]] inline address take_piece(process_state& state, std::size_t size) {
   if (size > largest_piece) return map_inaccessible(size);
   {
-    const holding pool{state, state.pool.lock};
+    const lock_guard pool{state, state.pool.lock};
     const private_access access;
     address& first = state.pool.unused[__builtin_ctzl(size)];
     if (const address piece = first) {
@@ -55,7 +55,7 @@ inline address map_inaccessible(std::size_t size) {
 [[gnu::noinline, gnu::cold]] inline void return_piece(process_state& state, const block& it) {
   const std::size_t size = piece_size(it);
   if (size <= largest_piece) return add_piece(state, it.base, size);
-  ::munmap(pointer_at<void>(it.base), size);
+  unmap_visibly(it.base, size);
 }
 
 }  // namespace guarded

@@ -51,7 +51,7 @@ inline void* plain_allocate(std::size_t size, std::size_t alignment, bool zeroed
   while (seen < alignment && !__atomic_compare_exchange_n(widest, &seen, alignment, true,
                                                           __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
   }
-  // mimalloc 2.0.9 misaligns some sizes that are multiples of the alignment, and no others.
+  // One known allocator misaligns some sizes that are multiples of the alignment, and no others.
   for (std::size_t extra = size == 0 ? 1 : 0; extra <= 2; ++extra) {
     void* memory = nullptr;
     if (const int failure = ::posix_memalign(&memory, alignment, size + extra))

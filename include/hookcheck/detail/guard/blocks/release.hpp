@@ -15,53 +15,55 @@ inline bool agrees(const claim& claimed, const block& it) {
           larger(claimed.alignment, least_alignment) == it.alignment);
 }
 
-[[gnu::noinline, gnu::cold]] inline evidence blame_for_damage(process_state& state, address user) {
-  const standstill pause{state};
+[[gnu::noinline, gnu::cold]] inline evidence find_overrun(process_state& state, address user) {
+  const stop_the_world pause{state};
   const private_access access;
-  set_phase(state.blocks.find(user), user, phase::live_reported);
-  if (is_sealed(user)) return damage_to_guards(user);
+  set_state(state.shadow.find(user), user, block_state::live_reported);
+  if (has_valid_checksum(user)) return damage_to_guards(user);
   const evidence culprit = overflow_into(state, user);
   if (culprit.it.user == 0) return damage_to_guards(user);
-  set_phase(state.blocks.find(culprit.it.user), culprit.it.user, phase::live_reported);
+  set_state(state.shadow.find(culprit.it.user), culprit.it.user, block_state::live_reported);
   return culprit;
 }
 
-enum class standing : unsigned char {
+enum class pointer_check : unsigned char {
   sound,
   damaged,  ///< reported; its memory is never used again
-  foreign,  ///< belongs to the allocator beneath
+  foreign,  ///< belongs to the underlying allocator
   refused,  ///< reported; not a live block
 };
 
 /// Checks a pointer that the program is giving up, and reports what is wrong. Fills `it` for a
 /// block that is sound or damaged.
-[[gnu::noinline]] inline standing check_release(process_state& state, address user, claim claimed,
-                                                occasion when, address site, block& it) {
-  const phase now = state.blocks.phase_of(user);
-  if (now != phase::live && now != phase::live_reported) {
-    return admit_stranger(state, user, claimed, when, site) ? standing::foreign : standing::refused;
+[[gnu::noinline]] inline pointer_check check_release(process_state& state, address user,
+                                                     claim claimed, occasion when, address site,
+                                                     block& it) {
+  const block_state now = state.shadow.state_of(user);
+  if (now != block_state::live && now != block_state::live_reported) {
+    return check_foreign_pointer(state, user, claimed, when, site) ? pointer_check::foreign
+                                                                   : pointer_check::refused;
   }
   bool is_whole = false;
   {
     const private_access access;
-    it = is_sealed(user) ? read_header(user) : salvage_header(user);
+    it = has_valid_checksum(user) ? read_header(user) : salvage_header(user);
     is_whole = has_whole_guards(it);
   }
-  if (now == phase::live_reported) return standing::damaged;
-  if (is_whole && agrees(claimed, it)) return standing::sound;
-  evidence found = is_whole ? evidence_of(violation_kind::mismatched_free, it, user)
-                            : blame_for_damage(state, user);
+  if (now == block_state::live_reported) return pointer_check::damaged;
+  if (is_whole && agrees(claimed, it)) return pointer_check::sound;
+  evidence found =
+      is_whole ? evidence_of(violation_kind::mismatched_free, it, user) : find_overrun(state, user);
   found.claimed = claimed;
   found.when = when;
   found.found_at = site;
   if (found.it.user == user) found.freed_at = site;
   report(state, found);
-  return is_whole ? standing::sound : standing::damaged;
+  return is_whole ? pointer_check::sound : pointer_check::damaged;
 }
 
 /// Ends the life of a block that `check_release` found sound or damaged.
 [[gnu::noinline]] inline void retire(process_state& state, thread_slot& slot, const block& it,
-                                     standing verdict, address site) {
+                                     pointer_check verdict, address site) {
   thread_record* mine = record_of(state, slot);
   if (mine != nullptr) {
     count_release(*mine, it.size);
@@ -69,28 +71,29 @@ enum class standing : unsigned char {
     count_release(state, it.size);
   }
   tell_freed(it);
-  if (verdict == standing::damaged)
-    return set_phase(state.blocks.find(it.user), it.user, phase::held_reported);
-  if (mine != nullptr) return hold_general(*mine, it, site);
+  if (verdict == pointer_check::damaged)
+    return set_state(state.shadow.find(it.user), it.user, block_state::freed_reported);
+  if (mine != nullptr) return quarantine_large(*mine, it, site);
   skip_quarantine(state, it);
 }
 
-/// The one call of the short way comes last, so that it need not keep anything in registers.
+/// The one call of the fast path comes last, so that it need not keep anything in registers.
 [[gnu::noinline]] inline void tidy_up(thread_record& mine) {
   if (load(mine.pending_bytes) < -most_pending_bytes) pass_bytes_on(mine);
   trim_small(mine);
 }
 
-/// The short way, for a sound small block. False means: take the general way.
-[[gnu::always_inline]] inline bool release_small(thread_record* mine, address user, claim claimed,
-                                                 address site) {
+/// The fast path, for a sound small block. False means: take the slow path.
+[[gnu::always_inline]] inline bool release_fast_path(thread_record* mine, address user,
+                                                     claim claimed, address site) {
   if (__builtin_expect(mine == nullptr, 0)) return false;
-  cell* mark = mine->process->blocks.find(user);
-  if (__builtin_expect(mark == nullptr || !has_phase(mark, user, phase::live), 0)) return false;
-  const word shape = peek(user - 24);
-  const std::size_t size = shape - shape_of(0, claimed.from);
-  if (__builtin_expect(size > small_size ||
-                           peek(user - 16) != seal_of(user, peek(user - 32), shape, header_size),
+  shadow_byte* shadow = mine->process->shadow.find(user);
+  if (__builtin_expect(shadow == nullptr || !has_state(shadow, user, block_state::live), 0))
+    return false;
+  const word packed = peek(user - 24);
+  const std::size_t size = packed - pack_header(0, claimed.from);
+  if (__builtin_expect(size > small_size || peek(user - 16) != checksum_of(user, peek(user - 32),
+                                                                           packed, header_size),
                        0))
     return false;
   const word canary = canary_for(user);
@@ -101,23 +104,23 @@ enum class standing : unsigned char {
     return false;
   }
   const bool has_many_bytes = note_release(*mine, size);
-  const bool is_full = hold_small(*mine, {user, size, mark, site});
+  const bool is_full = quarantine_small(*mine, {user, size, shadow, site});
   if (__builtin_expect(is_full || has_many_bytes, 0)) tidy_up(*mine);
   return true;
 }
 
 /// Any pointer but null, at any depth but `off`.
-[[gnu::noinline]] inline void release_general(process_state& state, thread_slot& slot, address user,
-                                              claim claimed, address site) {
+[[gnu::noinline]] inline void release_slow_path(process_state& state, thread_slot& slot,
+                                                address user, claim claimed, address site) {
   const errno_keeper keeper;
   // A thread that only frees has no record until now.
   if (slot.record == nullptr && record_of(state, slot) != nullptr &&
-      release_small(slot.quick, user, claimed, site))
+      release_fast_path(slot.fast, user, claimed, site))
     return;
   block it{};
-  const standing verdict = check_release(state, user, claimed, occasion::release, site, it);
-  if (verdict == standing::foreign) return state.beneath.free(pointer_at<void>(user));
-  if (verdict != standing::refused) retire(state, slot, it, verdict, site);
+  const pointer_check verdict = check_release(state, user, claimed, occasion::release, site, it);
+  if (verdict == pointer_check::foreign) return state.underlying.free(pointer_at<void>(user));
+  if (verdict != pointer_check::refused) retire(state, slot, it, verdict, site);
 }
 
 }  // namespace guarded

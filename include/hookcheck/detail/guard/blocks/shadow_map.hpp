@@ -8,58 +8,60 @@
 HOOKCHECK_DETAIL_BEGIN
 namespace guarded {
 
-enum class phase : unsigned char {
+enum class block_state : unsigned char {
   unknown,
   live,
   live_reported,  ///< damaged, and named once already
-  held,           ///< in quarantine
-  held_reported,  ///< freed and damaged: it is never given back
-  unreadable,     ///< in quarantine, with its pages closed
-  released,       ///< given back to the allocator
+  quarantined,
+  freed_reported,  ///< freed and damaged: it is never given back
+  unreadable,      ///< in quarantine, with its pages closed
+  released,        ///< given back to the allocator
 };
 
-using cell = unsigned char;
+using shadow_byte = unsigned char;
 
-/// A cell covers two aligned addresses, so it also records which of them is meant.
-constexpr cell mark_of(address user, phase now) {
-  return static_cast<cell>((user & 16) | static_cast<cell>(now));
+/// A shadow byte covers two aligned addresses, so it also records which of them is meant.
+constexpr shadow_byte shadow_for(address user, block_state now) {
+  return static_cast<shadow_byte>((user & 16) | static_cast<shadow_byte>(now));
 }
 
-inline void set_phase(cell* mark, address user, phase now) {
-  __atomic_store_n(mark, mark_of(user, now), __ATOMIC_RELEASE);
+inline void set_state(shadow_byte* shadow, address user, block_state now) {
+  __atomic_store_n(shadow, shadow_for(user, now), __ATOMIC_RELEASE);
 }
 
-inline bool has_phase(const cell* mark, address user, phase now) {
-  return __atomic_load_n(mark, __ATOMIC_ACQUIRE) == mark_of(user, now);
+inline bool has_state(const shadow_byte* shadow, address user, block_state now) {
+  return __atomic_load_n(shadow, __ATOMIC_ACQUIRE) == shadow_for(user, now);
 }
 
 /// Valid while all zeros. It takes no lock, and never gives memory back.
-class registry {
+class shadow_map {
  public:
   static constexpr address limit = address{1} << 48;
 
   /// Null if no block has ever begun near `user`.
-  [[gnu::always_inline]] cell* find(address user) const {
+  [[gnu::always_inline]] shadow_byte* find(address user) const {
     if ((user & ~(limit - least_alignment)) != 0) return nullptr;
-    cell* leaf = leaf_at(user);
+    shadow_byte* leaf = leaf_at(user);
     return leaf == nullptr ? nullptr : leaf + user % leaf_span / 32;
   }
 
   /// Null if memory is exhausted.
-  cell* find_or_add(address user) {
+  shadow_byte* find_or_add(address user) {
     if (user >= limit) return nullptr;
-    cell** branch = grow(branches_[user / branch_span], fan * sizeof(cell*));
+    shadow_byte** branch = grow(branches_[user / branch_span], fan * sizeof(shadow_byte*));
     if (branch != nullptr) grow(branch[user / leaf_span % fan], leaf_span / 32);
     return find(user);
   }
 
-  [[gnu::noinline]] phase phase_of(address user) const {
-    const cell* mark = find(user);
-    const cell value = mark == nullptr ? cell{0} : __atomic_load_n(mark, __ATOMIC_ACQUIRE);
-    return (value & 16U) == (user & 16) ? static_cast<phase>(value & 15) : phase::unknown;
+  [[gnu::noinline]] block_state state_of(address user) const {
+    const shadow_byte* shadow = find(user);
+    const shadow_byte value =
+        shadow == nullptr ? shadow_byte{0} : __atomic_load_n(shadow, __ATOMIC_ACQUIRE);
+    return (value & 16U) == (user & 16) ? static_cast<block_state>(value & 15)
+                                        : block_state::unknown;
   }
 
-  /// The first live or quarantined block whose cell is that of `from` or a later one, or 0.
+  /// The first live or quarantined block whose shadow byte is that of `from` or a later one, or 0.
   address next_block(address from) const {
     for (address at = from & ~address{31}; at < limit;) {
       const std::size_t gap = gap_at(at);
@@ -88,29 +90,29 @@ class registry {
   static constexpr address leaf_span = address{1} << 24;
   static constexpr address branch_span = leaf_span * fan;
 
-  cell** branch_at(address where) const {
+  shadow_byte** branch_at(address where) const {
     return __atomic_load_n(&branches_[where / branch_span], __ATOMIC_ACQUIRE);
   }
 
-  cell* leaf_at(address where) const {
-    cell** branch = branch_at(where);
+  shadow_byte* leaf_at(address where) const {
+    shadow_byte** branch = branch_at(where);
     return branch == nullptr ? nullptr
                              : __atomic_load_n(&branch[where / leaf_span % fan], __ATOMIC_ACQUIRE);
   }
 
-  /// The size of an aligned range around `where` that has no mark, or 0.
+  /// The size of an aligned range around `where` that has no block, or 0.
   std::size_t gap_at(address where) const {
-    using eight_cells [[gnu::may_alias]] = word;
-    const cell* leaf = leaf_at(where);
+    using eight_bytes [[gnu::may_alias]] = word;
+    const shadow_byte* leaf = leaf_at(where);
     if (leaf == nullptr) return branch_at(where) == nullptr ? branch_span : leaf_span;
-    const auto* cells = pointer_at<const eight_cells>(address_of(leaf)) + where % leaf_span / 256;
-    return __atomic_load_n(cells, __ATOMIC_RELAXED) == 0 ? 256 : 0;
+    const auto* bytes = pointer_at<const eight_bytes>(address_of(leaf)) + where % leaf_span / 256;
+    return __atomic_load_n(bytes, __ATOMIC_RELAXED) == 0 ? 256 : 0;
   }
 
   address block_at(address where) const {
-    const cell value = __atomic_load_n(find(where), __ATOMIC_ACQUIRE);
-    const auto now = static_cast<phase>(value & 15);
-    return now == phase::unknown || now == phase::released ? 0 : where + (value & 16U);
+    const shadow_byte value = __atomic_load_n(find(where), __ATOMIC_ACQUIRE);
+    const auto now = static_cast<block_state>(value & 15);
+    return now == block_state::unknown || now == block_state::released ? 0 : where + (value & 16U);
   }
 
   template <class Node>
@@ -126,7 +128,7 @@ class registry {
     return present;
   }
 
-  cell** branches_[fan];
+  shadow_byte** branches_[fan];
 };
 
 }  // namespace guarded

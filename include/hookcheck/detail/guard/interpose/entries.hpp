@@ -14,37 +14,37 @@ namespace guarded {
 
 #define HOOKCHECK_DETAIL_CALLER ::hookcheck::detail::address_of(__builtin_return_address(0))
 
-[[gnu::noinline]] inline void* allocate_slowly(thread_slot& slot, const request& wanted,
-                                               address site) {
+[[gnu::noinline]] inline void* allocate_at_depth(thread_slot& slot, const request& wanted,
+                                                 address site) {
   if (!is_power_of_two(wanted.alignment)) return fail_with(EINVAL);
   process_state* state = shared_state();
   if (state == nullptr) return fail_with(ENOMEM);
-  if (state->level != depth::off) return allocate_general(*state, slot, wanted, site);
+  if (state->level != depth::off) return allocate_slow_path(*state, slot, wanted, site);
   return plain_allocate(wanted.size, wanted.alignment, wanted.zeroed, &state->widest_alignment);
 }
 
-[[gnu::noinline]] inline void release_slowly(thread_slot& slot, void* memory, claim claimed,
-                                             address site) {
+[[gnu::noinline]] inline void release_at_depth(thread_slot& slot, void* memory, claim claimed,
+                                               address site) {
   if (memory == nullptr) return;
   process_state* state = shared_state();
   if (state == nullptr || state->level == depth::off) return std::free(memory);
-  release_general(*state, slot, address_of(memory), claimed, site);
+  release_slow_path(*state, slot, address_of(memory), claimed, site);
 }
 
 [[gnu::always_inline]] inline void* allocate_for(thread_slot& slot, std::size_t size,
                                                  std::size_t alignment, origin from, bool zeroed,
                                                  address site) {
   if (alignment <= least_alignment && is_power_of_two(alignment)) {
-    if (void* memory = allocate_small(slot.quick, size, from, site))
+    if (void* memory = allocate_fast_path(slot.fast, size, from, site))
       return zeroed ? std::memset(memory, 0, size) : memory;
   }
-  return allocate_slowly(slot, {size, alignment, from, zeroed}, site);
+  return allocate_at_depth(slot, {size, alignment, from, zeroed}, site);
 }
 
 [[gnu::always_inline]] inline void release_for(thread_slot& slot, void* memory, claim claimed,
                                                address site) {
-  if (!release_small(slot.quick, address_of(memory), claimed, site))
-    release_slowly(slot, memory, claimed, site);
+  if (!release_fast_path(slot.fast, address_of(memory), claimed, site))
+    release_at_depth(slot, memory, claimed, site);
 }
 
 // These stay out of line, so that their return address is in the program's own code.
@@ -61,7 +61,7 @@ namespace guarded {
 
 inline void* resize_for(void* old, std::size_t size, address site) noexcept {
   if (old == nullptr)
-    return allocate_slowly(own_slot(), {size, least_alignment, origin::wrapper}, site);
+    return allocate_at_depth(own_slot(), {size, least_alignment, origin::wrapper}, site);
   process_state* state = shared_state();
   if (state == nullptr) return fail_with(ENOMEM);
   if (state->level == depth::off) return plain_reallocate(old, size, &state->widest_alignment);

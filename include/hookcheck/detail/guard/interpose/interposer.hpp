@@ -20,7 +20,7 @@ struct interposer {
   next_allocator next;
   bool is_ready;
   bool is_bypassed;  ///< `malloc` leads elsewhere, so nothing that we hand out would come back
-  bool is_guarding;  ///< false at depth `off`, and beneath another copy of the guard
+  bool is_guarding;  ///< false at depth `off`, and below another copy of the guard
 };
 
 inline interposer this_interposer;
@@ -67,7 +67,7 @@ inline process_state* guarding_state() {
   return this_interposer.is_guarding ? load(anchor) : nullptr;
 }
 
-/// False if `malloc` leads elsewhere, as when Valgrind or an earlier library has taken the usual
+/// False if `malloc` leads elsewhere, as when an emulator or an earlier library has taken the usual
 /// names. The rarer names that are left to us then have to follow those.
 inline bool serves_process() {
   if (!load(this_interposer.is_ready)) wake_allocator();
@@ -78,34 +78,34 @@ inline bool serves_process() {
 /// Run from a constructor, not from the first `malloc`, whose caller may hold any lock of libc.
 inline void finish_interposer() {
   if (serves_process() && load(anchor) != nullptr && load(anchor)->interposer == &this_interposer)
-    take_charge();
+    register_process_hooks();
 }
 
-[[gnu::noinline]] inline void* malloc_slowly(std::size_t size, bool zeroed, address site) {
+[[gnu::noinline]] inline void* malloc_at_depth(std::size_t size, bool zeroed, address site) {
   if (process_state* state = guarding_state()) {
-    return allocate_general(*state, interposer_slot(),
-                            {size, least_alignment, origin::malloc, zeroed}, site);
+    return allocate_slow_path(*state, interposer_slot(),
+                              {size, least_alignment, origin::malloc, zeroed}, site);
   }
   const heap_calls& next = this_interposer.next.basic;
   return zeroed ? next.calloc(1, size) : next.malloc(size);
 }
 
-[[gnu::noinline]] inline void free_slowly(void* memory, address site) {
+[[gnu::noinline]] inline void free_at_depth(void* memory, address site) {
   if (memory == nullptr) return;
   process_state* state = guarding_state();
   if (state == nullptr) return this_interposer.next.basic.free(memory);
-  release_general(*state, interposer_slot(), address_of(memory), {origin::malloc}, site);
+  release_slow_path(*state, interposer_slot(), address_of(memory), {origin::malloc}, site);
 }
 
 [[gnu::always_inline]] inline void* guarded_malloc(std::size_t size, bool zeroed, address site) {
-  void* memory = allocate_small(interposer_slot().quick, size, origin::malloc, site);
-  if (memory == nullptr) return malloc_slowly(size, zeroed, site);
+  void* memory = allocate_fast_path(interposer_slot().fast, size, origin::malloc, site);
+  if (memory == nullptr) return malloc_at_depth(size, zeroed, site);
   return zeroed ? std::memset(memory, 0, size) : memory;
 }
 
 [[gnu::always_inline]] inline void guarded_free(void* memory, address site) {
-  if (!release_small(interposer_slot().quick, address_of(memory), {origin::malloc}, site))
-    free_slowly(memory, site);
+  if (!release_fast_path(interposer_slot().fast, address_of(memory), {origin::malloc}, site))
+    free_at_depth(memory, site);
 }
 
 /// As in glibc, a size of zero frees the block.
@@ -116,7 +116,7 @@ inline void* guarded_realloc(void* old, std::size_t size, address site) {
   if (size != 0)
     return resize(*state, interposer_slot(), old, size, origin::malloc, site,
                   this_interposer.next.realloc);
-  free_slowly(old, site);
+  free_at_depth(old, site);
   return nullptr;
 }
 
@@ -124,7 +124,7 @@ inline void* guarded_aligned(std::size_t alignment, std::size_t size, address si
   if (!is_power_of_two(alignment)) return fail_with(EINVAL);
   if (process_state* state = serves_process() ? guarding_state() : nullptr) {
     if (alignment <= least_alignment) return guarded_malloc(size, false, site);
-    return allocate_general(*state, interposer_slot(), {size, alignment, origin::malloc}, site);
+    return allocate_slow_path(*state, interposer_slot(), {size, alignment, origin::malloc}, site);
   }
   void* memory = nullptr;
   const int failure =
@@ -158,11 +158,11 @@ inline std::size_t guarded_usable_size(void* memory) {
   if (memory == nullptr) return 0;
   const process_state* state = guarding_state();
   const address user = address_of(memory);
-  const phase now = state == nullptr ? phase::unknown : state->blocks.phase_of(user);
-  if (now == phase::unknown || now == phase::released)
+  const block_state now = state == nullptr ? block_state::unknown : state->shadow.state_of(user);
+  if (now == block_state::unknown || now == block_state::released)
     return this_interposer.next.usable_size(memory);
   const private_access access;
-  return (now == phase::live || now == phase::live_reported) && is_sealed(user)
+  return (now == block_state::live || now == block_state::live_reported) && has_valid_checksum(user)
              ? read_header(user).size
              : 0;
 }

@@ -10,25 +10,35 @@
 HOOKCHECK_DETAIL_BEGIN
 namespace guarded {
 
-[[noreturn]] inline void throw_bad_alloc() {
-#ifdef __cpp_exceptions
-  throw std::bad_alloc{};
-#else
-  std::abort();
-#endif
-}
+/// The C++ runtime that this code is linked with. The preloaded guard has another such type.
+struct own_runtime {
+  static std::new_handler new_handler(bool /*may_throw*/) { return std::get_new_handler(); }
 
-/// Calls the new-handler and `attempt` in turn. Null if there is no handler, or no use for one.
-template <class Attempt>
-void* retry_with_new_handler(Attempt attempt) {
-  void* memory = nullptr;
-  while (memory == nullptr && errno != EINVAL) {
-    const std::new_handler handler = std::get_new_handler();
-    if (handler == nullptr) break;
-    handler();
-    memory = attempt();
+  [[noreturn]] static void throw_bad_alloc() {
+#ifdef __cpp_exceptions
+    throw std::bad_alloc{};
+#else
+    std::abort();
+#endif
   }
-  return memory;
+
+  /// The operator that is to serve the call in place of the guard's, or null.
+  template <bool IsArray, class Result, class... Arguments>
+  static constexpr auto unguarded() -> Result (*)(Arguments...) {
+    return nullptr;
+  }
+};
+
+/// Calls the new-handler and `attempt` in turn, and then throws if it may.
+template <class Runtime, class Attempt>
+void* retry_with_new_handler(bool may_throw, Attempt attempt) {
+  while (const std::new_handler handler =
+             errno == EINVAL ? nullptr : Runtime::new_handler(may_throw)) {
+    handler();
+    if (void* memory = attempt()) return memory;
+  }
+  if (may_throw) Runtime::throw_bad_alloc();
+  return nullptr;
 }
 
 }  // namespace guarded

@@ -1,45 +1,61 @@
 // The bodies of the replaced `operator new` and `operator delete`.
 #pragma once
 
+#include <type_traits>
+
 #include "entries.hpp"
 #include "new_handler.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
+
 namespace guarded {
 
-[[gnu::noinline, gnu::cold]] inline void* new_after_failure(std::size_t size, std::size_t alignment,
-                                                            origin from, address site) {
-  return retry_with_new_handler([=] {
-    return allocate_slowly(own_slot(), {size, alignment, from}, site);
-  });
+/// The argument of that type among an operator's later ones.
+template <class Wanted, class... Rest>
+constexpr std::size_t argument_or(std::size_t value, [[maybe_unused]] const Rest&... rest) {
+  [[maybe_unused]] const auto take = [&value](const auto& argument) {
+    if constexpr (std::is_same_v<decltype(argument), const Wanted&>)
+      value = static_cast<std::size_t>(argument);
+  };
+  (take(rest), ...);
+  return value;
 }
 
-[[gnu::always_inline]] inline void* new_or_throw(std::size_t size, std::size_t alignment,
-                                                 origin from, address site) {
-  void* memory = allocate_for(own_slot(), size, alignment, from, false, site);
-  if (memory == nullptr) memory = new_after_failure(size, alignment, from, site);
-  if (memory == nullptr) throw_bad_alloc();
-  return memory;
-}
-
-inline void* new_or_null(std::size_t size, std::size_t alignment, origin from,
-                         address site) noexcept {
-  if (void* memory = allocate_for(own_slot(), size, alignment, from, false, site)) return memory;
+template <class Runtime>
+[[gnu::noinline, gnu::cold]] void* new_after_failure(const request& wanted, bool may_throw,
+                                                     address site) {
+  const auto attempt = [&] { return allocate_at_depth(own_slot(), wanted, site); };
 #ifdef __cpp_exceptions
   try {
-    return new_after_failure(size, alignment, from, site);
+    if (!may_throw) return retry_with_new_handler<Runtime>(false, attempt);
   } catch (...) {
     return nullptr;
   }
-#else
-  return new_after_failure(size, alignment, from, site);
 #endif
+  return retry_with_new_handler<Runtime>(may_throw, attempt);
 }
 
-[[gnu::always_inline]] inline void delete_block(void* memory, origin from, std::size_t size,
-                                                std::size_t alignment, address site) noexcept {
-  release_for(own_slot(), memory, {from, size, alignment}, site);
+template <class Runtime, origin From, class... Rest>
+[[gnu::always_inline]] inline void* replaced_new(address site, std::size_t size, Rest... rest) {
+  if (auto* other =
+          Runtime::template unguarded<From == origin::array_new, void*, std::size_t, Rest...>())
+    return other(size, rest...);
+  const std::size_t alignment = argument_or<std::align_val_t>(least_alignment, rest...);
+  if (void* memory = allocate_for(own_slot(), size, alignment, From, false, site)) return memory;
+  constexpr bool may_throw = !(std::is_same_v<Rest, const std::nothrow_t*> || ...);
+  return new_after_failure<Runtime>({size, alignment, From}, may_throw, site);
+}
+
+template <class Runtime, origin From, class... Rest>
+[[gnu::always_inline]] inline void replaced_delete(address site, void* memory, Rest... rest) {
+  if (auto* other = Runtime::template unguarded<From == origin::array_new, void, void*, Rest...>())
+    return other(memory, rest...);
+  release_for(own_slot(), memory,
+              {From, argument_or<std::size_t>(not_given, rest...),
+               argument_or<std::align_val_t>(least_alignment, rest...)},
+              site);
 }
 
 }  // namespace guarded
+
 HOOKCHECK_DETAIL_END

@@ -1,8 +1,6 @@
 // Holding freed blocks for a while, and checking them as they leave.
 #pragma once
 
-#include <sys/mman.h>
-
 #include "../blocks/backing.hpp"
 #include "../locks.hpp"
 #include "../report/evidence.hpp"
@@ -24,19 +22,19 @@ struct quarantine_limit {
 
 inline quarantine_limit limit_of(const process_state& state) {
   if (state.level == depth::thorough || state.under_memcheck)
-    return {general_slots - 64, std::size_t{16} << 20};
+    return {large_slots - 64, std::size_t{16} << 20};
   return {64, std::size_t{1} << 20};
 }
 
 /// Says why a block may not leave, unless it has been named before. Returns whether it did.
-[[gnu::noinline, gnu::cold]] inline bool detain(process_state& state, const general_entry& entry,
-                                                evidence& found) {
+[[gnu::noinline, gnu::cold]] inline bool keep_damaged(process_state& state,
+                                                      const large_entry& entry, evidence& found) {
   const address user = entry.it.user;
-  const phase now = state.blocks.phase_of(user);
-  if (now == phase::held_reported) return false;
-  if (now == phase::held) {
+  const block_state now = state.shadow.state_of(user);
+  if (now == block_state::freed_reported) return false;
+  if (now == block_state::quarantined) {
     found = damage_after_free(state, entry.it, entry.freed_at);
-    set_phase(state.blocks.find(user), user, phase::held_reported);
+    set_state(state.shadow.find(user), user, block_state::freed_reported);
   } else {  // two threads freed it at the same moment, and the other's entry has left already
     found = evidence_of(violation_kind::double_free, entry.it, user);
     found.freed_at = entry.freed_at;
@@ -47,26 +45,26 @@ inline quarantine_limit limit_of(const process_state& state) {
 
 [[gnu::always_inline]] inline bool may_leave(const small_entry& entry) {
   const word canary = canary_for(entry.user);
-  return has_phase(entry.mark, entry.user, phase::held) &&
+  return has_state(entry.shadow, entry.user, block_state::quarantined) &&
          has_poisoned_ends(entry.user, entry.size) &&
          ((peek(entry.user - canary_size) ^ canary) | (peek(entry.user + entry.size) ^ canary)) ==
              0;
 }
 
 /// Takes the oldest small block out for good, if it is the damaged one.
-[[gnu::noinline, gnu::cold]] inline void detain_small(thread_record& record) {
+[[gnu::noinline, gnu::cold]] inline void keep_damaged_small(thread_record& record) {
   process_state& state = *record.process;
   evidence found;
   {
-    const holding quarantine{state, record.lock};
+    const lock_guard quarantine{state, record.lock};
     const std::size_t first = record.small_removed;
     if (first == load(record.small_added)) return;
     const small_entry entry = record.small[first % small_slots];
     if (may_leave(entry)) return;
     store(record.small_removed, first + 1);
-    const bool is_there = has_phase(entry.mark, entry.user, phase::held);
-    if (!detain(state, {is_there ? block_of(entry) : unknown_block(entry.user), entry.freed_at},
-                found))
+    const bool is_there = has_state(entry.shadow, entry.user, block_state::quarantined);
+    if (!keep_damaged(
+            state, {is_there ? block_of(entry) : unknown_block(entry.user), entry.freed_at}, found))
       return;
   }
   report(state, found);
@@ -78,20 +76,20 @@ inline quarantine_limit limit_of(const process_state& state) {
   std::size_t count = 0;
   std::size_t wanted = 0;
   {
-    const holding quarantine{state, record.lock};
+    const lock_guard quarantine{state, record.lock};
     const std::size_t first = record.small_removed;
     wanted = smaller(small_batch, load(record.small_added) - first);
     for (; count < wanted; ++count) {
       const small_entry entry = record.small[(first + count) % small_slots];
       if (!may_leave(entry)) break;
       store(record.small_removed, first + count + 1);
-      set_phase(entry.mark, entry.user, phase::released);
+      set_state(entry.shadow, entry.user, block_state::released);
       leaving[count] = entry.user - header_size;
     }
   }
-  if (count != wanted) detain_small(record);
+  if (count != wanted) keep_damaged_small(record);
   for (std::size_t index = 0; index < count; ++index)
-    state.beneath.free(pointer_at<void>(leaving[index]));
+    state.underlying.free(pointer_at<void>(leaving[index]));
 }
 
 inline std::size_t small_count(const thread_record& record) {
@@ -99,46 +97,47 @@ inline std::size_t small_count(const thread_record& record) {
 }
 
 /// Returns whether the quarantine is at its limit. The owner must then call `trim_small`.
-[[gnu::always_inline]] inline bool hold_small(thread_record& mine, const small_entry& entry) {
+[[gnu::always_inline]] inline bool quarantine_small(thread_record& mine, const small_entry& entry) {
   const std::size_t added = __atomic_load_n(&mine.small_added, __ATOMIC_RELAXED);
   mine.small[added % small_slots] = entry;
   poison_ends(entry.user, entry.size);
-  set_phase(entry.mark, entry.user, phase::held);
+  set_state(entry.shadow, entry.user, block_state::quarantined);
   store(mine.small_added, added + 1);
   return added + 1 - load(mine.small_removed) >= small_limit;
 }
 
 /// A hook may be running under the allocator's own lock, so its frees wait while there is a slot.
 inline void trim_small(thread_record& mine) {
-  const going_beneath call{mine};
+  const reentrancy_guard call{mine};
   while (small_count(mine) >= (call.is_nested() ? small_slots : small_limit)) evict_small(mine);
 }
 
 /// Lets the oldest blocks go until the rest is within `limit`, or only `spared` are left.
-[[gnu::noinline]] inline void evict_general(thread_record& record, quarantine_limit limit,
-                                            std::size_t spared) {
+[[gnu::noinline]] inline void evict_large(thread_record& record, quarantine_limit limit,
+                                          std::size_t spared) {
   process_state& state = *record.process;
-  const std::size_t added = load(record.general_added);  // what hooks free meanwhile can wait
+  const std::size_t added = load(record.large_added);  // what hooks free meanwhile can wait
   for (;;) {
-    general_entry entry{};
+    large_entry entry{};
     evidence found;
     bool leaves = false;
     bool is_news = false;
     {
-      const holding quarantine{state, record.lock};
-      const std::size_t count = added - smaller(added, record.general_removed);
-      if (count <= spared || (count <= limit.blocks && record.general_bytes <= limit.bytes)) return;
-      general_entry& oldest = record.general[record.general_removed % general_slots];
+      const lock_guard quarantine{state, record.lock};
+      const std::size_t count = added - smaller(added, record.large_removed);
+      if (count <= spared || (count <= limit.blocks && record.large_bytes <= limit.bytes)) return;
+      large_entry& oldest = record.large[record.large_removed % large_slots];
       entry = oldest;
-      store(record.general_removed, record.general_removed + 1);
-      record.general_bytes -= entry.it.size + entry.it.alignment;
+      store(record.large_removed, record.large_removed + 1);
+      record.large_bytes -= entry.it.size + entry.it.alignment;
       oldest = {};  // a leak checker would take it for a pointer to the next block at that address
 
       const private_access access;
-      const phase now = state.blocks.phase_of(entry.it.user);
-      leaves = now == phase::unreadable || (now == phase::held && is_untouched(state, entry.it));
-      if (leaves) set_phase(state.blocks.find(entry.it.user), entry.it.user, phase::released);
-      is_news = !leaves && detain(state, entry, found);
+      const block_state now = state.shadow.state_of(entry.it.user);
+      leaves = now == block_state::unreadable ||
+               (now == block_state::quarantined && is_untouched(state, entry.it));
+      if (leaves) set_state(state.shadow.find(entry.it.user), entry.it.user, block_state::released);
+      is_news = !leaves && keep_damaged(state, entry, found);
     }
     if (leaves) give_back(state, entry.it);
     if (is_news) report(state, found);
@@ -148,23 +147,23 @@ inline void trim_small(thread_record& mine) {
 inline void drop_inner_pages(const block& it) {
   const address begin = round_up(it.user + poisoned_end, page_size());
   const address end = (it.user + it.size - poisoned_end) & ~(page_size() - 1);
-  ::madvise(pointer_at<void>(begin), end - begin, MADV_DONTNEED);
+  discard_pages(begin, end - begin);
 }
 
 [[gnu::noinline, gnu::cold]] inline void skip_quarantine(process_state& state, const block& it) {
   {
-    const holding against_verify{state, state.lock};
-    set_phase(state.blocks.find(it.user), it.user, phase::released);
+    const lock_guard against_verify{state, state.lock};
+    set_state(state.shadow.find(it.user), it.user, block_state::released);
   }
   give_back(state, it);
 }
 
-inline void add_general(thread_record& mine, const block& it, address site) {
+inline void add_large(thread_record& mine, const block& it, address site) {
   process_state& state = *mine.process;
-  cell* mark = state.blocks.find(it.user);
-  const holding quarantine{state, mine.lock};
+  shadow_byte* shadow = state.shadow.find(it.user);
+  const lock_guard quarantine{state, mine.lock};
   // Marked before it is closed: the child of a `fork` may see the one without the other.
-  if (it.store == backing::pages) set_phase(mark, it.user, phase::unreadable);
+  if (it.store == backing::pages) set_state(shadow, it.user, block_state::unreadable);
   if (it.store != backing::pages || !close_pages(it)) {
     const private_access access;
     if (poisons_all(state)) {
@@ -172,33 +171,33 @@ inline void add_general(thread_record& mine, const block& it, address site) {
     } else {
       poison_ends(it.user, it.size);
     }
-    set_phase(mark, it.user, phase::held);
+    set_state(shadow, it.user, block_state::quarantined);
   }
-  mine.general[mine.general_added % general_slots] = {it, site};
-  mine.general_bytes += it.size + it.alignment;
-  store(mine.general_added, mine.general_added + 1);
+  mine.large[mine.large_added % large_slots] = {it, site};
+  mine.large_bytes += it.size + it.alignment;
+  store(mine.large_added, mine.large_added + 1);
 }
 
 /// The newest block stays however large it is, until the thread next frees such a block or asks for
 /// one. So it is watched, and yet the allocator has it back in time to use it again.
-inline void hold_general(thread_record& mine, const block& it, address site) {
+inline void quarantine_large(thread_record& mine, const block& it, address site) {
   process_state& state = *mine.process;
-  const going_beneath call{mine};
+  const reentrancy_guard call{mine};
   if (it.size > resident_size && (it.store == backing::pages || !poisons_all(state)))
     drop_inner_pages(it);
-  if (mine.general_added - load(mine.general_removed) < general_slots) {
-    add_general(mine, it, site);
+  if (mine.large_added - load(mine.large_removed) < large_slots) {
+    add_large(mine, it, site);
   } else {
     skip_quarantine(state, it);
   }
-  if (!call.is_nested()) evict_general(mine, limit_of(state), 1);
+  if (!call.is_nested()) evict_large(mine, limit_of(state), 1);
 }
 
 /// Memory has run out: every thread's quarantine gives back what it holds.
 [[gnu::noinline, gnu::cold]] inline void empty_quarantines(process_state& state) {
   for (thread_record* each = load(state.threads); each != nullptr; each = each->next) {
     for (std::size_t round = 0; round < small_slots / small_batch; ++round) evict_small(*each);
-    evict_general(*each, {0, 0}, 0);
+    evict_large(*each, {0, 0}, 0);
   }
 }
 

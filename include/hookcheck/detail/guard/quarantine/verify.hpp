@@ -13,23 +13,23 @@ namespace guarded {
 
 /// Whether the block is newly found damaged; it is then marked, to be named only once.
 inline bool examine(process_state& state, address user, evidence& found) {
-  const phase now = state.blocks.phase_of(user);
-  if (now != phase::live && now != phase::held) return false;
+  const block_state now = state.shadow.state_of(user);
+  if (now != block_state::live && now != block_state::quarantined) return false;
   const block it = read_header(user);
-  if (now == phase::live ? has_whole_guards(it) : is_untouched(state, it)) return false;
-  if (now == phase::live) {
+  if (now == block_state::live ? has_whole_guards(it) : is_untouched(state, it)) return false;
+  if (now == block_state::live) {
     found = damage_to_guards(user);
   } else {
-    const general_entry entry = recall(state, user);
+    const large_entry entry = find_block(state, user);
     found = entry.it.alignment != 0
                 ? damage_after_free(state, entry.it, entry.freed_at)
                 : evidence_of(violation_kind::use_after_free, entry.it, user - header_size);
   }
   // If the owner has freed it meanwhile, the next check of the quarantine names it.
-  cell expected = mark_of(user, now);
-  const cell reported =
-      mark_of(user, now == phase::live ? phase::live_reported : phase::held_reported);
-  return __atomic_compare_exchange_n(state.blocks.find(user), &expected, reported, false,
+  shadow_byte expected = shadow_for(user, now);
+  const shadow_byte reported = shadow_for(
+      user, now == block_state::live ? block_state::live_reported : block_state::freed_reported);
+  return __atomic_compare_exchange_n(state.shadow.find(user), &expected, reported, false,
                                      __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
 }
 
@@ -44,16 +44,16 @@ inline void flush_output() {
 [[gnu::noinline]] inline std::size_t verify_blocks(process_state& state, occasion when,
                                                    address site) {
   // `exit` may come from a signal handler that interrupted the guard, with a lock held.
-  const unsigned patience = when == occasion::exit ? 10000 : for_ever;
+  const unsigned attempts = when == occasion::exit ? 10000 : for_ever;
   std::size_t violations = 0;
   for (address user = 0;; ++violations) {
     evidence found;
     {
-      const standstill pause{state, patience};
+      const stop_the_world pause{state, attempts};
       if (!pause.holds()) return violations;
       const private_access access;
       do {
-        user = state.blocks.next_block(user + 32);
+        user = state.shadow.next_block(user + 32);
       } while (user != 0 && !examine(state, user, found));
     }
     if (user == 0) return violations;

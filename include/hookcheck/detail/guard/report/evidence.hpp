@@ -66,7 +66,7 @@ inline block unknown_block(address user) {
 
 [[gnu::noinline]] inline bool has_whole_guards(const block& it) {
   const word canary = canary_for(it.user);
-  return is_sealed(it.user) && peek(it.user - canary_size) == canary &&
+  return has_valid_checksum(it.user) && peek(it.user - canary_size) == canary &&
          is_filled(it.user + it.size, tail_of(it), canary);
 }
 
@@ -92,12 +92,12 @@ inline block unknown_block(address user) {
 
 /// For a live block whose guards are not whole.
 [[gnu::noinline, gnu::cold]] inline evidence damage_to_guards(address user) {
-  const bool sealed = is_sealed(user);
-  const block it = sealed ? read_header(user) : salvage_header(user);
+  const bool is_valid = has_valid_checksum(user);
+  const block it = is_valid ? read_header(user) : salvage_header(user);
   evidence found = evidence_of(violation_kind::underflow, it, user - header_size);
-  if (!note_damage(found, user - canary_size, canary_size, canary_for(user)) && sealed)
+  if (!note_damage(found, user - canary_size, canary_size, canary_for(user)) && is_valid)
     return overflow_of(it);
-  found.may_go_on = !sealed;
+  found.may_go_on = !is_valid;
   return found;
 }
 
@@ -125,18 +125,18 @@ inline bool poisons_all(const process_state& state) { return state.level == dept
 
 /// The entry's size holds even if the header has been overwritten since.
 [[gnu::noinline, gnu::cold]] inline block block_of(const small_entry& entry) {
-  block it = is_sealed(entry.user) ? read_header(entry.user) : unknown_block(entry.user);
+  block it = has_valid_checksum(entry.user) ? read_header(entry.user) : unknown_block(entry.user);
   it.size = entry.size;
   it.alignment = least_alignment;
   return it;
 }
 
-/// The quarantined block that `matches`, or one whose `user` is 0. Needs a standstill.
+/// The quarantined block that `matches`, or one whose `user` is 0. The world must be stopped.
 template <class Match>
-general_entry find_in_quarantine(const process_state& state, Match matches) {
+large_entry find_in_quarantine(const process_state& state, Match matches) {
   for (const thread_record* each = load(state.threads); each != nullptr; each = each->next) {
-    for (std::size_t at = each->general_removed; at != each->general_added; ++at) {
-      if (matches(each->general[at % general_slots].it)) return each->general[at % general_slots];
+    for (std::size_t at = each->large_removed; at != each->large_added; ++at) {
+      if (matches(each->large[at % large_slots].it)) return each->large[at % large_slots];
     }
     const std::size_t end = load(each->small_added);
     for (std::size_t at = each->small_removed; at != end; ++at) {
@@ -147,16 +147,18 @@ general_entry find_in_quarantine(const process_state& state, Match matches) {
   return {};
 }
 
-/// All that is known of a block in the registry. Needs a standstill.
-[[gnu::noinline, gnu::cold]] inline general_entry recall(const process_state& state, address user) {
-  const phase now = state.blocks.phase_of(user);
-  if (now != phase::live && now != phase::live_reported) {
-    const general_entry entry =
+/// All that is known of a block in the shadow map. The world must be stopped.
+[[gnu::noinline, gnu::cold]] inline large_entry find_block(const process_state& state,
+                                                           address user) {
+  const block_state now = state.shadow.state_of(user);
+  if (now != block_state::live && now != block_state::live_reported) {
+    const large_entry entry =
         find_in_quarantine(state, [=](const block& it) { return it.user == user; });
     if (entry.it.user != 0) return entry;
   }
-  const bool readable = now != phase::unreadable && now != phase::released && now != phase::unknown;
-  return {readable && is_sealed(user) ? read_header(user) : unknown_block(user), 0};
+  const bool readable =
+      now != block_state::unreadable && now != block_state::released && now != block_state::unknown;
+  return {readable && has_valid_checksum(user) ? read_header(user) : unknown_block(user), 0};
 }
 
 /// How far before an address the block that holds it can begin.
@@ -165,11 +167,13 @@ inline std::size_t reach_of(const process_state& state) {
 }
 
 /// A long overflow runs on into the header of the next block. If that is what broke the header at
-/// `user`, this is the block at fault; otherwise its `user` is 0. Needs a standstill.
+/// `user`, this is the block at fault; otherwise its `user` is 0. The world must be stopped.
 [[gnu::noinline, gnu::cold]] inline evidence overflow_into(const process_state& state,
                                                            address user) {
-  const address before = state.blocks.previous_block(user - header_size, reach_of(state));
-  if (before == 0 || state.blocks.phase_of(before) != phase::live || !is_sealed(before)) return {};
+  const address before = state.shadow.previous_block(user - header_size, reach_of(state));
+  if (before == 0 || state.shadow.state_of(before) != block_state::live ||
+      !has_valid_checksum(before))
+    return {};
   const evidence found = overflow_of(read_header(before));
   return found.may_go_on && user - (before + found.it.size) < page_size() ? found : evidence{};
 }

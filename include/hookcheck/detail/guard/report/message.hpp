@@ -1,60 +1,66 @@
 // Text in a fixed buffer: a report must come out when neither the heap nor the kernel gives memory.
 #pragma once
 
-#include <cstring>
-
 #include "../../sys/output.hpp"
-#include "../../sys/text.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
+
 namespace guarded {
 
 /// What does not fit is dropped.
 class message {
  public:
-  /// Each `{}` of `pattern` takes one of `values`.
+  message() = default;
+  message(const message&) = delete;
+  message& operator=(const message&) = delete;
+
   [[gnu::noinline, gnu::cold]] message& add(const char* pattern, pieces values = {}) {
-    const piece* value = values.begin();
-    for (; *pattern != 0; ++pattern) {
-      if (pattern[0] != '{' || value == values.end()) {
-        put(*pattern);
-        continue;
-      }
-      put(*value++);
-      ++pattern;
-    }
+    out_.add(pattern, values);
     return *this;
   }
 
-  const char* c_str() const { return letters_; }
+  /// A zero follows it.
+  text result() const { return {letters_, out_.result().size()}; }
 
   void print() const {
     const errno_keeper keeper;
-    write_all(STDERR_FILENO, text{letters_, size_});
+    write_all(STDERR_FILENO, result());
   }
 
  private:
-  void put(char letter) {
-    if (size_ + 1 < sizeof letters_) letters_[size_++] = letter;
-  }
-
-  void put(const piece& value) {
-    if (value.base == 0) {
-      for (std::size_t at = 0; at < value.number; ++at) put(value.data[at]);
-      return;
-    }
-    if (value.base == 16) {
-      put('0');
-      put('x');
-    }
-    std::uint64_t unit = 1;
-    while (value.number / unit >= value.base) unit *= value.base;
-    for (; unit != 0; unit /= value.base) put("0123456789abcdef"[value.number / unit % value.base]);
-  }
-
   char letters_[3072] = {};
+  writer out_{letters_, sizeof letters_};
+};
+
+/// A headline without a label, and the rows below it.
+class violation_rows {
+ public:
+  struct row {
+    text label;
+    text value;
+  };
+
+  [[gnu::noinline, gnu::cold]] void start(const char* label, const char* pattern = "",
+                                          pieces values = {}) {
+    rows_[size_++] = {label, {all_.result().end(), 0}};
+    add(pattern, values);
+  }
+
+  /// Goes on with the last row.
+  [[gnu::noinline, gnu::cold]] void add(const char* pattern, pieces values = {}) {
+    text& value = rows_[size_ - 1].value;
+    value = {value.data(),
+             static_cast<std::size_t>(all_.add(pattern, values).result().end() - value.data())};
+  }
+
+  range<row> all() const { return {rows_, size_}; }
+
+ private:
+  message all_;
+  row rows_[8];
   std::size_t size_ = 0;
 };
 
 }  // namespace guarded
+
 HOOKCHECK_DETAIL_END

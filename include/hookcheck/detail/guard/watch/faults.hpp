@@ -1,7 +1,7 @@
 // Telling a fault on a guard page from any other, which is passed on.
 #pragma once
 
-#include "../../sys/signals.hpp"
+#include "../../arch/registers.hpp"
 #include "../locks.hpp"
 #include "../report/evidence.hpp"
 #include "../report/report.hpp"
@@ -13,9 +13,9 @@ namespace guarded {
 /// Whether `where` lies in pages that the guard has closed.
 [[gnu::noinline, gnu::cold]] inline bool explain_fault(process_state& state, address where,
                                                        evidence& found) {
-  const standstill pause{state, 10000};  // the fault may have come with a lock held
+  const stop_the_world pause{state, 10000};  // the fault may have come with a lock held
   if (!pause.holds()) return false;
-  const general_entry freed = find_in_quarantine(state, [=](const block& it) {
+  const large_entry freed = find_in_quarantine(state, [=](const block& it) {
     return it.store == backing::pages && where >= it.base &&
            where < guard_page_of(it) + page_size();
   });
@@ -24,9 +24,9 @@ namespace guarded {
     found.freed_at = freed.freed_at;
     return true;
   }
-  const address user = state.blocks.previous_block(where, reach_of(state));
+  const address user = state.shadow.previous_block(where, reach_of(state));
   if (user == 0 || !can_read_byte(user - header_size)) return false;
-  const block it = recall(state, user).it;
+  const block it = find_block(state, user).it;
   found = evidence_of(violation_kind::overflow, it, where);
   return it.store == backing::pages && where - guard_page_of(it) < page_size();
 }
@@ -58,11 +58,11 @@ namespace guarded {
   pass_fault_on(state.faults.displaced[level], number, info, context);
 }
 
-/// Puts the guard's handler first, again if need be: the Fortran runtime and UCX overwrite it.
+/// Puts the guard's handler first, again if need be: runtimes and network libraries overwrite it.
 inline void watch_faults(process_state& state) {
   put_first(state.faults, entries_of<handle_fault>(), SIGSEGV,
             [](std::size_t /*level*/, const struct sigaction& /*present*/) {
-              return taking::on_same_stack;
+              return placement::on_same_stack;
             });
 }
 

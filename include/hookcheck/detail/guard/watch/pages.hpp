@@ -1,24 +1,12 @@
 // Blocks that end at a guard page, for depth `thorough`.
-//
-// Memory that the program is given comes and goes through the `mmap` and `munmap` of libc, never a
-// raw system call: a registration cache that hooks them has to hear of it.
 #pragma once
 
-#include <sys/mman.h>
-
-#include "../../sys/process.hpp"
+#include "../../sys/program_pages.hpp"
 #include "../report/message.hpp"
 #include "../state.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 namespace guarded {
-
-/// Zeroed pages for the program, or 0.
-inline address map_visibly(std::size_t size) {
-  const address pages =
-      address_of(::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  return pages == ~address{0} ? 0 : pages;
-}
 
 inline std::size_t mapping_limit() {
   char digits[24] = {};
@@ -31,7 +19,7 @@ inline std::size_t mapping_limit() {
 /// A block takes two mappings, and half of all that the kernel allows are left to the program.
 [[gnu::noinline, gnu::cold]] inline page_budget initial_page_budget() {
   const std::size_t address_space = smaller(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA));
-  return {mapping_limit() / 4, smaller(std::size_t{256} << 20, address_space / 8), 0, 0, false};
+  return {mapping_limit() / 4, smaller(std::size_t{256} << 20, address_space / 8), 0, 0, {}};
 }
 
 inline address guard_page_of(const block& it) { return round_up(it.user + it.size, page_size()); }
@@ -81,22 +69,22 @@ inline void refund_pages(page_budget& budget, const block& it) {
     return false;
   }
   it.user = round_up(it.base + span - body, it.alignment);
-  if (::mprotect(pointer_at<void>(guard_page_of(it)), page, PROT_NONE) != 0) {
-    ::munmap(pointer_at<void>(it.base), mapped);
+  if (!protect_pages(guard_page_of(it), page)) {
+    unmap_visibly(it.base, mapped);
     return go_without_pages(budget, it, "the kernel allows no more mappings");
   }
   const address end = guard_page_of(it) + page;
-  if (end != it.base + mapped) ::munmap(pointer_at<void>(end), it.base + mapped - end);
+  if (end != it.base + mapped) unmap_visibly(end, it.base + mapped - end);
   it.store = backing::pages;
   return true;
 }
 
 inline bool close_pages(const block& it) {
-  return ::mprotect(pointer_at<void>(it.base), guard_page_of(it) - it.base, PROT_NONE) == 0;
+  return protect_pages(it.base, guard_page_of(it) - it.base);
 }
 
 inline void return_pages(page_budget& budget, const block& it) {
-  ::munmap(pointer_at<void>(it.base), guard_page_of(it) + page_size() - it.base);
+  unmap_visibly(it.base, guard_page_of(it) + page_size() - it.base);
   refund_pages(budget, it);
 }
 

@@ -1,9 +1,7 @@
 // Who listens to UCM, and whether UCM hears.
 #pragma once
 
-#include "../layers/known.hpp"
-#include "../model/queries.hpp"
-#include "test_unmap.hpp"
+#include "recognise.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -54,18 +52,24 @@ __attribute__((no_sanitize_address, no_sanitize_thread)) inline const ucm_handle
 }
 
 /// The ring's head and UCM's own handlers lie inside the library; those of clients are on the heap.
-inline void read_ucm_clients(const snapshot& process, const ucm_handler& start, listener& ear) {
+inline void read_ucm_clients(const snapshot& process, const ucm_handler& start, listener& ucm) {
   for (const ucm_handler* handler = start.next; handler != &start; handler = handler->next) {
-    if (object_at(process, address_of(handler)) == ear.owner || handler->priority == trial_priority)
+    if (object_at(process, address_of(handler)) == ucm.owner || handler->priority == trial_priority)
       continue;
-    if ((handler->events & ucm_event_device_allocation) != 0) ear.tracks_devices = true;
+    if ((handler->events & ucm_event_device_allocation) != 0) ucm.tracks_devices = true;
     if ((handler->events & (ucm_event_vm_unmapped | ucm_event_munmap)) == 0) continue;
-    ear.depended_on = true;
-    ear.client = object_at(process, address_of(handler->callback));
+    const object* client = object_at(process, address_of(handler->callback));
+    ucm.depended_on = true;
+    ucm.client = client != nullptr && starts_with(client->name, "libucs") ? nullptr : client;
   }
 }
 
-inline void probe_ucm(snapshot& process, arena& memory, const object& ucm) {
+inline void on_ucm_unmap(int /*type*/, const void* event, void* watched) {
+  const auto* pages = static_cast<const address*>(event);  // start, size
+  static_cast<watch*>(watched)->notice(pages[0], pages[1]);
+}
+
+inline void listen_to_ucm(snapshot& process, arena& memory, const object& ucm, unmap_trial* trial) {
   using lock_call = void();
   using ring_call = void(ucm_handler*);
   auto* enter = pointer_at<lock_call>(find_address(ucm.image, "ucm_event_enter"));
@@ -79,28 +83,20 @@ inline void probe_ucm(snapshot& process, arena& memory, const object& ucm) {
                     "its list of handlers is not laid out as in UCX 1.5 to 1.22");
     return;
   }
-  listener ear{};
-  ear.owner = &ucm;
+  listener made{};
+  made.owner = &ucm;
   enter();
-  read_ucm_clients(process, *ring, ear);
+  read_ucm_clients(process, *ring, made);
   leave();
-  if (ear.depended_on || is_live(process, ucm)) {
-    watch eye{};
-
-    ucm_handler own{nullptr,
-                    nullptr,
-                    ucm_event_vm_unmapped,
-                    trial_priority,
-                    [](int, const void* event, void* argument) {
-                      const auto* range = static_cast<const address*>(event);  // start, size
-                      static_cast<watch*>(argument)->notice(range[0], range[1]);
-                    },
-                    &eye};
+  if (made.depended_on || is_live(process, ucm)) {
+    watch watched{};
+    ucm_handler own{nullptr,        nullptr,      ucm_event_vm_unmapped,
+                    trial_priority, on_ucm_unmap, &watched};
     add(&own);
-    try_unmaps(process, memory, ear, eye);
+    trial(process, memory, made, watched);
     remove(&own);
   }
-  process.listeners.push(memory, ear);
+  process.listeners.push(memory, made);
 }
 
 HOOKCHECK_DETAIL_COLD_END

@@ -4,11 +4,10 @@
 #include <unistd.h>
 
 #include "../sys/process.hpp"
-#include "report/message.hpp"
-#include "state.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+
+enum class depth : unsigned char { on, thorough, off };
 
 /// The loader and `.preinit_array` can allocate before libc has set `environ`.
 template <std::size_t Size>
@@ -31,24 +30,17 @@ text initial_setting(char (&value)[Size]) {
   return {};
 }
 
-[[gnu::noinline, gnu::cold]] inline depth chosen_depth() {
-  if (is_privileged()) return depth::on;
-  char buffer[64];
+struct depth_setting {
+  depth level;
+  text bad_value;  ///< for which `level` is `on`
+};
+
+[[gnu::noinline, gnu::cold]] inline depth_setting read_depth(char (&buffer)[64]) {
+  if (is_privileged()) return {depth::on, {}};
   const text value = ::environ != nullptr ? variable("HOOKCHECK_GUARD") : initial_setting(buffer);
-  if (same(value, "thorough")) return depth::thorough;
-  if (same(value, "off")) return depth::off;
-  if (!value.empty() && !same(value, "on")) {
-    char shown[64];
-    const std::size_t length = smaller(value.size(), sizeof shown);
-    for (std::size_t at = 0; at < length; ++at)
-      shown[at] = value[at] >= ' ' && value[at] <= '~' ? value[at] : '?';
-    message{}
-        .add("hookcheck: HOOKCHECK_GUARD={} is not one of on, thorough and off; using on\n",
-             {text{shown, length}})
-        .print();
-  }
-  return depth::on;
+  if (same(value, "thorough")) return {depth::thorough, {}};
+  if (same(value, "off")) return {depth::off, {}};
+  return {depth::on, same(value, "on") ? text{} : value};
 }
 
-}  // namespace guarded
 HOOKCHECK_DETAIL_END

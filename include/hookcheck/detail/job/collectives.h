@@ -1,0 +1,18 @@
+/* What the job check needs of MPI, which hookcheck never links: the program lends it its own.
+ * Programs that are already built fill this record, so it never changes. */
+#ifndef HOOKCHECK_DETAIL_COLLECTIVES_H
+#define HOOKCHECK_DETAIL_COLLECTIVES_H
+
+struct hookcheck_detail_ranks;
+
+struct hookcheck_detail_collectives {
+  struct hookcheck_detail_ranks* context;
+  int rank;
+  int size; /* 0 unless MPI is running */
+  void (*maximum)(struct hookcheck_detail_ranks*, int* values, int count);
+  void (*broadcast)(struct hookcheck_detail_ranks*, void* bytes, int size, int root);
+  /* To rank 0, in rank order, so that ranges join before any is cut. */
+  void (*reduce)(struct hookcheck_detail_ranks*, void* mine, void* all, int size);
+};
+
+#endif

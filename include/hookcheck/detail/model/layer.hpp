@@ -1,0 +1,141 @@
+// All that is known of one library. `layers/` has one such descriptor in each file.
+#pragma once
+
+#include "../stack/frame.hpp"
+#include "result.hpp"
+#include "version.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+
+struct layer;
+struct listener;
+struct object;
+struct snapshot;
+struct watch;
+
+/// Why a cure is asked of a layer.
+enum class purpose : unsigned char {
+  unpatch,         ///< it has overwritten a function, and must not
+  share_hooks,     ///< it has taken the hooks of `other`
+  hear_otherwise,  ///< its own hooks were taken
+  drop_cache,      ///< the same, and nothing else helps
+  remove_heap,
+  stay_loaded,  ///< a hook dangles; all layers are asked, since its owner is gone
+  align,
+  track_devices,
+  caveat,  ///< on the cures for its heap
+  avoid_crash,
+  answer_warning,
+};
+
+struct remedy {
+  purpose goal;
+  cure offer;
+  unsigned since = 0;  ///< the first release in which it works
+  /// Whether it suits this process. It may rewrite the cure.
+  bool (*fits)(const snapshot&, const object* other, cure&, arena&) = nullptr;
+};
+
+/// A fault that is documented upstream.
+struct defect {
+  entry_id entry;        ///< the layer's hook must be on this function
+  unsigned fixed_in;     ///< the first sound release; 0 if no fix is known
+  const layer* partner;  ///< must be live too, unless null
+  severity level;
+  const char* summary;
+  const char* risk;
+  const char* reference;
+  cure offer;
+};
+
+/// Patterns for `matches`.
+struct frame_pattern {
+  text files;
+  text functions;
+};
+
+/// A part of a layer that can be left out.
+struct component {
+  text title;  ///< empty if there is none
+  cure leave_out;
+  bool copies_messages;
+};
+
+/// How a layer shows in a backtrace or a log, where only names are left of it. Messages have `|`
+/// between them, the longer of two that start alike first.
+struct crash_signs {
+  text title;
+  bool is_hook;  ///< it comes into a process unasked, unlike an ordinary allocator
+
+  bool has_no_checks;
+  frame_pattern code;  ///< of its allocator or hook
+  text sources;        ///< the same by parts of paths, with spaces between them
+  text hosts;          ///< the libraries that hold that code among other things
+  text plugins;  ///< files of its own that are no programs, even where a tool cuts off the ".so"
+  text heap_functions;      ///< within a hook, those of its own allocator
+  frame_pattern handler;    ///< its signal handler, which only prints
+  frame_pattern runtime;    ///< code that only does what its caller asks
+  frame_pattern transport;  ///< code that works for an MPI component
+  frame_pattern notorious;  ///< code that people suspect on sight
+  text aborts;              ///< the functions by which it ends a process
+  text asserts;             ///< those of them that tell of a failed assertion
+  text diagnostics;         ///< what its allocator prints when it finds damage
+  text reports;             ///< what a checker calls the heap bugs that its own report shows
+  text warnings;            ///< what is printed about its hooks
+  /// The component that the frame is in. `own` is the first frame that is no runtime code.
+  component (*component_of)(const frame& one, const frame& own, arena&);
+};
+
+/// Gives up a test page by each route, and records whether `watch` was told.
+using unmap_trial = void(const snapshot&, arena&, listener&, watch&);
+
+/// Whatever does not apply is zero.
+struct layer {
+  const char* id;
+  const char* name;
+
+  // An object is the layer if it defines `symbol`, or if it `matches`.
+  const char* symbol;
+  bool (*matches)(const object&);
+  bool (*is_embedded_in)(const object&);  ///< a hidden copy, once the object's imports are known
+  version (*version_of)(const snapshot&, const object&, arena&);
+  const char* library;  ///< how an allocator's own file name starts
+  text settings;        ///< the variables that steer it; a report shows these and no others
+  range<entry_point> entry_points;
+
+  bool has_heap;          ///< else it is judged by trial, like an object that we do not know
+  bool has_glibc_chunks;  ///< so that glibc measures its blocks rightly
+  bool unmaps_by_system_call;
+  bool is_legacy_mpi_heap;
+  bool is_emulator;      ///< it runs the whole process, and cannot be sent a forged fault
+  text exclusive_files;  ///< patterns of libraries that allow no `malloc` in front of theirs
+  bool (*replaces_every_heap)(const object&);
+  /// The entry point that it calls, through its own slot, to serve `entry`; or null.
+  entry_id (*forward)(const object&, entry_id entry);
+
+  bool never_chains;              ///< it overwrites a hook without a thought for who had it before
+  const char* driver_allocation;  ///< of a device: the entry point in which every allocation ends
+  const layer* device_hook_of;    ///< the listener that it tells of device allocations
+  void (*observe)(snapshot&, arena&, const object&);  ///< reads what else a rule needs of it
+  /// Subscribes, runs `trial`, and adds a listener or else an unchecked item.
+  void (*listen)(snapshot&, arena&, const object&, unmap_trial* trial);
+  text (*describe)(const snapshot&, const layer&, arena&);  ///< a row for the report, under its id
+  text (*rule_out)(const snapshot&, const layer&,
+                   arena&);  ///< a well-known conflict that cannot be here
+
+  range<remedy> remedies;
+  range<defect> defects;
+  crash_signs signs;
+};
+
+constexpr layer named_layer(const char* id, const char* name) {
+  layer it{};
+  it.id = id;
+  it.name = name;
+  it.signs.title = name;
+  return it;
+}
+
+inline constexpr layer no_layer{};
+
+HOOKCHECK_DETAIL_END

@@ -1,0 +1,53 @@
+// From the process to a snapshot.
+#pragma once
+
+#include "../observe/host.hpp"
+#include "../observe/objects.hpp"
+#include "../sys/loader.hpp"
+#include "binding.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+
+inline void trace_routes(snapshot& process, arena& memory, hop_tracer& tracer) {
+  if (process.libc == nullptr) {
+    return leave_unchecked(process, memory, "routes, heaps and alignment",
+                           "this is a static executable, whose calls go through no slots");
+  }
+  if (has_other_namespaces(process.objects[0].image)) {
+    leave_unchecked(process, memory, "libraries in other link namespaces",
+                    "dlmopen or LD_AUDIT keeps them out of sight");
+  }
+  route_builder routes{process, memory, tracer};
+  prime_glibc(process, routes);
+  routes.trace();
+  bind_lazy_slots(process, memory, routes);
+  routes.finish();
+  for (const object& each : process.objects) {
+    if (layer_of(&each).observe != nullptr) each.kind->observe(process, memory, each);
+  }
+}
+
+inline void take_snapshot(snapshot& process, arena& memory, const loader_pause& loader) {
+  const auto read_objects = [&] {
+    observe_objects(process, memory, loader.holds());
+    if (memory.exhausted()) return;
+    hop_tracer tracer{process, memory};
+    trace_routes(process, memory, tracer);
+    observe_signals(process, memory, tracer);
+    for (const layer* kind : known_layers) {
+      if (kind->describe != nullptr)
+        process.host.layer_facts.push(memory, {kind->id, kind->describe(process, *kind, memory)});
+    }
+  };
+  if (under_memory_sanitizer) {
+    leave_unchecked(process, memory, "routes, heaps and alignment",
+                    "MemorySanitizer takes the loader's data for uninitialised");
+  } else if (loader.holds()) {
+    read_objects();
+  } else {
+    with_objects_mapped(read_objects);
+  }
+  observe_host(process, memory);
+}
+
+HOOKCHECK_DETAIL_END

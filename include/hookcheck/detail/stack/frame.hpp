@@ -1,0 +1,24 @@
+// One frame of a backtrace, from a process or from a log.
+#pragma once
+
+#include "../sys/text.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+
+/// Whatever is not known is empty or 0.
+struct frame {
+  text object;  ///< a path
+  text function;
+  text source;  ///< "file.c:12"
+  address instruction;
+  address in_object;
+  address in_function;
+};
+
+inline text library_of(const frame& one) { return file_name(one.object); }
+inline bool share_library(const frame& one, const frame& other) {
+  return same(library_of(one), library_of(other));
+}
+inline bool is_anonymous(const frame& one) { return one.object.empty() && one.function.empty(); }
+
+HOOKCHECK_DETAIL_END
