@@ -18,8 +18,7 @@
 #include "detail/guard/interpose/wrappers.hpp"
 #endif
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 [[gnu::always_inline]] inline void* allocate_or_throw(std::size_t size, std::size_t alignment) {
   void* memory = wrappers::allocate(size, alignment, false);
@@ -40,8 +39,7 @@ struct guarded_resource final : std::pmr::memory_resource {
 };
 #endif
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END
 
 HOOKCHECK_DETAIL_RELEASE_BEGIN
 namespace guard {

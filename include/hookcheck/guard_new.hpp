@@ -11,51 +11,33 @@
 #include "detail/guard/interpose/operators.hpp"
 
 #ifndef HOOKCHECK_DETAIL_RUNTIME
-#define HOOKCHECK_DETAIL_RUNTIME ::hookcheck::detail::guarded::own_runtime
+#define HOOKCHECK_DETAIL_RUNTIME own_runtime
 #endif
 
 // NOLINTBEGIN(misc-definitions-in-headers, bugprone-macro-parentheses): defining is the purpose
-#define HOOKCHECK_DETAIL_BODY(function, FROM, ...)                                    \
-  ::hookcheck::detail::guarded::function<HOOKCHECK_DETAIL_RUNTIME,                    \
-                                         ::hookcheck::detail::guarded::origin::FROM>( \
-      HOOKCHECK_DETAIL_CALLER, __VA_ARGS__)
+// clang-format off
 
-#define HOOKCHECK_DETAIL_OPERATORS(NEW, DELETE, FROM)                                            \
-  HOOKCHECK_DETAIL_REPLACEMENT void* NEW(std::size_t size) {                                     \
-    return HOOKCHECK_DETAIL_BODY(replaced_new, FROM, size);                                      \
-  }                                                                                              \
-  HOOKCHECK_DETAIL_REPLACEMENT void* NEW(std::size_t size, const std::nothrow_t& tag) noexcept { \
-    return HOOKCHECK_DETAIL_BODY(replaced_new, FROM, size, &tag);                                \
-  }                                                                                              \
-  HOOKCHECK_DETAIL_REPLACEMENT void* NEW(std::size_t size, std::align_val_t alignment) {         \
-    return HOOKCHECK_DETAIL_BODY(replaced_new, FROM, size, alignment);                           \
-  }                                                                                              \
-  HOOKCHECK_DETAIL_REPLACEMENT void* NEW(std::size_t size, std::align_val_t alignment,           \
-                                         const std::nothrow_t& tag) noexcept {                   \
-    return HOOKCHECK_DETAIL_BODY(replaced_new, FROM, size, alignment, &tag);                     \
-  }                                                                                              \
-  HOOKCHECK_DETAIL_REPLACEMENT void DELETE(void* memory) noexcept {                              \
-    HOOKCHECK_DETAIL_BODY(replaced_delete, FROM, memory);                                        \
-  }                                                                                              \
-  HOOKCHECK_DETAIL_REPLACEMENT void DELETE(void* memory, std::size_t size) noexcept {            \
-    HOOKCHECK_DETAIL_BODY(replaced_delete, FROM, memory, size);                                  \
-  }                                                                                              \
-  HOOKCHECK_DETAIL_REPLACEMENT void DELETE(void* memory, const std::nothrow_t& tag) noexcept {   \
-    HOOKCHECK_DETAIL_BODY(replaced_delete, FROM, memory, &tag);                                  \
-  }                                                                                              \
-  HOOKCHECK_DETAIL_REPLACEMENT void DELETE(void* memory, std::align_val_t alignment) noexcept {  \
-    HOOKCHECK_DETAIL_BODY(replaced_delete, FROM, memory, alignment);                             \
-  }                                                                                              \
-  HOOKCHECK_DETAIL_REPLACEMENT void DELETE(void* memory, std::size_t size,                       \
-                                           std::align_val_t alignment) noexcept {                \
-    HOOKCHECK_DETAIL_BODY(replaced_delete, FROM, memory, size, alignment);                       \
-  }                                                                                              \
-  HOOKCHECK_DETAIL_REPLACEMENT void DELETE(void* memory, std::align_val_t alignment,             \
-                                           const std::nothrow_t& tag) noexcept {                 \
-    HOOKCHECK_DETAIL_BODY(replaced_delete, FROM, memory, alignment, &tag);                       \
+// Defines an operator and its twin for arrays.
+#define HOOKCHECK_DETAIL_PAIR(result, name, parameters, ...) \
+  HOOKCHECK_DETAIL_ONE(result operator name parameters, name, scalar_new, __VA_ARGS__) \
+  HOOKCHECK_DETAIL_ONE(result operator name[] parameters, name, array_new, __VA_ARGS__)
+#define HOOKCHECK_DETAIL_ONE(head, name, from, ...) \
+  HOOKCHECK_DETAIL_REPLACEMENT head { \
+    using namespace hookcheck::detail::guarded; \
+    return replaced_##name<HOOKCHECK_DETAIL_RUNTIME, origin::from>(HOOKCHECK_DETAIL_CALLER, __VA_ARGS__); \
   }
 
-HOOKCHECK_DETAIL_OPERATORS(operator new, operator delete, scalar_new)
-HOOKCHECK_DETAIL_OPERATORS(operator new[], operator delete[], array_new)
+HOOKCHECK_DETAIL_PAIR(void*, new, (std::size_t size), size)
+HOOKCHECK_DETAIL_PAIR(void*, new, (std::size_t size, const std::nothrow_t& tag) noexcept, size, &tag)
+HOOKCHECK_DETAIL_PAIR(void*, new, (std::size_t size, std::align_val_t to), size, to)
+HOOKCHECK_DETAIL_PAIR(void*, new, (std::size_t size, std::align_val_t to, const std::nothrow_t& tag) noexcept, size, to, &tag)
+HOOKCHECK_DETAIL_PAIR(void, delete, (void* block) noexcept, block)
+HOOKCHECK_DETAIL_PAIR(void, delete, (void* block, std::size_t size) noexcept, block, size)
+HOOKCHECK_DETAIL_PAIR(void, delete, (void* block, const std::nothrow_t& tag) noexcept, block, &tag)
+HOOKCHECK_DETAIL_PAIR(void, delete, (void* block, std::align_val_t to) noexcept, block, to)
+HOOKCHECK_DETAIL_PAIR(void, delete, (void* block, std::size_t size, std::align_val_t to) noexcept, block, size, to)
+HOOKCHECK_DETAIL_PAIR(void, delete, (void* block, std::align_val_t to, const std::nothrow_t& tag) noexcept, block, to, &tag)
+
+// clang-format on
 // NOLINTEND(misc-definitions-in-headers, bugprone-macro-parentheses)
 #endif

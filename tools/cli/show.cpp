@@ -155,16 +155,12 @@ class collection {
     json_writer json{memory_};
     json.open_document("comparison");
     add_json_members(json, merged);
-    json.open("groups", '[');
-    for (const group& each : groups_) {
-      json.open("", '{');
+    json.objects("groups", groups_, [&](const group& each) {
       json.string("where", where(each.origins));
       json.literal("count", each.origins.size());
       json.strings("has", only_in(each, groups_[0]));
       json.strings("lacks", only_in(groups_[0], each));
-      json.close('}');
-    }
-    json.close(']');
+    });
     return json.close_document();
   }
 

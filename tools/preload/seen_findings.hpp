@@ -14,7 +14,7 @@ inline bool is_first_sighting(const hookcheck::finding& found) {
   using namespace hookcheck::detail;
   static char own_row[seen_row_size + 1];
   static char* const row = [] {
-    char* inherited = std::getenv(seen_variable);  // NOLINT(concurrency-mt-unsafe)
+    char* inherited = std::getenv(seen_variable);
     if (inherited != nullptr && std::strlen(inherited) == seen_row_size) return inherited;
     return static_cast<char*>(std::memset(own_row, '-', seen_row_size));
   }();

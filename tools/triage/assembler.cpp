@@ -114,7 +114,7 @@ crash_record* assembler::find_for_frame(const producer& by, const origin& from,
 
 void assembler::set_signal(crash_record& record, int number) {
   record.signal = number;
-  if (!hookcheck::detail::is_fatal_signal(number)) record.counts_as = record_kind::harmless;
+  if (!is_fatal_signal(number)) record.counts_as = record_kind::harmless;
   if (number != SIGABRT || record.by == &before_abort) return;
   origin same_rank;
   same_rank.rank = record.rank;

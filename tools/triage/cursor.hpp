@@ -11,8 +11,7 @@
 
 namespace triage {
 
-using hookcheck::detail::is_alphabetic;
-using hookcheck::detail::is_digit;
+using namespace hookcheck::detail;
 using std::string_view;
 
 enum class letter_class : unsigned char {

@@ -103,8 +103,8 @@ bool echoes(const group& later, const group& first) {
 int worth_of(const group& all) {
   const crash_record& record = all.record;
   const bool has_fault = all.fault_index < record.frames.size();
-  const bool blames_hook = record.saved != nullptr &&
-                           record.saved->made.kind == hookcheck::detail::verdict_kind::hook_layer;
+  const bool blames_hook =
+      record.saved != nullptr && record.saved->made.kind == verdict_kind::hook_layer;
   return (record.damage.empty() && !blames_hook ? 0 : 16) +
          (record.message == message_kind::dangling_hook || record.is_stack_overflow ? 16 : 0) +
          (record.message == message_kind::diagnostic && record.signal == 0 ? 16 : 0) +

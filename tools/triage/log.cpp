@@ -17,9 +17,8 @@ void append_utf8(std::string& to, std::uint32_t code) {
 }  // namespace
 
 std::string describe_foreign_file(string_view start, const std::string& path) {
-  hookcheck::detail::arena memory;
-  const std::string word =
-      path == "-" ? "FILE" : std::string{hookcheck::detail::shell_word(memory, path)};
+  arena memory;
+  const std::string word = path == "-" ? "FILE" : std::string{shell_word(memory, path)};
   if (start.size() >= EI_NIDENT + 2 && start.substr(0, SELFMAG) == ELFMAG) {
     const char type = start[start[EI_DATA] == ELFDATA2MSB ? EI_NIDENT + 1 : EI_NIDENT];
     return type == ET_CORE

@@ -74,9 +74,8 @@ long number_at(string_view text) {
 }
 
 std::size_t last_newline(string_view text) {
-  const void* found = ::memrchr(text.data(), '\n', text.size());
-  return found == nullptr ? string_view::npos
-                          : static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
+  const auto* found = static_cast<const char*>(::memrchr(text.data(), '\n', text.size()));
+  return found == nullptr ? string_view::npos : static_cast<std::size_t>(found - text.data());
 }
 
 bool take_prefix(reverse_cursor& back, origin& from) {

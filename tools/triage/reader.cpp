@@ -7,8 +7,6 @@
 
 namespace triage {
 
-namespace detail = hookcheck::detail;
-
 namespace {
 
 bool is_name_letter(char letter) {
@@ -65,9 +63,8 @@ std::string tidy_name(string_view raw) {
   std::string name;
   while (!raw.empty()) {
     const bool is_ascii = static_cast<unsigned char>(raw[0]) < 0x80;
-    const detail::character next = is_ascii
-                                       ? detail::character{static_cast<unsigned char>(raw[0]), 1}
-                                       : detail::first_character(raw);
+    const character next =
+        is_ascii ? character{static_cast<unsigned char>(raw[0]), 1} : first_character(raw);
     // Soft hyphens, spaces of no width and replacement marks come from archives and editors.
     const bool is_mark =
         next.code == 0xad || next.code == 0x200b || next.code == 0xfeff || next.code == 0xfffd;
@@ -91,7 +88,7 @@ std::string tidy_symbol(string_view raw) {
     static std::optional<detail::arena> memory;
     static unsigned uses = 0;
     if (uses++ % 1024 == 0) memory.emplace();
-    return std::string{detail::readable_name(*memory, name)};
+    return std::string{readable_name(*memory, name)};
   }
   for (const string_view spaced : {"operator new", "operator delete", "(anonymous namespace)"}) {
     if (name.find(spaced[0] == '(' ? "(anon" : "operator") == std::string::npos) continue;
@@ -213,7 +210,7 @@ void set_message(crash_record& record, const abort_message& said) {
 
 std::vector<abort_message> layers_messages(string_view crash_signs::*sort, message_kind kind) {
   std::vector<abort_message> all;
-  detail::for_each_message(sort, [&](const layer& speaker, string_view words) {
+  for_each_message(sort, [&](const layer& speaker, string_view words) {
     all.push_back({kind, &speaker, words});
   });
   return all;

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "assembler.hpp"
-#include "cursor.hpp"
 
 namespace triage {
 
@@ -72,8 +71,6 @@ std::string tidy_path(std::string raw);
 
 /// A symbol as `hookcheck::crash` would print it.
 std::string tidy_symbol(string_view raw);
-
-using hookcheck::detail::abort_message;
 
 /// The layers' messages of one sort.
 std::vector<abort_message> layers_messages(string_view crash_signs::*sort, message_kind kind);

@@ -4,13 +4,11 @@
 
 namespace triage {
 
-namespace detail = hookcheck::detail;
-
 namespace {
 
-void add_gaps(const crash_record& record, detail::crash_evidence& crash, detail::arena& memory) {
-  const auto lacks = [&](const char* pattern, detail::pieces values = {}) {
-    crash.missing.push(memory, detail::format(memory, pattern, values));
+void add_gaps(const crash_record& record, crash_evidence& crash, arena& memory) {
+  const auto lacks = [&](const char* pattern, pieces values = {}) {
+    crash.missing.push(memory, format(memory, pattern, values));
   };
   if (record.message == message_kind::hook_warning) return;
   if (record.signal == 0 && record.message == message_kind::none)
@@ -18,7 +16,7 @@ void add_gaps(const crash_record& record, detail::crash_evidence& crash, detail:
   if (record.counts_as == record_kind::fragment) {
     lacks("the start of the backtrace, where the fault is: the log is cut off");
   } else if (record.lost_frames != 0) {
-    lacks("{} within the backtrace", {detail::counted(memory, record.lost_frames, "frame")});
+    lacks("{} within the backtrace", {counted(memory, record.lost_frames, "frame")});
   }
   if (record.frames.empty()) {
     lacks(!record.script_place.empty()
@@ -30,14 +28,14 @@ void add_gaps(const crash_record& record, detail::crash_evidence& crash, detail:
               : "the backtrace: none was printed, or the log is cut off");
   } else if (!record.is_whole) {
     lacks("the rest of the backtrace, which is cut off after {}",
-          {detail::counted(memory, record.frames.size(), "frame")});
+          {counted(memory, record.frames.size(), "frame")});
   }
 }
 
 }  // namespace
 
-detail::crash_evidence evidence_of(const crash_record& record, detail::arena& memory) {
-  detail::crash_evidence crash{};
+crash_evidence evidence_of(const crash_record& record, arena& memory) {
+  crash_evidence crash{};
   crash.signal = record.signal;
   crash.frames.reserve(memory, record.frames.size());
   for (const log_frame& one : record.frames) {
@@ -61,9 +59,8 @@ detail::crash_evidence evidence_of(const crash_record& record, detail::arena& me
   return crash;
 }
 
-detail::verdict verdict_of(const crash_record& record, const detail::crash_evidence& crash,
-                           detail::arena& memory) {
-  return record.saved != nullptr ? record.saved->made : detail::judge_crash(crash, memory);
+verdict verdict_of(const crash_record& record, const crash_evidence& crash, arena& memory) {
+  return record.saved != nullptr ? record.saved->made : judge_crash(crash, memory);
 }
 
 }  // namespace triage

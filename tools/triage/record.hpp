@@ -7,11 +7,9 @@
 #include <string>
 #include <vector>
 
-namespace triage {
+#include "cursor.hpp"
 
-using hookcheck::detail::crash_signs;
-using hookcheck::detail::layer;
-using hookcheck::detail::message_kind;
+namespace triage {
 
 enum habit : unsigned {
   starts_in_handler = 1,
@@ -32,8 +30,8 @@ struct producer {
 
 /// What hookcheck's own JSON says of a crash. That is not judged again.
 struct saved_crash {
-  hookcheck::detail::arena memory;
-  hookcheck::detail::verdict made{};
+  arena memory;
+  verdict made{};
   std::uint64_t count = 1;
   std::uint64_t cut_short = 0;
   std::vector<std::uint64_t> ranks;
@@ -91,11 +89,8 @@ struct crash_record {
 };
 
 /// It points into `told`.
-hookcheck::detail::crash_evidence evidence_of(const crash_record& record,
-                                              hookcheck::detail::arena& memory);
+crash_evidence evidence_of(const crash_record& record, arena& memory);
 
-hookcheck::detail::verdict verdict_of(const crash_record& record,
-                                      const hookcheck::detail::crash_evidence& crash,
-                                      hookcheck::detail::arena& memory);
+verdict verdict_of(const crash_record& record, const crash_evidence& crash, arena& memory);
 
 }  // namespace triage

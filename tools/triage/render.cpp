@@ -6,8 +6,6 @@
 
 namespace triage {
 
-using namespace hookcheck::detail;
-
 namespace {
 
 text describe_ranks(arena& memory, const std::vector<std::uint64_t>& ranks) {

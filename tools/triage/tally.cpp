@@ -1,10 +1,6 @@
 #include "tally.hpp"
 
-#include "cursor.hpp"
-
 namespace triage {
-
-namespace detail = hookcheck::detail;
 
 namespace {
 
@@ -26,10 +22,9 @@ std::uint64_t identity_of(const crash_record& record) {
     mix(static_cast<std::uint64_t>(mark));
   for (const log_frame& one : record.frames) mix(identity_of(one));
   if (const saved_crash* saved = record.saved.get()) {
-    mix(detail::digest(saved->made.layer, static_cast<std::uint64_t>(saved->made.kind)));
+    mix(digest(saved->made.layer, static_cast<std::uint64_t>(saved->made.kind)));
     if (record.frames.empty())
-      mix(detail::digest(saved->made.evidence.empty() ? saved->made.summary
-                                                      : saved->made.evidence[0]));
+      mix(digest(saved->made.evidence.empty() ? saved->made.summary : saved->made.evidence[0]));
   }
   return digest_without_gaps(record.script_place, digest_without_gaps(record.words, hash));
 }
@@ -59,7 +54,7 @@ void count_in(group& all, const crash_record& record) {
 }  // namespace
 
 void tally::add(crash_record&& record) {
-  if (record.signal != 0 && !detail::is_fatal_signal(record.signal)) {
+  if (record.signal != 0 && !is_fatal_signal(record.signal)) {
     other_signal_ = record.signal;
     return;
   }
@@ -68,7 +63,7 @@ void tally::add(crash_record&& record) {
     return count_in(groups_[known->second], record);
   }
   if (judged_++ % 64 == 0) memory_.emplace();
-  const detail::crash_evidence crash = evidence_of(record, *memory_);
+  const crash_evidence crash = evidence_of(record, *memory_);
   // Each verdict has room of its own, so that a flood of one cannot hide another.
   std::size_t& used =
       of_verdict_[static_cast<std::size_t>(verdict_of(record, crash, *memory_).kind)];
@@ -78,7 +73,7 @@ void tally::add(crash_record&& record) {
   }
   if (record.counts_as != record_kind::crash && ++scraps_ > most_of_a_verdict) return;
   used += record.counts_as == record_kind::crash ? 1 : 0;
-  const std::size_t fault_index = detail::find_fault(crash).index;
+  const std::size_t fault_index = find_fault(crash).index;
   by_content_[content] = groups_.size();
   group& added = groups_.emplace_back();
   added.record = std::move(record);

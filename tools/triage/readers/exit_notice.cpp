@@ -37,8 +37,7 @@ bool read(cursor& in, const origin& from, assembler& records) {
     signal = take_signal_name(in);
     if (!in.take("(core dumped)") && !has_id) return false;
     const std::string command = cursor{in}.take_word();
-    is_launcher = has_id && hookcheck::detail::matches(hookcheck::detail::launchers,
-                                                       hookcheck::detail::file_name(command));
+    is_launcher = has_id && matches(launchers, file_name(command));
   }
   if (signal == 0) return false;
   crash_record& record = records.open(exit_notice, process, record_kind::exit_notice);

@@ -7,7 +7,6 @@
 namespace triage {
 namespace {
 
-using namespace hookcheck::detail;
 using nlohmann::json;
 using strings = std::vector<std::string>;
 

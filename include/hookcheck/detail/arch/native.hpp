@@ -2,7 +2,6 @@
 #pragma once
 
 #include "aarch64.hpp"
-#include "cpu.hpp"
 #include "ppc64le.hpp"
 #include "x86_64.hpp"
 

@@ -8,8 +8,7 @@
 
 #include "state.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// Only the thread that called `fork` is left, under a new id.
 [[gnu::noinline, gnu::cold]] inline void recover_from_fork(process_state& state) {
@@ -37,13 +36,11 @@ inline constexpr unsigned for_ever = ~0U;
   return false;
 }
 
-class lock_guard {
+class lock_guard : pinned {
  public:
   lock_guard(process_state& state, spin_lock& lock) : lock_(lock) {
     if (!lock.try_lock()) wait_for(state, lock, for_ever);
   }
-  lock_guard(const lock_guard&) = delete;
-  lock_guard& operator=(const lock_guard&) = delete;
   ~lock_guard() { lock_.unlock(); }
 
  private:
@@ -52,7 +49,7 @@ class lock_guard {
 
 /// While it `holds`, no block leaves quarantine, grows or becomes unreadable, so that any block in
 /// the shadow_map can be examined. Threads still allocate, and free until their quarantine is full.
-class stop_the_world {
+class stop_the_world : pinned {
  public:
   [[gnu::noinline]] explicit stop_the_world(process_state& state, unsigned attempts = for_ever)
       : state_(state) {
@@ -62,8 +59,6 @@ class stop_the_world {
       if (!missed_->lock.try_lock() && !wait_for(state, missed_->lock, attempts)) break;
     }
   }
-  stop_the_world(const stop_the_world&) = delete;
-  stop_the_world& operator=(const stop_the_world&) = delete;
   [[gnu::noinline]] ~stop_the_world() {
     if (!has_list_) return;
     for (thread_record* each = state_.threads; each != missed_; each = each->next)
@@ -79,5 +74,4 @@ class stop_the_world {
   thread_record* missed_ = nullptr;
 };
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

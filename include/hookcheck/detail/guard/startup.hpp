@@ -4,14 +4,12 @@
 #include <pthread.h>
 
 #include <cstdlib>
-#include <cstring>
 
 #include "quarantine/verify.hpp"
 
 #include "watch/faults.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// Marks an object that uses the guard: by its symbol for whoever inspects the process, and by a
 /// note that leads to `anchor` for the other copies.
@@ -128,5 +126,4 @@ inline thread_slot& own_slot() {
   return slot;
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

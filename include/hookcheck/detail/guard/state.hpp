@@ -7,20 +7,10 @@
 #include "../layers/guard_depth.hpp"
 #include "../sys/handler_chain.hpp"
 #include "../sys/shared_state.hpp"
-#include "blocks/block.hpp"
 #include "blocks/shadow_map.hpp"
 #include "types.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
-
-template <class T>
-void raise_to(T& shared, T value) {
-  T seen = load(shared);
-  while (seen < value && !__atomic_compare_exchange_n(&shared, &seen, value, true, __ATOMIC_RELAXED,
-                                                      __ATOMIC_RELAXED)) {
-  }
-}
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// The allocator that the guard draws on.
 struct heap_calls {
@@ -127,5 +117,4 @@ struct thread_slot {
   thread_record* record;
 };
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

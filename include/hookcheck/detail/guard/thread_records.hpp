@@ -4,10 +4,8 @@
 
 #include "blocks/annotations.hpp"
 #include "locks.hpp"
-#include "state.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// Asks after a few threads only, in turn, so that starting many does not take quadratic time.
 inline thread_record* abandoned_record(process_state& state) {
@@ -62,5 +60,4 @@ inline thread_record* record_of(process_state& state, thread_slot& slot) {
   return slot.record != nullptr ? slot.record : claim_record(state, slot);
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

@@ -33,7 +33,7 @@ inline void wait_for_report(const crash_state& state) {
 
 /// While it lives, a fault of this thread or the end of a time limit only ends the present
 /// `attempt`, and other threads that fault wait.
-class fault_recovery {
+class fault_recovery : pinned {
  public:
   fault_recovery(crash_state& state, int number) : state_(state), number_(number) {
     sigset_t others;
@@ -52,8 +52,6 @@ class fault_recovery {
     change_mask(SIG_SETMASK, others);
     last_resort_.set(24);  // nothing else ends a wait for a dead file server
   }
-  fault_recovery(const fault_recovery&) = delete;
-  fault_recovery& operator=(const fault_recovery&) = delete;
   ~fault_recovery() {
     for (std::size_t index = 0; index < fatal_signal_count; ++index)
       set_action(fatal_signals[index].number, &state_.outside[index], nullptr);

@@ -4,7 +4,6 @@
 
 #include "../guard/quarantine/verify.hpp"
 #include "../layers/known.hpp"
-#include "../sys/shared_state.hpp"
 #include "../verdict/evidence.hpp"
 
 HOOKCHECK_DETAIL_BEGIN

@@ -27,7 +27,7 @@ inline bool only_prints(const struct sigaction& action) {
   const text name = readable_name(memory, place.symbol);
   return matches("_gfortrani_backtrace_handler for__signal_handler faulthandler_fatal_error",
                  name) ||
-         any_layer_has(name, [](const crash_signs& signs) { return signs.handler.functions; });
+         any_layer_has(&crash_signs::handler, "", name);
 }
 
 /// Puts the handler in front of whatever has the signal now, unless the signal is ignored.

@@ -5,7 +5,6 @@
 #include "../observe/routes.hpp"
 #include "../rules/overview.hpp"
 #include "../stack/unwind.hpp"
-#include "../sys/shell_word.hpp"
 #include "fault_recovery.hpp"
 #include "heap_state.hpp"
 

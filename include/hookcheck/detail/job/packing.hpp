@@ -1,130 +1,99 @@
-// What one rank's result has to say to the job, as bytes.
+// What one rank's result has to say to the job, as bytes: each string as "length:bytes".
 #pragma once
 
 #include "../model/result.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_COLD_BEGIN
 
-/// Each string is sent as "length:bytes", and each list after its length.
-class packer {
- public:
-  explicit packer(arena& memory) : out_(memory, 1024) {}
+/// Ranks have equal reports if the `decisive` fields are equal.
+enum class weight : unsigned char { decisive, incidental };
 
-  /// `decisive` fields make up the fingerprint; the others may differ between equal reports.
-  void field(text value, bool decisive) {
-    out_.add("{}:{}", {value.size(), value});
-    if (decisive) fingerprint_ = digest(value, fingerprint_);
-  }
-
-  void number(std::size_t value, bool decisive = true) {
-    field(format(out_.memory(), "{}", {value}), decisive);
-  }
-
-  void fields(range<text> values, bool decisive) {
-    number(values.size(), decisive);
-    for (const text value : values) field(value, decisive);
-  }
-
-  text bytes() const { return out_.result(); }
-  std::uint64_t fingerprint() const { return fingerprint_; }
-
- private:
-  writer out_;
-  std::uint64_t fingerprint_ = 0;
-};
-
-inline void pack(packer& out, const result& report) {
-  out.field(report.host.name, false);
-  out.field(report.allocator, true);
-  out.number(report.ignored);
-  out.number(report.layers.size());
-  for (const layer_record& each : report.layers) {
-    for (const text value : {each.id, each.object, each.version}) out.field(value, true);
-    out.number(each.live ? 1 : 0);
-  }
-  out.number(report.findings.size());
-  for (const finding& each : report.findings) {
-    for (const text value : {each.id, each.summary, each.risk}) out.field(value, true);
-    out.number(static_cast<std::size_t>(each.level));
-    for (const range<text> values : {each.layers, each.entry_points}) out.fields(values, true);
-    for (const range<text> values : {each.routes, each.evidence}) out.fields(values, false);
-    out.number(each.cures.size(), false);
-    for (const cure& it : each.cures) {
-      for (const text value : {it.words, it.price}) out.field(value, false);
-      out.number(it.is_command ? 1 : 0, false);
-    }
-  }
-  out.number(report.unchecked.size());
-  for (const unchecked_item& item : report.unchecked) {
-    for (const text value : {item.what, item.why}) out.field(value, true);
-  }
+/// Gives each field that travels to `side`, which reads or sets it.
+template <class Side>
+void walk_fields(Side& side, result& report) {
+  const auto lines = [&](range<text>& all, weight matters) {
+    side.each(all, matters, [&](text& line) { side.field(line, matters); });
+  };
+  side.field(report.host.name, weight::incidental);
+  side.field(report.allocator);
+  side.number(report.ignored);
+  side.each(report.layers, weight::decisive, [&](layer_record& each) {
+    for (text* value : {&each.id, &each.object, &each.version}) side.field(*value);
+    side.number(each.live);
+  });
+  side.each(report.findings, weight::decisive, [&](finding& each) {
+    for (text* value : {&each.id, &each.summary, &each.risk}) side.field(*value);
+    side.number(each.level);
+    for (range<text>* all : {&each.layers, &each.entry_points}) lines(*all, weight::decisive);
+    for (range<text>* all : {&each.routes, &each.evidence}) lines(*all, weight::incidental);
+    side.each(each.cures, weight::incidental, [&](cure& it) {
+      for (text* value : {&it.words, &it.price}) side.field(*value, weight::incidental);
+      side.number(it.is_command, weight::incidental);
+    });
+  });
+  side.each(report.unchecked, weight::decisive, [&](unchecked_item& item) {
+    for (text* value : {&item.what, &item.why}) side.field(*value);
+  });
 }
 
-class unpacker {
- public:
-  unpacker(arena& memory, text bytes) : memory_(memory), rest_(bytes) {}
+struct packer {
+  writer out;
+  std::uint64_t fingerprint = 0;
 
-  text field() {
-    const auto size = static_cast<std::size_t>(take_number(rest_));
-    rest_ = after(rest_, 1);
-    const text value{rest_.data(), size < rest_.size() ? size : rest_.size()};
-    rest_ = after(rest_, size);
-    return value;
+  void field(text value, weight matters = weight::decisive) {
+    out.add("{}:{}", {value.size(), value});
+    if (matters == weight::decisive) fingerprint = digest(value, fingerprint);
   }
 
-  std::size_t number() {
-    text digits = field();
-    return static_cast<std::size_t>(take_number(digits));
+  template <class Number>
+  void number(Number value, weight matters = weight::decisive) {
+    field(format(out.memory(), "{}", {static_cast<std::size_t>(value)}), matters);
   }
 
-  /// A list's length, which cannot be more than the bytes that are left.
-  std::size_t length() {
-    const std::size_t claimed = number();
-    return claimed < rest_.size() ? claimed : rest_.size();
+  template <class Items, class Walk>
+  void each(const Items& items, weight matters, Walk walk) {
+    number(items.size(), matters);
+    for (auto item : items) walk(item);
+  }
+};
+
+struct unpacker {
+  arena& memory;
+  text rest;
+
+  void field(text& value, weight /*matters*/ = {}) {
+    const auto size = static_cast<std::size_t>(take_number(rest));
+    rest = after(rest, 1);
+    value = {rest.data(), size < rest.size() ? size : rest.size()};
+    rest = after(rest, size);
   }
 
-  list<text> fields() {
-    list<text> values;
-    for (std::size_t left = length(); left > 0; --left) values.push(memory_, field());
-    return values;
+  template <class Number>
+  void number(Number& value, weight /*matters*/ = {}) {
+    text digits;
+    field(digits);
+    value = static_cast<Number>(take_number(digits));
   }
 
- private:
-  arena& memory_;
-  text rest_;
+  template <template <class> class Items, class Item, class Walk>
+  void each(Items<Item>& items, weight /*matters*/, Walk walk) {
+    list<Item> all;
+    std::size_t left = 0;
+    for (number(left); left > 0 && !rest.empty(); --left) {
+      Item item{};
+      walk(item);
+      all.push(memory, item);
+    }
+    items = all;
+  }
 };
 
 /// The result borrows from `bytes`.
 inline result unpack(arena& memory, text bytes) {
   unpacker in{memory, bytes};
   result report{};
-  report.host.name = in.field();
-  report.allocator = in.field();
-  report.ignored = in.number();
-  for (std::size_t left = in.length(); left > 0; --left) {
-    layer_record each{};
-    for (text* value : {&each.id, &each.object, &each.version}) *value = in.field();
-    each.live = in.number() != 0;
-    report.layers.push(memory, each);
-  }
-  for (std::size_t left = in.length(); left > 0; --left) {
-    finding each{};
-    for (text* value : {&each.id, &each.summary, &each.risk}) *value = in.field();
-    each.level = static_cast<severity>(in.number());
-    for (range<text>* values : {&each.layers, &each.entry_points, &each.routes, &each.evidence})
-      *values = in.fields();
-    list<cure> cures;
-    for (std::size_t more = in.length(); more > 0; --more)
-      cures.push(memory, {in.field(), in.field(), in.number() != 0});
-    each.cures = cures;
-    report.findings.push(memory, each);
-  }
-  for (std::size_t left = in.length(); left > 0; --left) {
-    unchecked_item item;
-    for (text* value : {&item.what, &item.why}) *value = in.field();
-    report.unchecked.push(memory, item);
-  }
+  walk_fields(in, report);
   return report;
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_COLD_END

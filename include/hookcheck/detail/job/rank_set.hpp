@@ -1,8 +1,6 @@
 // A set of ranks and their hosts, in a fixed size whatever the size of the job.
 #pragma once
 
-#include <cstdint>
-
 #include "../sys/text.hpp"
 
 HOOKCHECK_DETAIL_BEGIN

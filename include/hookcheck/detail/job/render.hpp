@@ -34,16 +34,12 @@ inline text render_job_json(arena& memory, const job_result& job) {
   add_json_members(json, job.merged);
   json.open("job", '{');
   json.literal("size", job.size);
-  json.open("groups", '[');
-  for (const layer_group& each : job.setups) {
-    json.open("", '{');
+  json.objects("groups", job.setups, [&](const layer_group& each) {
     json.string("where", describe_ranks(memory, each.ranks, each.report->host.name));
     json.literal("count", each.ranks.count);
     json.string("malloc", each.report->allocator);
     add_json_layers(json, each.report->layers);
-    json.close('}');
-  }
-  json.close(']');
+  });
   json.close('}');
   return json.close_document();
 }

@@ -2,9 +2,6 @@
 // bidder offers its report, and those that have the same one join it.
 #pragma once
 
-#include <cstdint>
-
-#include "../model/result.hpp"
 #include "packing.hpp"
 #include "rank_set.hpp"
 
@@ -18,12 +15,12 @@ class participant {
  public:
   static constexpr int no_bid = -1;
 
-  participant(arena& memory, const result& report, std::uint32_t rank)
+  participant(arena& memory, result report, std::uint32_t rank)
       : host_(report.host.name), rank_(rank) {
-    packer packed{memory};
-    pack(packed, report);
-    bytes_ = memory.exhausted() ? "" : packed.bytes();
-    fingerprint_ = memory.exhausted() ? 0 : packed.fingerprint();
+    packer packed{writer{memory, 1024}};
+    walk_fields(packed, report);
+    bytes_ = memory.exhausted() ? "" : packed.out.result();
+    fingerprint_ = memory.exhausted() ? 0 : packed.fingerprint;
     alarm_ = count_of(report.findings, severity::error) != 0     ? 2
              : count_of(report.findings, severity::warning) != 0 ? 1
                                                                  : 0;

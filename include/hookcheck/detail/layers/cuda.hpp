@@ -51,7 +51,7 @@ inline constexpr entry_point cuda_entry_points[] = {
 inline bool holds_static_cudart(const object& owner) {
   return owner.imported.contains(&cuda_entry_points[0]) &&
          owner.imported.contains(&cuda_entry_points[1]) &&
-         holds_constant(owner, 'c', "udaErrorMemoryAllocation");
+         holds_constant(owner, {'c', "udaErrorMemoryAllocation"});
 }
 
 inline text describe_cuda(const snapshot& process, const layer& cuda, arena& memory) {

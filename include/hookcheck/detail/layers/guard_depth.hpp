@@ -1,8 +1,6 @@
 // Reading HOOKCHECK_GUARD.
 #pragma once
 
-#include <unistd.h>
-
 #include "../sys/process.hpp"
 
 HOOKCHECK_DETAIL_BEGIN

@@ -5,10 +5,6 @@
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-inline bool is_jemalloc_program(const object& owner) {
-  return program_holds_allocator(owner, '<', "jemalloc>: ");
-}
-
 /// `mallctl` would start a dormant jemalloc, so this finds the string that it would return:
 /// "5.3.0-0-g54eaed1d…".
 inline version jemalloc_version(const snapshot& /*process*/, const object& owner, arena& memory) {
@@ -29,7 +25,7 @@ inline entry_id jemalloc_forward(const object& /*owner*/, entry_id entry) {
 inline constexpr layer jemalloc_layer = [] {
   layer it = named_layer("jemalloc", "jemalloc");
   it.symbol = "mallctlnametomib";
-  it.matches = is_jemalloc_program;
+  it.constant = {'<', "jemalloc>: "};
   it.version_of = jemalloc_version;
   it.library = "libjemalloc";
   it.settings = "MALLOC_CONF";

@@ -3,7 +3,6 @@
 
 #include "jemalloc.hpp"
 #include "mimalloc.hpp"
-#include "recognise.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 

@@ -5,10 +5,6 @@
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-inline bool is_mimalloc_program(const object& owner) {
-  return program_holds_allocator(owner, 'm', "imalloc: error: ");
-}
-
 /// `mi_version` is 209 for 2.0.9. Releases that needed two digits for the last part count in
 /// hundreds: 30401 is 3.4.1.
 inline version mimalloc_version(const snapshot& /*process*/, const object& owner, arena& memory) {
@@ -27,7 +23,7 @@ inline constexpr remedy mimalloc_remedies[] = {
 inline constexpr layer mimalloc_layer = [] {
   layer it = named_layer("mimalloc", "mimalloc");
   it.symbol = "mi_malloc";
-  it.matches = is_mimalloc_program;
+  it.constant = {'m', "imalloc: error: "};
   it.version_of = mimalloc_version;
   it.library = "libmimalloc";
   it.settings = "MIMALLOC_PAGE_RESET MIMALLOC_PURGE_DELAY MIMALLOC_LARGE_OS_PAGES";

@@ -66,7 +66,7 @@ inline component open_mpi_component(const frame& one, const frame& own, arena& m
 
 inline constexpr remedy opal_patcher_remedies[] = {
     {purpose::unpatch, command("export OMPI_MCA_memory=^patcher")},
-    {purpose::share_hooks, {}, 0, leave_out_uct},
+    {purpose::share_hooks, {}, 0, "OMPI_MCA_btl", leave_out_uct},
     {purpose::drop_cache, command("export OMPI_MCA_mpi_leave_pinned=0")},
     {purpose::answer_warning,
      command("export OMPI_MCA_mpi_leave_pinned=0 OMPI_MCA_mpi_leave_pinned_pipeline=0")}};
@@ -94,7 +94,7 @@ inline constexpr layer opal_patcher_layer = [] {
       "opal_mem_hooks_* opal_patcher_* mca_patcher_* mca_base_patcher_*"};
   it.signs.sources = "mca/memory/patcher/ mca/patcher/ memory_patcher_component.c";
   it.signs.hosts = "libopen-pal.so.20* libopen-pal.so.40* libopen-pal.so.80*";
-  it.signs.plugins = "mca_*";
+  it.signs.plugins.files = "mca_*";
   it.signs.handler = {"libopen-pal*", "opal_backtrace_* show_stackframe"};
   it.signs.transport = {"libopen-pal* libmca_common*", "opal_* ompi_coll_base_* ompi_op_base_*"};
   it.signs.notorious = {"libopen-pal*", "opal_*"};

@@ -13,9 +13,8 @@ Result constant_from(const object& owner, const char* function) {
   return where == 0 ? Result{} : pointer_at<Result()>(where)();
 }
 
-/// Whether `owner` has the constant that is `first` and then `rest`. It comes in two parts, or this
-/// header would put the whole of it into every program.
-[[gnu::noinline]] inline bool holds_constant(const object& owner, char first, text rest) {
+[[gnu::noinline]] inline bool holds_constant(const object& owner, split_constant wanted) {
+  const auto [first, rest] = wanted;
   char whole[32] = {};
   *static_cast<volatile char*>(whole) = first;
   const std::size_t size = rest.size() < sizeof whole ? rest.size() : sizeof whole - 1;
@@ -24,9 +23,9 @@ Result constant_from(const object& owner, const char* function) {
 }
 
 /// An allocator that is linked into a program exports the standard names only. Its messages tell.
-inline bool program_holds_allocator(const object& owner, char first, text rest) {
-  return owner.is_program && owner.defined.contains(malloc_entry) &&
-         holds_constant(owner, first, rest);
+inline bool holds_allocator(const object& owner, const layer& kind) {
+  return kind.constant.first != 0 && owner.is_program && owner.defined.contains(malloc_entry) &&
+         holds_constant(owner, kind.constant);
 }
 
 inline version version_from(const object& owner, const char* function, arena& memory) {

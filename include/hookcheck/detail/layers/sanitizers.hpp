@@ -28,7 +28,7 @@ inline constexpr layer asan_layer = [] {
   it.signs.hosts = "libasan.so* libclang_rt.asan*";
   it.signs.handler = {"libasan.so*", "__asan::AsanOnDeadlySignal* __ubsan::UBsanOnDeadlySignal"};
   it.signs.runtime = {"libasan.so* libclang_rt*", "__interceptor_* __asan* __sanitizer*"};
-  it.signs.aborts = "__sanitizer::Abort __sanitizer::Die";
+  it.signs.aborts.functions = "__sanitizer::Abort __sanitizer::Die";
   it.signs.reports =
       "heap-buffer-overflow|heap-use-after-free|attempting double-free|double-free|bad-free|"
       "attempting free on address which was not malloc()-ed|alloc-dealloc-mismatch|"

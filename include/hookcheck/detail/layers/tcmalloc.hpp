@@ -5,10 +5,6 @@
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-inline bool is_tcmalloc_program(const object& owner) {
-  return program_holds_allocator(owner, 't', "cmalloc: large alloc");
-}
-
 inline version tcmalloc_version(const snapshot& /*process*/, const object& owner, arena& memory) {
   const address function = owner.settled ? find_address(owner.image, "tc_version") : 0;
   if (function == 0) return {};
@@ -22,7 +18,7 @@ inline version tcmalloc_version(const snapshot& /*process*/, const object& owner
 inline constexpr layer tcmalloc_layer = [] {
   layer it = named_layer("tcmalloc", "tcmalloc");
   it.symbol = "tc_malloc";
-  it.matches = is_tcmalloc_program;
+  it.constant = {'t', "cmalloc: large alloc"};
   it.version_of = tcmalloc_version;
   it.library = "libtcmalloc";
   it.settings = "TCMALLOC_RELEASE_RATE TCMALLOC_AGGRESSIVE_DECOMMIT";

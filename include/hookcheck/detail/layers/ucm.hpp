@@ -22,31 +22,18 @@ inline version ucm_version(const snapshot& process, const object& owner, arena& 
   return {};
 }
 
-inline bool has_mmap_mode(const snapshot& process, const object* /*other*/, cure& /*it*/,
-                          arena& /*memory*/) {
-  return !setting_of(process, "UCX_MEM_MMAP_HOOK_MODE").empty();
-}
-
-inline bool has_cuda_mode(const snapshot& process, const object* /*other*/, cure& /*it*/,
-                          arena& /*memory*/) {
-  return !setting_of(process, "UCX_MEM_CUDA_HOOK_MODE").empty();
-}
-
-inline bool may_unload_ucm(const snapshot& process, const object* /*other*/, cure& /*it*/,
-                           arena& /*memory*/) {
-  return same(setting_of(process, "UCX_MEM_MODULE_UNLOAD_PREVENT_MODE"), "none");
-}
-
 inline constexpr text without_ucx_cache = "UCX then has no registration cache";
 
 inline constexpr remedy ucm_remedies[] = {
     {purpose::unpatch, command("export UCX_MEM_EVENTS=n", without_ucx_cache)},
-    {purpose::drop_cache, command("unset UCX_MEM_MMAP_HOOK_MODE"), 0, has_mmap_mode},
+    {purpose::drop_cache, command("unset UCX_MEM_MMAP_HOOK_MODE"), 0, "UCX_MEM_MMAP_HOOK_MODE"},
     {purpose::drop_cache, command("export UCX_RCACHE_ENABLE=n"), release_number(1, 13)},
     {purpose::remove_heap, command("export UCX_MEM_MMAP_HOOK_MODE=bistro")},
     {purpose::remove_heap, command("export UCX_MEM_MALLOC_RELOC=n", without_ucx_cache)},
-    {purpose::stay_loaded, command("unset UCX_MEM_MODULE_UNLOAD_PREVENT_MODE"), 0, may_unload_ucm},
-    {purpose::track_devices, command("export UCX_MEM_CUDA_HOOK_MODE=bistro"), 0, has_cuda_mode},
+    {purpose::stay_loaded, command("unset UCX_MEM_MODULE_UNLOAD_PREVENT_MODE"), 0,
+     "UCX_MEM_MODULE_UNLOAD_PREVENT_MODE"},
+    {purpose::track_devices, command("export UCX_MEM_CUDA_HOOK_MODE=bistro"), 0,
+     "UCX_MEM_CUDA_HOOK_MODE"},
     {purpose::track_devices, command("export UCX_MEMTYPE_CACHE=n")},
     {purpose::answer_warning, command("export OMPI_MCA_opal_common_ucx_opal_mem_hooks=1",
                                       "Open MPI then passes its events on to UCX")}};
@@ -83,7 +70,7 @@ inline constexpr layer ucm_layer = [] {
   it.signs.handler = {"libucs*", "ucs_handle_error ucs_error_* ucs_debug_*"};
   it.signs.transport = {"libucs* libuct* libucp* libucc*", "uct_* ucp_* ucs_* ucc_*"};
   it.signs.notorious = {"libucs* libucm* libuct* libucp*", "ucs_* ucm_* uct_* ucp_*"};
-  it.signs.aborts = it.signs.asserts = "ucs_fatal_error*";
+  it.signs.aborts.functions = it.signs.asserts.functions = "ucs_fatal_error*";
   it.signs.warnings =
       "UCX is unable to handle VM_UNMAP event|rcache failed to install UCM event handler|"
       "failed to install mmap events|failed to install bistro hook for|"

@@ -31,7 +31,8 @@ enum class purpose : unsigned char {
 struct remedy {
   purpose goal;
   cure offer;
-  unsigned since = 0;  ///< the first release in which it works
+  unsigned since = 0;            ///< the first release in which it works
+  const char* if_set = nullptr;  ///< a variable without which it is of no use
   /// Whether it suits this process. It may rewrite the cure.
   bool (*fits)(const snapshot&, const object* other, cure&, arena&) = nullptr;
 };
@@ -46,6 +47,12 @@ struct defect {
   const char* risk;
   const char* reference;
   cure offer;
+};
+
+/// A string in two parts, or its descriptor would put the whole of it into every program.
+struct split_constant {
+  char first;
+  text rest;
 };
 
 /// Patterns for `matches`.
@@ -71,14 +78,15 @@ struct crash_signs {
   frame_pattern code;  ///< of its allocator or hook
   text sources;        ///< the same by parts of paths, with spaces between them
   text hosts;          ///< the libraries that hold that code among other things
-  text plugins;  ///< files of its own that are no programs, even where a tool cuts off the ".so"
+  frame_pattern
+      plugins;  ///< files of its own that are no programs, even where a tool cuts off the ".so"
   text heap_functions;      ///< within a hook, those of its own allocator
   frame_pattern handler;    ///< its signal handler, which only prints
   frame_pattern runtime;    ///< code that only does what its caller asks
   frame_pattern transport;  ///< code that works for an MPI component
   frame_pattern notorious;  ///< code that people suspect on sight
-  text aborts;              ///< the functions by which it ends a process
-  text asserts;             ///< those of them that tell of a failed assertion
+  frame_pattern aborts;     ///< the functions by which it ends a process
+  frame_pattern asserts;    ///< those of them that tell of a failed assertion
   text diagnostics;         ///< what its allocator prints when it finds damage
   text reports;             ///< what a checker calls the heap bugs that its own report shows
   text warnings;            ///< what is printed about its hooks
@@ -97,6 +105,7 @@ struct layer {
   // An object is the layer if it defines `symbol`, or if it `matches`.
   const char* symbol;
   bool (*matches)(const object&);
+  split_constant constant;                ///< by which an allocator is known within a program
   bool (*is_embedded_in)(const object&);  ///< a hidden copy, once the object's imports are known
   version (*version_of)(const snapshot&, const object&, arena&);
   const char* library;  ///< how an allocator's own file name starts

@@ -1,7 +1,6 @@
 // What an inspection concluded. It holds no pointer into the inspected objects.
 #pragma once
 
-#include "../sys/text.hpp"
 #include "entry_points.hpp"
 #include "finding.hpp"
 

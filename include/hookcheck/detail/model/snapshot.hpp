@@ -116,8 +116,8 @@ struct watch {
   bool heard;
 
   void notice(address begin, std::size_t size) {
-    const address watched = __atomic_load_n(&page, __ATOMIC_ACQUIRE);
-    if (watched != 0 && watched - begin < size) __atomic_store_n(&heard, true, __ATOMIC_RELEASE);
+    const address watched = load(page);
+    if (watched != 0 && watched - begin < size) store(heard, true);
   }
 };
 

@@ -1,15 +1,13 @@
 // glibc's four call hooks.
 #pragma once
 
-#include "../layers/known.hpp"
-#include "../model/snapshot.hpp"
 #include "hops.hpp"
 #include "slots.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
 struct hook_name {
-  const char* name;
+  symbol_name name;
   entry_id entry;
 };
 
@@ -34,7 +32,7 @@ class consulted_hooks {
   consulted_hooks(const snapshot& process, const object* reader) : reader_(reader) {
     if (reader == nullptr || process.sole_heap != nullptr) return;
     for (std::size_t index = 0; index < 4; ++index) {
-      const address slot = variable_slot(*reader, hook_names[index].name);
+      const address slot = variable_slot(*reader, hook_names[index].name.spelling);
       if (slot == 0) return;
       cells_[index] = load_word(slot);
     }
@@ -56,11 +54,9 @@ class consulted_hooks {
 /// Finds every hook that is set to something else than an allocator's own code: glibc's first-use
 /// stubs, `mcheck`, `mtrace` and `MALLOC_CHECK_`, or the hooks that an allocator sets for itself.
 inline void observe_hook_variables(snapshot& process, arena& memory, hop_tracer& tracer) {
-  static constexpr symbol_name symbols[] = {hook_names[0].name, hook_names[1].name,
-                                            hook_names[2].name, hook_names[3].name};
   for (const object& holder : process.objects) {
     for (std::size_t index = 0; index < 4 && holder.settled; ++index) {
-      const elf_symbol* symbol = find_symbol(holder.image, symbols[index]);
+      const elf_symbol* symbol = find_symbol(holder.image, hook_names[index].name);
       const address cell = symbol == nullptr ? 0 : holder.image.bias + symbol->st_value;
       const address value = cell == 0 ? 0 : load_word(cell);
       if (value == 0) continue;
@@ -71,8 +67,8 @@ inline void observe_hook_variables(snapshot& process, arena& memory, hop_tracer&
                                   (allocator && (is_layers_library(*target.owner) ||
                                                  (target.owner == &holder && has_heap(&holder))));
       if (allocators_own && target.state == reach::code) continue;
-      process.hook_variables.push(memory,
-                                  {hook_names[index].name, hook_names[index].entry, cell, target});
+      process.hook_variables.push(
+          memory, {hook_names[index].name.spelling, hook_names[index].entry, cell, target});
     }
   }
 }

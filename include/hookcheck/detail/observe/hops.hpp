@@ -1,11 +1,7 @@
 // Following a call from the address in a slot through patched code.
 #pragma once
 
-#include <cstring>
-
-#include "../arch/native.hpp"
 #include "../model/queries.hpp"
-#include "../model/snapshot.hpp"
 #include "../sys/mappings.hpp"
 #include "../sys/original_code.hpp"
 

@@ -4,7 +4,6 @@
 #include <gnu/libc-version.h>
 
 #include "../layers/known.hpp"
-#include "../model/snapshot.hpp"
 #include "../sys/signals.hpp"
 #include "hops.hpp"
 

@@ -1,14 +1,9 @@
 // The loaded objects: what each is, what it defines, and how it came to be loaded.
 #pragma once
 
-#include <link.h>
-
 #include <cstdlib>
 
 #include "../layers/known.hpp"
-#include "../model/queries.hpp"
-#include "../model/snapshot.hpp"
-#include "../sys/process.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
@@ -43,7 +38,7 @@ inline object describe_object(const dl_phdr_info& info, bool is_program, arena& 
   made.is_cxx_runtime = starts_with(own_name, "libstdc++.") || starts_with(own_name, "libc++");
   for (const layer* kind : known_layers) {
     if ((kind->symbol != nullptr && defines(made.image, kind->symbol)) ||
-        (kind->matches != nullptr && kind->matches(made))) {
+        (kind->matches != nullptr && kind->matches(made)) || holds_allocator(made, *kind)) {
       made.kind = kind;
       break;
     }
@@ -99,29 +94,21 @@ inline void trace_loading(list<object>& objects, arena& memory) {
   }
 }
 
-/// A merge sort. `qsort` allocates, and `std::sort` is slow to compile.
+/// A Shell sort. `qsort` allocates, and `std::sort` is slow to compile.
 inline list<const object*> sorted_by_address(const list<object>& objects, arena& memory) {
-  list<const object*> runs;
-  list<const object*> merged;
-  if (!runs.reserve(memory, objects.size()) || !merged.reserve(memory, objects.size())) return {};
-  for (const object& each : objects) runs.push(memory, &each);
-  const std::size_t count = runs.size();
-  for (std::size_t width = 1; width < count; width *= 2) {
-    merged.clear();
-    for (std::size_t start = 0; start < count; start += 2 * width) {
-      const std::size_t middle = start + width < count ? start + width : count;
-      const std::size_t end = middle + width < count ? middle + width : count;
-      for (std::size_t left = start, right = middle; left < middle || right < end;) {
-        const bool take_left =
-            right == end || (left < middle && runs[left]->begin < runs[right]->begin);
-        merged.push(memory, runs[take_left ? left++ : right++]);
-      }
+  list<const object*> all;
+  all.reserve(memory, objects.size());
+  for (const object& each : objects) all.push(memory, &each);
+  for (std::size_t gap = all.size(); gap > 1;) {
+    gap = gap / 3 + 1;
+    for (std::size_t next = gap; next < all.size(); ++next) {
+      const object* moved = all[next];
+      std::size_t at = next;
+      for (; at >= gap && all[at - gap]->begin > moved->begin; at -= gap) all[at] = all[at - gap];
+      all[at] = moved;
     }
-    const list<const object*> spare = runs;
-    runs = merged;
-    merged = spare;
   }
-  return runs;
+  return all;
 }
 
 /// The loader's list lock is held for no longer than this copy takes: a child that another thread

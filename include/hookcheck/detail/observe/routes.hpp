@@ -1,16 +1,9 @@
 // From slots to routes.
 #pragma once
 
-#include <cstring>
-
-#include "../arch/native.hpp"
-#include "../model/queries.hpp"
-#include "../model/snapshot.hpp"
 #include "../probe/calls.hpp"
 #include "hook_variables.hpp"
-#include "hops.hpp"
 #include "scopes.hpp"
-#include "slots.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 

@@ -1,9 +1,6 @@
 // The slots through which each object calls the entry points.
 #pragma once
 
-#include <cstdint>
-#include <cstring>
-
 #include "../layers/known.hpp"
 #include "../sys/relocations.hpp"
 

@@ -1,11 +1,6 @@
 // Whether each allocation path returns the alignment that it owes.
 #pragma once
 
-#include <cstddef>
-
-#include "../layers/known.hpp"
-#include "../model/queries.hpp"
-#include "calls.hpp"
 #include "providers.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -28,8 +23,9 @@ inline callee release_for(const snapshot& process, const route& way) {
 class alignment_trial {
  public:
   alignment_trial(const route& way, callee release)
-      : allocate_{way.entry, first_hop(way).target}, release_(release), outcome_{&way, 0, 0,
-                                                                                 0,    0, 0} {}
+      : allocate_{way.entry, first_hop(way).target}, release_(release) {
+    outcome_.way = &way;
+  }
 
   /// Requests stay far below 128 KiB: freeing a larger block would raise glibc's mmap threshold.
   misalignment run() {
@@ -75,7 +71,7 @@ class alignment_trial {
 
   callee allocate_;
   callee release_;
-  misalignment outcome_;
+  misalignment outcome_{};
 };
 
 /// Whether `way` is worth a trial. One that nothing imports is tried only in a heap that is awake.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "../observe/routes.hpp"
-#include "calls.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "../layers/known.hpp"
-#include "../model/queries.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 

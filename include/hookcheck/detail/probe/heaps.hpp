@@ -1,8 +1,6 @@
 // Sorting providers into heaps.
 #pragma once
 
-#include "../layers/known.hpp"
-#include "../model/queries.hpp"
 #include "providers.hpp"
 #include "same_heap.hpp"
 

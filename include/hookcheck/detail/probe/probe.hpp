@@ -1,9 +1,6 @@
 // The trials, and when each is safe.
 #pragma once
 
-#include "../layers/known.hpp"
-#include "../model/queries.hpp"
-#include "../sys/loader.hpp"
 #include "alignment.hpp"
 #include "displacements.hpp"
 #include "heaps.hpp"

@@ -3,7 +3,6 @@
 
 #include "../observe/host.hpp"
 #include "../observe/objects.hpp"
-#include "../sys/loader.hpp"
 #include "binding.hpp"
 
 HOOKCHECK_DETAIL_BEGIN

@@ -1,8 +1,6 @@
 // Text from outside stays text: in JSON, and on a terminal.
 #pragma once
 
-#include <cstdint>
-
 #include "../sys/text.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN

@@ -62,6 +62,18 @@ class json_writer {
     close(']');
   }
 
+  /// An array with one object for each of `items`, whose members `add` gives.
+  template <class Items, class Add>
+  void objects(const char* key, const Items& items, Add add) {
+    open(key, '[');
+    for (const auto& item : items) {
+      open("", '{');
+      add(item);
+      close('}');
+    }
+    close(']');
+  }
+
  private:
   void start(const char* key) {
     if (!first_) out_.add(',');
@@ -77,44 +89,30 @@ class json_writer {
 };
 
 inline void add_json_layers(json_writer& json, const list<layer_record>& layers) {
-  json.open("layers", '[');
-  for (const layer_record& each : layers) {
-    json.open("", '{');
+  json.objects("layers", layers, [&](const layer_record& each) {
     json.string("id", each.id);
     json.string("state", each.live ? "live" : "dormant");
     json.string("object", each.object);
     json.string_or_null("version", each.version);
-    json.close('}');
-  }
-  json.close(']');
+  });
 }
 
 inline void add_json_routes(json_writer& json, const list<route_record>& routes) {
-  json.open("routes", '[');
-  for (const route_record& way : routes) {
-    json.open("", '{');
+  json.objects("routes", routes, [&](const route_record& way) {
     json.string("entry_point", way.entry_point);
     json.literal("usual", way.usual ? "true" : "false");
-    json.open("hops", '[');
-    for (const hop_record& step : way.hops) {
-      json.open("", '{');
+    json.objects("hops", way.hops, [&](const hop_record& step) {
       json.string("mechanism", name_of(step.how));
       json.string("layer", step.layer);
       json.string_or_null("object", step.object);
       json.literal("offset", step.offset);
-      json.close('}');
-    }
-    json.close(']');
+    });
     json.strings("callers", way.callers);
-    json.close('}');
-  }
-  json.close(']');
+  });
 }
 
 inline void add_json_findings(json_writer& json, const list<finding>& findings) {
-  json.open("findings", '[');
-  for (const finding& each : findings) {
-    json.open("", '{');
+  json.objects("findings", findings, [&](const finding& each) {
     json.string("id", each.id);
     json.string("severity", name_of(each.level));
     json.strings("layers", each.layers);
@@ -127,20 +125,14 @@ inline void add_json_findings(json_writer& json, const list<finding>& findings) 
     for (const cure& it : each.cures) json.string("", describe_cure(json.memory(), it));
     json.close(']');
     if (!each.where.empty()) json.string("where", each.where);
-    json.close('}');
-  }
-  json.close(']');
+  });
 }
 
 inline void add_json_unchecked(json_writer& json, const list<unchecked_item>& items) {
-  json.open("unchecked", '[');
-  for (const unchecked_item& item : items) {
-    json.open("", '{');
+  json.objects("unchecked", items, [&](const unchecked_item& item) {
     json.string("what", item.what);
     json.string("why", item.why);
-    json.close('}');
-  }
-  json.close(']');
+  });
 }
 
 inline void add_json_host(json_writer& json, const host_facts& host) {

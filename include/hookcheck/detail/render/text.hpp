@@ -1,8 +1,6 @@
 // A result for people.
 #pragma once
 
-#include "../model/entry_points.hpp"
-#include "../model/result.hpp"
 #include "../model/route_text.hpp"
 #include "../sys/process.hpp"
 #include "page.hpp"

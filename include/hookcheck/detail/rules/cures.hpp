@@ -2,7 +2,6 @@
 #pragma once
 
 #include "../layers/known.hpp"
-#include "../sys/shell_word.hpp"
 #include "draft.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -15,6 +14,7 @@ HOOKCHECK_DETAIL_COLD_BEGIN
   for (const remedy& each : kind.remedies) {
     cure it = each.offer;
     if (each.goal != goal || release.newest < each.since ||
+        (each.if_set != nullptr && setting_of(process, each.if_set).empty()) ||
         (each.fits != nullptr && !each.fits(process, other, it, out.memory())))
       continue;
     out.offer(it);

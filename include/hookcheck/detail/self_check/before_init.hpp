@@ -1,7 +1,6 @@
 // What a rank says before `MPI_Init`, which it may not survive.
 #pragma once
 
-#include "../render/text.hpp"
 #include "self_check.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN

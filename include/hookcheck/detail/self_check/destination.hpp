@@ -1,11 +1,6 @@
 // Where a report goes.
 #pragma once
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "../sys/output.hpp"
-#include "../sys/process.hpp"
 #include "options.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN

@@ -3,7 +3,6 @@
 
 #include <new>
 
-#include "../model/result.hpp"
 #include "../probe/probe.hpp"
 #include "../probe/snapshot.hpp"
 #include "../rules/judge.hpp"

@@ -1,8 +1,6 @@
 // The flags of `self_check`, and their twins in the environment.
 #pragma once
 
-#include <unistd.h>
-
 #include "../render/escape.hpp"
 #include "../sys/output.hpp"
 #include "../sys/process.hpp"

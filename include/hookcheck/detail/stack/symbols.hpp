@@ -1,13 +1,8 @@
 // Naming a code address with no heap and no new mapping: memory may be what has run out.
 #pragma once
 
-#include <link.h>
-
-#include <cstring>
-
 #include "../sys/loader.hpp"
 #include "../sys/original_code.hpp"
-#include "../sys/raw.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 

@@ -43,7 +43,7 @@ struct call_stack {
 }
 
 /// Nothing can be unwound from a call to nowhere. While this lives, the context is the caller's.
-class wild_call {
+class wild_call : pinned {
  public:
   wild_call(const siginfo_t* info, void* context) : before_(interruption_of(context)) {
     const interruption at = before_;
@@ -55,8 +55,6 @@ class wild_call {
       return;
     set_interruption(context_ = context, {load_word(at.stack) - 1, at.stack + 8});
   }
-  wild_call(const wild_call&) = delete;
-  wild_call& operator=(const wild_call&) = delete;
   ~wild_call() {
     if (context_ != nullptr) set_interruption(context_, before_);
   }

@@ -5,10 +5,6 @@
 #include <elf.h>
 #include <link.h>
 
-#include <cstdint>
-#include <cstring>
-
-#include "raw.hpp"
 #include "text.hpp"
 
 HOOKCHECK_DETAIL_BEGIN

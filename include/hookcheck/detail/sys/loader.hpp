@@ -2,13 +2,10 @@
 #pragma once
 
 #include <dlfcn.h>
-#include <link.h>
 #include <pthread.h>
-#include <sys/syscall.h>
 #include <time.h>
 
 #include "elf.hpp"
-#include "raw.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
@@ -77,7 +74,7 @@ void with_objects_mapped(Work work) {
 /// Holds the lock that `dlopen` and `dlclose` hold from start to end, as a library's constructor
 /// does. While it is held every object is whole, and stays so. No public call can take that lock
 /// with a time limit, and waiting without one would hang behind a constructor that waits for us.
-class loader_pause {
+class loader_pause : pinned {
  public:
   loader_pause() {
     if (!under_memory_sanitizer) ::dl_iterate_phdr(find_lock, &lock_);
@@ -90,8 +87,6 @@ class loader_pause {
     limit.tv_nsec %= second;
     if (::pthread_mutex_timedlock(lock_, &limit) != 0) lock_ = nullptr;
   }
-  loader_pause(const loader_pause&) = delete;
-  loader_pause& operator=(const loader_pause&) = delete;
   ~loader_pause() { resume(); }
 
   bool holds() const { return lock_ != nullptr; }

@@ -2,8 +2,6 @@
 #pragma once
 
 #include "process.hpp"
-#include "raw.hpp"
-#include "text.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 

@@ -20,7 +20,14 @@
   HOOKCHECK_DETAIL_RELEASE_END \
   _Pragma("GCC visibility pop")
 
-// The same for code that runs once or not at all, which gcc is told to optimise lightly: doing so
+#define HOOKCHECK_DETAIL_GUARD_BEGIN \
+  HOOKCHECK_DETAIL_BEGIN             \
+  namespace guarded {
+#define HOOKCHECK_DETAIL_GUARD_END \
+  }                                \
+  HOOKCHECK_DETAIL_END
+
+// `detail` for code that runs once or not at all, which gcc is told to optimise lightly: doing so
 // in full would double its time over a file that calls `self_check`. Before gcc 12 the pragma would
 // also reset the user's other flags.
 #if defined(__OPTIMIZE__) && defined(__GNUC__) && __GNUC__ >= 12 && !defined(__clang__) && \

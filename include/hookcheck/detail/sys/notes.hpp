@@ -2,11 +2,7 @@
 // there in a program that exports nothing, and in a plugin that was opened with `RTLD_LOCAL`.
 #pragma once
 
-#include <cstdint>
-#include <cstring>
-
 #include "elf.hpp"
-#include "raw.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 

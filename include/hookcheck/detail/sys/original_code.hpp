@@ -1,11 +1,7 @@
 // Whether code in memory still is what its file says.
 #pragma once
 
-#include <cstdint>
-#include <cstring>
-
 #include "elf.hpp"
-#include "raw.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 

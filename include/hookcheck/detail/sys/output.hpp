@@ -45,37 +45,26 @@ inline int write_all(int descriptor, text bytes) {
 
 /// The words for an `errno` of `open` or `write`. `strerror` may allocate to translate them.
 inline text error_words(arena& memory, int number) {
-  switch (number) {
-    case ENOENT:
-      return "no such file or directory";
-    case EACCES:
-    case EPERM:
-      return "permission denied";
-    case EISDIR:
-      return "it is a directory";
-    case ENOTDIR:
-      return "a part of the path is not a directory";
-    case EROFS:
-      return "read-only file system";
-    case ENOSPC:
-      return "no space left on the device";
-    case EDQUOT:
-      return "disk quota exceeded";
-    case EFBIG:
-      return "file size limit exceeded";
-    case ENAMETOOLONG:
-      return "the name is too long";
-    case EMFILE:
-      return "too many open files";
-    case EBADF:
-      return "it is closed";
-    case EAGAIN:
-    case ENXIO:
-    case EPIPE:
-      return "nothing is reading from it";
-    default:
-      return format(memory, "error number {}", {number});
+  constexpr struct {
+    int number;
+    const char* words;
+  } known[] = {{ENOENT, "no such file or directory"},
+               {EACCES, "permission denied"},
+               {EPERM, "permission denied"},
+               {EISDIR, "it is a directory"},
+               {ENOTDIR, "a part of the path is not a directory"},
+               {EROFS, "read-only file system"},
+               {ENOSPC, "no space left on the device"},
+               {EDQUOT, "disk quota exceeded"},
+               {EFBIG, "file size limit exceeded"},
+               {ENAMETOOLONG, "the name is too long"},
+               {EMFILE, "too many open files"},
+               {EBADF, "it is closed"}};
+  for (const auto& each : known) {
+    if (each.number == number) return each.words;
   }
+  const bool is_unread = number == EAGAIN || number == ENXIO || number == EPIPE;
+  return format(memory, is_unread ? "nothing is reading from it" : "error number {}", {number});
 }
 
 HOOKCHECK_DETAIL_END

@@ -3,14 +3,11 @@
 
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/vfs.h>
-#include <unistd.h>
 
 #include <cstdlib>
 
-#include "raw.hpp"
 #include "text.hpp"
 #include "threads.hpp"
 
@@ -47,13 +44,11 @@ inline bool can_access(const char* path, int mode) {
 
 /// Empty when the variable is unset.
 [[gnu::noinline]] inline text variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): there is no other way
+  const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
 
-inline bool is_set(const char* name) {
-  return std::getenv(name) != nullptr;  // NOLINT(concurrency-mt-unsafe)
-}
+inline bool is_set(const char* name) { return std::getenv(name) != nullptr; }
 
 /// Whether this is a set-uid or set-gid program, which must not take orders from its caller.
 inline bool is_privileged() { return ::getuid() != ::geteuid() || ::getgid() != ::getegid(); }

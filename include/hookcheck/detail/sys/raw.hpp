@@ -19,7 +19,7 @@ using address = std::uintptr_t;
 
 template <class T>
 T* pointer_at(address where) {
-  return reinterpret_cast<T*>(where);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<T*>(where);
 }
 
 template <class T>
@@ -27,17 +27,39 @@ address address_of(T* pointer) {
   return reinterpret_cast<address>(pointer);
 }
 
+template <class T>
+T load(const T& shared) {
+  return __atomic_load_n(&shared, __ATOMIC_ACQUIRE);
+}
+
+template <class T>
+void store(T& shared, T value) {
+  __atomic_store_n(&shared, value, __ATOMIC_RELEASE);
+}
+
+template <class T>
+void raise_to(T& shared, T value) {
+  T seen = load(shared);
+  while (seen < value && !__atomic_compare_exchange_n(&shared, &seen, value, true, __ATOMIC_RELAXED,
+                                                      __ATOMIC_RELAXED)) {
+  }
+}
+
 /// Reads a pointer-sized cell that another thread may be writing.
 inline address load_word(address cell) {
   return __atomic_load_n(pointer_at<const address>(cell), __ATOMIC_RELAXED);
 }
 
+/// The base of a class that cannot be copied.
+struct pinned {
+  pinned() = default;
+  pinned(const pinned&) = delete;
+  pinned& operator=(const pinned&) = delete;
+};
+
 /// Puts the host's `errno` back at the end of a scope.
-class errno_keeper {
+class errno_keeper : pinned {
  public:
-  errno_keeper() = default;
-  errno_keeper(const errno_keeper&) = delete;
-  errno_keeper& operator=(const errno_keeper&) = delete;
   ~errno_keeper() { errno = saved_; }
 
  private:
@@ -80,14 +102,12 @@ inline char* map_stack(std::size_t size) {
 }
 
 /// An open file. Opening never waits, not even for the other end of a FIFO.
-class file {
+class file : pinned {
  public:
   explicit file(const char* path, int flags = O_RDONLY)
       : descriptor_(
             static_cast<int>(::syscall(SYS_openat, long{AT_FDCWD}, path,
                                        long{flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK}, 0666L))) {}
-  file(const file&) = delete;
-  file& operator=(const file&) = delete;
   ~file() {
     if (is_open()) ::syscall(SYS_close, long{descriptor_});
   }

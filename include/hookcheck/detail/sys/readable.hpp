@@ -1,8 +1,6 @@
 // Asking the kernel whether an address can be read, in place of trying.
 #pragma once
 
-#include <sys/syscall.h>
-
 #include "raw.hpp"
 
 HOOKCHECK_DETAIL_BEGIN

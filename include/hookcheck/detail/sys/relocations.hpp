@@ -1,9 +1,6 @@
 // The cells through which an object reaches symbols by name.
 #pragma once
 
-#include <elf.h>
-#include <link.h>
-
 #include "elf.hpp"
 
 HOOKCHECK_DETAIL_BEGIN

@@ -3,7 +3,6 @@
 
 #include <signal.h>
 
-#include "raw.hpp"
 #include "threads.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -89,7 +88,7 @@ inline bool set_signal_stack(const stack_t& stack) {
 }
 
 /// A timer that sends its signal to this thread. If the kernel refuses one, there is no time limit.
-class thread_timer {
+class thread_timer : pinned {
  public:
   explicit thread_timer(int number) {
     constexpr int to_thread = 4;  // SIGEV_THREAD_ID
@@ -99,8 +98,6 @@ class thread_timer {
     event._sigev_un._tid = static_cast<pid_t>(thread_id());
     if (::syscall(SYS_timer_create, long{CLOCK_MONOTONIC}, &event, &id_) != 0) id_ = -1;
   }
-  thread_timer(const thread_timer&) = delete;
-  thread_timer& operator=(const thread_timer&) = delete;
   ~thread_timer() { ::syscall(SYS_timer_delete, long{id_}); }
 
   /// 0 stops it.

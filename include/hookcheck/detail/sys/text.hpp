@@ -2,8 +2,6 @@
 // would be most of the cost of compiling the library.
 #pragma once
 
-#include <cstdint>
-#include <cstring>
 #include <initializer_list>
 #include <string_view>
 #include <type_traits>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <pthread.h>
-#include <sys/syscall.h>
 #include <time.h>
 
 #include "raw.hpp"
@@ -51,15 +50,5 @@ class spin_lock {
  private:
   int closed_;
 };
-
-template <class T>
-T load(const T& shared) {
-  return __atomic_load_n(&shared, __ATOMIC_ACQUIRE);
-}
-
-template <class T>
-void store(T& shared, T value) {
-  __atomic_store_n(&shared, value, __ATOMIC_RELEASE);
-}
 
 HOOKCHECK_DETAIL_END

@@ -2,16 +2,18 @@
 #pragma once
 
 #include "../layers/known.hpp"
-#include "../stack/names.hpp"
 #include "evidence.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
-/// Whether `name` fits the patterns that `pick` takes from the signs of any layer.
-[[gnu::noinline]] inline bool any_layer_has(text name, text (*pick)(const crash_signs&)) {
+/// Whether the file or the function fits that pattern of any layer.
+[[gnu::noinline]] inline bool any_layer_has(frame_pattern crash_signs::*sort, text file,
+                                            text function) {
   for (const layer* kind : known_layers) {
-    const text patterns = name.empty() ? text{} : pick(kind->signs);
-    if (!patterns.empty() && matches(patterns, name)) return true;
+    const frame_pattern& pattern = kind->signs.*sort;
+    if ((!pattern.files.empty() && matches(pattern.files, file)) ||
+        (!pattern.functions.empty() && matches(pattern.functions, function)))
+      return true;
   }
   return false;
 }
@@ -19,7 +21,7 @@ HOOKCHECK_DETAIL_BEGIN
 /// Whether the signal handlers of that library print something and let the process die.
 inline bool is_handler_library(text file) {
   return matches("libgfortran* libifcore* libinfinipath* libpsm*", file) ||
-         any_layer_has(file, [](const crash_signs& signs) { return signs.handler.files; });
+         any_layer_has(&crash_signs::handler, file, "");
 }
 
 inline bool is_handler_function(text name) {
@@ -29,7 +31,7 @@ inline bool is_handler_function(text name) {
              "faulthandler_fatal_error faulthandler_dump* _Py_DumpStack "
              "psm_sighdlr psmi_sighdlr psm3_sighdlr hfi_sighdlr ipath_sighdlr",
              name) ||
-         any_layer_has(name, [](const crash_signs& signs) { return signs.handler.functions; });
+         any_layer_has(&crash_signs::handler, "", name);
 }
 
 inline bool is_in_libc(const frame& one) {
@@ -49,10 +51,7 @@ inline bool is_runtime(const frame& one) {
              library_of(one)) ||
          matches("__mem* __str* __intel_* _intel_fast_* hookcheck::*", one.function) ||
          matches("memcpy memmove memset strlen mprotect", plain_name(one.function)) ||
-         any_layer_has(library_of(one),
-                       [](const crash_signs& signs) { return signs.runtime.files; }) ||
-         any_layer_has(one.function,
-                       [](const crash_signs& signs) { return signs.runtime.functions; });
+         any_layer_has(&crash_signs::runtime, library_of(one), one.function);
 }
 
 inline bool is_trampoline(const frame& one) {
@@ -82,8 +81,7 @@ inline bool is_way_out(const frame& one) {
              "__chk_fail __gnu_cxx::__verbose_terminate_handler __cxxabiv1::__terminate "
              "_gfortran_abort _gfortran_runtime_error* _gfortran_os_error*",
              plain_name(one.function)) ||
-         any_layer_has(plain_name(one.function),
-                       [](const crash_signs& signs) { return signs.aborts; });
+         any_layer_has(&crash_signs::aborts, "", plain_name(one.function));
 }
 
 /// The names that an allocator has whoever wrote it, and those within all copies of ptmalloc.
@@ -151,9 +149,8 @@ inline std::size_t skip_way_out(const list<frame>& frames, std::size_t from, fau
     if (is_way_out(frames[at])) {
       from = at + 1;
       const text name = plain_name(frames[at].function);
-      place.was_asserted =
-          place.was_asserted || starts_with(name, "__assert_fail") ||
-          any_layer_has(name, [](const crash_signs& signs) { return signs.asserts; });
+      place.was_asserted = place.was_asserted || starts_with(name, "__assert_fail") ||
+                           any_layer_has(&crash_signs::asserts, "", name);
       place.was_thrown = place.was_thrown || is_throw(frames[at]);
     } else if (!frames[at].function.empty() || !is_runtime(frames[at])) {
       break;

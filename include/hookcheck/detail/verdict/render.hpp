@@ -65,9 +65,7 @@ inline void add_crash_members(json_writer& json, const crash_evidence& crash, co
 
 /// It comes last, so that a report which a launcher cuts short loses nothing else.
 inline void add_backtrace(json_writer& json, const crash_evidence& crash) {
-  json.open("backtrace", '[');
-  for (const frame& one : crash.frames) {
-    json.open("", '{');
+  json.objects("backtrace", crash.frames, [&](const frame& one) {
     json.string_or_null("object", one.object);
     json.string_or_null("function", one.function);
     json.string_or_null("source", one.source);
@@ -75,9 +73,7 @@ inline void add_backtrace(json_writer& json, const crash_evidence& crash) {
         "address", one.instruction == 0 ? "" : format(json.memory(), "{}", {hex{one.instruction}}));
     json.number_or_null("object_offset", one.in_object, one.in_object != 0);
     json.number_or_null("function_offset", one.in_function, one.in_function != 0);
-    json.close('}');
-  }
-  json.close(']');
+  });
 }
 
 HOOKCHECK_DETAIL_END

@@ -67,18 +67,16 @@ inline suspect find_hook(const list<frame>& frames, const frame* fault) {
 inline component find_component(const list<frame>& frames, const frame* fault, arena& memory) {
   const frame* own = first_own_frame(frames, fault);
   for (const frame* one = fault; one != frames.end(); ++one) {
-    bool is_transport = matches("libibverbs* libmlx* libpsm* libhcoll*", library_of(*one));
     for (const layer* kind : known_layers) {
-      const crash_signs& signs = kind->signs;
-      const component found =
-          signs.component_of == nullptr
-              ? component{}
-              : signs.component_of(*one, own == frames.end() ? *one : *own, memory);
+      const auto component_of = kind->signs.component_of;
+      const component found = component_of == nullptr
+                                  ? component{}
+                                  : component_of(*one, own == frames.end() ? *one : *own, memory);
       if (!found.title.empty()) return found;
-      is_transport = is_transport || matches(signs.transport.files, library_of(*one)) ||
-                     matches(signs.transport.functions, one->function);
     }
-    if (!is_transport && !is_runtime(*one)) break;
+    if (!is_runtime(*one) && !matches("libibverbs* libmlx* libpsm* libhcoll*", library_of(*one)) &&
+        !any_layer_has(&crash_signs::transport, library_of(*one), one->function))
+      break;
   }
   return {};
 }

@@ -1,7 +1,6 @@
 // A verdict, and the words for frames and programs that it is made of.
 #pragma once
 
-#include "../sys/shell_word.hpp"
 #include "frames.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -49,7 +48,7 @@ inline text command_of(const crash_evidence& crash, bool is_launcher, arena& mem
   for (const frame& one : crash.frames) {
     const text file = library_of(one);
     if (file.empty() || contains(file, ".so") || starts_with(file, "lib") ||
-        any_layer_has(file, [](const crash_signs& signs) { return signs.plugins; }))
+        any_layer_has(&crash_signs::plugins, file, ""))
       continue;
     return shell_word(memory,
                       contains(one.object, "/") || is_launcher || starts_with(file, "python")
@@ -65,12 +64,8 @@ inline list<text> find_bystanders(const list<frame>& frames, const fault_place& 
   list<text> lines;
   list<text> named;
   for (const frame* one = frames.begin(); one != frames.end(); ++one) {
-    const bool alarms =
-        one->object.empty()
-            ? any_layer_has(one->function,
-                            [](const crash_signs& signs) { return signs.notorious.functions; })
-            : any_layer_has(library_of(*one),
-                            [](const crash_signs& signs) { return signs.notorious.files; });
+    const bool alarms = any_layer_has(&crash_signs::notorious, library_of(*one),
+                                      one->object.empty() ? one->function : "");
     const bool is_handler = one < frames.begin() + place.handler_frames;
     const text who = one->object.empty() ? one->function : library_of(*one);
     const auto is_with = [&](const frame* other) {

@@ -1,16 +1,11 @@
 // Making a guarded block.
 #pragma once
 
-#include <cstring>
-
 #include "../quarantine/quarantine.hpp"
 #include "../thread_records.hpp"
-#include "backing.hpp"
 #include "counts.hpp"
-#include "plain.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 inline shadow_byte* place_and_register(process_state& state, block& it, bool zeroed, bool may_map) {
   if (!place(state, it, zeroed, may_map)) return nullptr;
@@ -85,5 +80,4 @@ struct request {
   return pointer_at<void>(user);
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

@@ -1,11 +1,9 @@
 // What the guard tells Memcheck and the sanitizers about its blocks.
 #pragma once
 
-#include "../../../annotate.hpp"
 #include "block.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 // Looked for at run time, since a program can be given the leak checker without being recompiled.
 [[gnu::weak, gnu::visibility("default")]] void add_leak_root(const void*, std::size_t) __asm__(
@@ -31,11 +29,9 @@ inline bool runs_under_memcheck() {
 }
 
 /// Lets this thread touch headers, canaries and poison, which stay inaccessible to all others.
-class private_access {
+class private_access : pinned {
  public:
   private_access() { HOOKCHECK_DETAIL_MEMCHECK(VALGRIND_DISABLE_ERROR_REPORTING); }
-  private_access(const private_access&) = delete;
-  private_access& operator=(const private_access&) = delete;
   ~private_access() { HOOKCHECK_DETAIL_MEMCHECK(VALGRIND_ENABLE_ERROR_REPORTING); }
 };
 
@@ -56,5 +52,4 @@ class private_access {
   }
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

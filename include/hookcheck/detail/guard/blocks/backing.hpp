@@ -1,26 +1,19 @@
 // Getting the memory for a block, and giving it back.
 #pragma once
 
-#include <cstring>
-
-#include "../state.hpp"
-#include "../watch/pages.hpp"
 #include "memcheck_pool.hpp"
 #include "plain.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// Marks the calls that may run a hook on `mmap` or `munmap`. If that hook allocates or frees, the
 /// guard must not map or unmap on its behalf, or the two would call each other without end.
-class reentrancy_guard {
+class reentrancy_guard : pinned {
  public:
   explicit reentrancy_guard(thread_record& mine)
       : mine_(mine), is_nested_(load(mine.is_in_allocator)) {
     store(mine.is_in_allocator, true);
   }
-  reentrancy_guard(const reentrancy_guard&) = delete;
-  reentrancy_guard& operator=(const reentrancy_guard&) = delete;
   ~reentrancy_guard() { store(mine_.is_in_allocator, is_nested_); }
 
   bool is_nested() const { return is_nested_; }
@@ -98,5 +91,4 @@ inline bool place(process_state& state, block& it, bool zeroed, bool may_map) {
   }
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

@@ -13,8 +13,7 @@
 #include "../../arch/native.hpp"
 #include "../../sys/raw.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 static_assert(sizeof(address) == 8, "the guard needs a 64-bit target");
 
@@ -184,5 +183,4 @@ HOOKCHECK_DETAIL_UNSANITIZED inline bool has_poisoned_ends(address user, std::si
   return (changed[0] | changed[1]) == 0;
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

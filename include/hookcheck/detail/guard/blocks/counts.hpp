@@ -2,10 +2,8 @@
 #pragma once
 
 #include "../locks.hpp"
-#include "../state.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 inline constexpr long most_pending_bytes = 64 << 10;
 
@@ -65,5 +63,4 @@ inline guard::usage usage_of(process_state& state) {
   return {at_least_zero(blocks), at_least_zero(bytes), at_least_zero(load(state.peak_bytes))};
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

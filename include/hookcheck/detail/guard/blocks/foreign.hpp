@@ -1,14 +1,10 @@
 // Pointers that are not live guarded blocks: a fault, or a block of the underlying allocator.
 #pragma once
 
-#include "../../stack/symbols.hpp"
-#include "../../sys/readable.hpp"
 #include "../locks.hpp"
-#include "../report/evidence.hpp"
 #include "../report/report.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// Whether `where` is in a frame of this thread.
 [[gnu::noinline, gnu::cold]] inline bool is_on_stack(address where) {
@@ -84,5 +80,4 @@ namespace guarded {
   return false;
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

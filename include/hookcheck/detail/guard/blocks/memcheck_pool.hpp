@@ -2,13 +2,11 @@
 // the outer one, with the wrong size and no free stack, so these are cut from plain mappings.
 #pragma once
 
-#include "../../../annotate.hpp"
 #include "../locks.hpp"
 #include "../watch/pages.hpp"
 #include "annotations.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 inline constexpr std::size_t largest_piece = std::size_t{1} << 17;
 
@@ -58,5 +56,4 @@ inline address map_inaccessible(std::size_t size) {
   unmap_visibly(it.base, size);
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

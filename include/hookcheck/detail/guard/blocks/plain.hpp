@@ -4,15 +4,11 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include <cerrno>
-#include <cstddef>
-#include <cstdint>
 #include <cstring>
 
-#include "../../sys/namespace.hpp"
+#include "../../sys/raw.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 inline constexpr std::size_t natural_alignment = alignof(std::max_align_t);
 
@@ -47,10 +43,7 @@ inline void* plain_allocate(std::size_t size, std::size_t alignment, bool zeroed
     if (size < alignment) size = alignment;  // a smaller block is owed less alignment
     return zeroed ? ::calloc(1, size) : ::malloc(size);
   }
-  std::size_t seen = __atomic_load_n(widest, __ATOMIC_RELAXED);
-  while (seen < alignment && !__atomic_compare_exchange_n(widest, &seen, alignment, true,
-                                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-  }
+  raise_to(*widest, alignment);
   // One known allocator misaligns some sizes that are multiples of the alignment, and no others.
   for (std::size_t extra = size == 0 ? 1 : 0; extra <= 2; ++extra) {
     void* memory = nullptr;
@@ -77,5 +70,4 @@ inline void* plain_reallocate(void* old, std::size_t size, std::size_t* widest) 
   return moved;
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

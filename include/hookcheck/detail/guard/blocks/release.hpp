@@ -6,8 +6,7 @@
 #include "counts.hpp"
 #include "foreign.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 inline bool agrees(const claim& claimed, const block& it) {
   return claimed.from == it.from && (claimed.size == not_given || claimed.size == it.size) &&
@@ -123,5 +122,4 @@ enum class pointer_check : unsigned char {
   if (verdict != pointer_check::refused) retire(state, slot, it, verdict, site);
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

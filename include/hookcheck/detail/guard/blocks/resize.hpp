@@ -1,13 +1,10 @@
 // Changing the size of a block. It moves, so that a stale pointer meets the quarantine.
 #pragma once
 
-#include <cstring>
-
 #include "allocate.hpp"
 #include "release.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// A block that grows in small steps would take quadratic time to copy, so from its second step on
 /// it grows into the room that its first move gave it.
@@ -56,5 +53,4 @@ inline void grow_in_place(thread_record& mine, block it, std::size_t size, addre
   return moved;
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

@@ -2,11 +2,9 @@
 // is mapped as it is needed. Blocks are more than 32 bytes apart, so none shares its byte.
 #pragma once
 
-#include "../../sys/raw.hpp"
 #include "block.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 enum class block_state : unsigned char {
   unknown,
@@ -90,14 +88,11 @@ class shadow_map {
   static constexpr address leaf_span = address{1} << 24;
   static constexpr address branch_span = leaf_span * fan;
 
-  shadow_byte** branch_at(address where) const {
-    return __atomic_load_n(&branches_[where / branch_span], __ATOMIC_ACQUIRE);
-  }
+  shadow_byte** branch_at(address where) const { return load(branches_[where / branch_span]); }
 
   shadow_byte* leaf_at(address where) const {
     shadow_byte** branch = branch_at(where);
-    return branch == nullptr ? nullptr
-                             : __atomic_load_n(&branch[where / leaf_span % fan], __ATOMIC_ACQUIRE);
+    return branch == nullptr ? nullptr : load(branch[where / leaf_span % fan]);
   }
 
   /// The size of an aligned range around `where` that has no block, or 0.
@@ -117,7 +112,7 @@ class shadow_map {
 
   template <class Node>
   static Node* grow(Node*& slot, std::size_t size) {
-    Node* present = __atomic_load_n(&slot, __ATOMIC_ACQUIRE);
+    Node* present = load(slot);
     if (present != nullptr) return present;
     auto* added = static_cast<Node*>(map_pages(size, MAP_NORESERVE));
     if (added == nullptr || __atomic_compare_exchange_n(&slot, &present, added, false,
@@ -131,5 +126,4 @@ class shadow_map {
   shadow_byte** branches_[fan];
 };
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

@@ -1,16 +1,10 @@
 // What the wrappers and the operators call, at any depth.
 #pragma once
 
-#include <cstring>
-
-#include "../blocks/allocate.hpp"
-#include "../blocks/plain.hpp"
-#include "../blocks/release.hpp"
 #include "../blocks/resize.hpp"
 #include "../startup.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 #define HOOKCHECK_DETAIL_CALLER ::hookcheck::detail::address_of(__builtin_return_address(0))
 
@@ -77,8 +71,4 @@ inline void* resize_for(void* old, std::size_t size, address site) noexcept {
   return state == nullptr ? 0 : verify_blocks(*state, occasion::verify, HOOKCHECK_DETAIL_CALLER);
 }
 
-/// Placed after a call, it keeps the compiler from turning that into a jump, which has no site.
-[[gnu::always_inline]] inline void keep_call_site() { __asm__ volatile(""); }
-
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

@@ -3,11 +3,9 @@
 
 #include <malloc.h>
 
-#include "../../stack/symbols.hpp"
 #include "entries.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 struct next_allocator {
   heap_calls basic;
@@ -167,5 +165,4 @@ inline std::size_t guarded_usable_size(void* memory) {
              : 0;
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

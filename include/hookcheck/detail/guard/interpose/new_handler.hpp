@@ -7,8 +7,7 @@
 
 #include "../../sys/namespace.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// The C++ runtime that this code is linked with. The preloaded guard has another such type.
 struct own_runtime {
@@ -41,5 +40,4 @@ void* retry_with_new_handler(bool may_throw, Attempt attempt) {
   return nullptr;
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

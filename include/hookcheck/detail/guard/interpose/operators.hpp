@@ -6,9 +6,7 @@
 #include "entries.hpp"
 #include "new_handler.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// The argument of that type among an operator's later ones.
 template <class Wanted, class... Rest>
@@ -56,6 +54,4 @@ template <class Runtime, origin From, class... Rest>
               site);
 }
 
-}  // namespace guarded
-
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

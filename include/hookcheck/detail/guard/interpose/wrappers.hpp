@@ -6,28 +6,26 @@
 HOOKCHECK_DETAIL_BEGIN
 namespace wrappers {
 
+/// Around a call, it keeps the compiler from turning that into a jump, which has no site.
+template <class Result>
+[[gnu::always_inline]] inline Result with_site(Result result) {
+  __asm__ volatile("");
+  return result;
+}
+
 [[gnu::always_inline]] inline void* allocate(std::size_t size, std::size_t alignment, bool zeroed) {
-  void* memory = guarded::wrapper_allocate(size, alignment, zeroed);
-  guarded::keep_call_site();
-  return memory;
+  return with_site(guarded::wrapper_allocate(size, alignment, zeroed));
 }
 
 [[gnu::always_inline]] inline void* reallocate(void* old, std::size_t size) {
-  void* memory = guarded::wrapper_resize(old, size);
-  guarded::keep_call_site();
-  return memory;
+  return with_site(guarded::wrapper_resize(old, size));
 }
 
 [[gnu::always_inline]] inline void deallocate(void* memory, std::size_t size = guarded::not_given) {
-  guarded::wrapper_release(memory, size);
-  guarded::keep_call_site();
+  with_site((guarded::wrapper_release(memory, size), 0));
 }
 
-[[gnu::always_inline]] inline std::size_t verify() {
-  const std::size_t violations = guarded::wrapper_verify();
-  guarded::keep_call_site();
-  return violations;
-}
+[[gnu::always_inline]] inline std::size_t verify() { return with_site(guarded::wrapper_verify()); }
 
 [[gnu::always_inline]] inline guard::usage current_usage() {
   guarded::process_state* state = guarded::shared_state();

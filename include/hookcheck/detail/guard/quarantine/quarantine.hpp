@@ -2,12 +2,9 @@
 #pragma once
 
 #include "../blocks/backing.hpp"
-#include "../locks.hpp"
-#include "../report/evidence.hpp"
 #include "../report/report.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// Small blocks leave several at a time, so that the lock is rarely taken.
 inline constexpr std::size_t small_batch = 16;
@@ -201,5 +198,4 @@ inline void quarantine_large(thread_record& mine, const block& it, address site)
   }
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

@@ -3,13 +3,10 @@
 
 #include <stdio.h>
 
-#include "../blocks/annotations.hpp"
 #include "../locks.hpp"
-#include "../report/evidence.hpp"
 #include "../report/report.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// Whether the block is newly found damaged; it is then marked, to be named only once.
 inline bool examine(process_state& state, address user, evidence& found) {
@@ -64,5 +61,4 @@ inline void flush_output() {
   }
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

@@ -3,11 +3,9 @@
 
 #include "../../sys/readable.hpp"
 #include "../blocks/annotations.hpp"
-#include "../blocks/block.hpp"
 #include "../state.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 using guard::violation_kind;
 
@@ -178,5 +176,4 @@ inline std::size_t reach_of(const process_state& state) {
   return found.may_go_on && user - (before + found.it.size) < page_size() ? found : evidence{};
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

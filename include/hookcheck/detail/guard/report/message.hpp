@@ -3,17 +3,11 @@
 
 #include "../../sys/output.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// What does not fit is dropped.
-class message {
+class message : pinned {
  public:
-  message() = default;
-  message(const message&) = delete;
-  message& operator=(const message&) = delete;
-
   [[gnu::noinline, gnu::cold]] message& add(const char* pattern, pieces values = {}) {
     out_.add(pattern, values);
     return *this;
@@ -61,6 +55,4 @@ class violation_rows {
   std::size_t size_ = 0;
 };
 
-}  // namespace guarded
-
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

@@ -4,12 +4,10 @@
 #include <cstdlib>
 
 #include "../../stack/symbols.hpp"
-#include "../../sys/process.hpp"
 #include "evidence.hpp"
 #include "message.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 inline const char* allocator_name(origin from) {
   constexpr const char* names[] = {"hookcheck::guard::allocate", "malloc", "new", "new[]"};
@@ -176,5 +174,4 @@ constexpr address call_before(address site) { return site == 0 ? 0 : site - 1; }
   std::abort();
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

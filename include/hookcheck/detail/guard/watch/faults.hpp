@@ -3,12 +3,10 @@
 
 #include "../../arch/registers.hpp"
 #include "../locks.hpp"
-#include "../report/evidence.hpp"
 #include "../report/report.hpp"
 #include "pages.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// Whether `where` lies in pages that the guard has closed.
 [[gnu::noinline, gnu::cold]] inline bool explain_fault(process_state& state, address where,
@@ -66,5 +64,4 @@ inline void watch_faults(process_state& state) {
             });
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END

@@ -5,8 +5,7 @@
 #include "../report/message.hpp"
 #include "../state.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
-namespace guarded {
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 inline std::size_t mapping_limit() {
   char digits[24] = {};
@@ -88,5 +87,4 @@ inline void return_pages(page_budget& budget, const block& it) {
   refund_pages(budget, it);
 }
 
-}  // namespace guarded
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_GUARD_END
