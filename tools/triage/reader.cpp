@@ -85,7 +85,7 @@ std::string tidy_symbol(string_view raw) {
   std::string name = tidy_name(raw);
   if (name.rfind("_Z", 0) == 0) {
     // An arena never gives memory back, and making one is a system call.
-    static std::optional<detail::arena> memory;
+    static std::optional<arena> memory;
     static unsigned uses = 0;
     if (uses++ % 1024 == 0) memory.emplace();
     return std::string{readable_name(*memory, name)};

@@ -39,10 +39,8 @@ crash_evidence evidence_of(const crash_record& record, arena& memory) {
   crash.signal = record.signal;
   crash.frames.reserve(memory, record.frames.size());
   for (const log_frame& one : record.frames) {
-    crash.frames.push(memory, {one.object, one.function, one.source,
-                               static_cast<detail::address>(one.instruction),
-                               static_cast<detail::address>(one.in_object),
-                               static_cast<detail::address>(one.in_function)});
+    crash.frames.push(memory, {one.object, one.function, one.source, one.instruction, one.in_object,
+                               one.in_function});
   }
   crash.lacks_innermost = record.counts_as == record_kind::fragment;
   crash.starts_in_handler = record.by->does(starts_in_handler) && !crash.lacks_innermost;

@@ -31,7 +31,7 @@ class tally {
   std::size_t scraps_ = 0;  ///< fragments and exit notices
   std::uint64_t left_out_ = 0;
   int other_signal_ = 0;
-  std::optional<hookcheck::arena> memory_;
+  std::optional<arena> memory_;
   unsigned judged_ = 0;
 };
 

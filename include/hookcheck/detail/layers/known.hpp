@@ -18,13 +18,27 @@
 HOOKCHECK_DETAIL_BEGIN
 
 // An object, or a frame, is the first layer that it matches.
+// clang-format off
 inline constexpr const layer* known_layers[] = {
-    &asan_layer,  //
-    &tsan_layer,      &valgrind_layer,     &guard_layer,          &jemalloc_layer,
-    &mimalloc_layer,  &tcmalloc_layer,     &tbbmalloc_layer,      &ucm_cuda_layer,
-    &ucm_layer,       &opal_patcher_layer, &opal_ptmalloc2_layer, &mvapich_ptmalloc2_layer,
-    &libfabric_layer, &cuda_layer,         &glibc_debug_layer,    &glibc_layer,
+    &asan_layer,
+    &tsan_layer,
+    &valgrind_layer,
+    &guard_layer,
+    &jemalloc_layer,
+    &mimalloc_layer,
+    &tcmalloc_layer,
+    &tbbmalloc_layer,
+    &ucm_cuda_layer,
+    &ucm_layer,
+    &opal_patcher_layer,
+    &opal_ptmalloc2_layer,
+    &mvapich_ptmalloc2_layer,
+    &libfabric_layer,
+    &cuda_layer,
+    &glibc_debug_layer,
+    &glibc_layer,
 };
+// clang-format on
 
 constexpr std::size_t count_entry_points() {
   std::size_t count = range<entry_point>{common_entry_points}.size();
