@@ -9,6 +9,8 @@ module hookcheck
   public :: hookcheck_report_errors, hookcheck_report_warnings, hookcheck_report_unchecked
   public :: hookcheck_report_has_finding, hookcheck_report_is_live
   public :: hookcheck_report_text, hookcheck_report_json
+  public :: hookcheck_report_findings, hookcheck_finding_id, hookcheck_finding_severity
+  public :: hookcheck_finding_summary, hookcheck_finding_evidence, hookcheck_finding_cure
   public :: hookcheck_guard_allocate, hookcheck_guard_allocate_zeroed, hookcheck_guard_reallocate
   public :: hookcheck_guard_deallocate, hookcheck_guard_verify
   public :: hookcheck_mark_defined, hookcheck_mark_undefined, hookcheck_mark_inaccessible
@@ -96,7 +98,15 @@ module hookcheck
       import
       type(c_ptr), value :: report
     end function
+    integer(c_size_t) function hookcheck_report_findings(report) bind(c)
+      import
+      type(c_ptr), value :: report
+    end function
 
+    integer(c_size_t) function strlen(string) bind(c)
+      import
+      type(c_ptr), value :: string
+    end function
     integer(c_int) function c_self_check(argc, argv) bind(c, name='hookcheck_self_check')
       import
       integer(c_int), intent(inout) :: argc
@@ -121,7 +131,22 @@ module hookcheck
       character(kind=c_char), intent(out) :: buffer(*)
       integer(c_size_t), value :: size
     end function
+    type(c_ptr) function field(report, index) bind(c)
+      import
+      type(c_ptr), value :: report
+      integer(c_size_t), value :: index
+    end function
+    type(c_ptr) function field_line(report, index, line) bind(c)
+      import
+      type(c_ptr), value :: report
+      integer(c_size_t), value :: index, line
+    end function
   end interface
+  procedure(field), bind(c, name='hookcheck_finding_id') :: c_id
+  procedure(field), bind(c, name='hookcheck_finding_severity') :: c_severity
+  procedure(field), bind(c, name='hookcheck_finding_summary') :: c_summary
+  procedure(field_line), bind(c, name='hookcheck_finding_evidence') :: c_evidence
+  procedure(field_line), bind(c, name='hookcheck_finding_cure') :: c_cure
   procedure(question), bind(c, name='hookcheck_report_has_finding') :: c_has_finding
   procedure(question), bind(c, name='hookcheck_report_is_live') :: c_is_live
   procedure(printer), bind(c, name='hookcheck_report_text') :: c_text
@@ -177,6 +202,54 @@ contains
     character(len=*), intent(out) :: buffer
     integer :: length
     length = print_into(c_json, report, buffer)
+  end function
+
+  ! Findings and their lines count from 1. Past the end, the result is blank.
+  character(len=1000) function hookcheck_finding_id(report, index)
+    type(c_ptr), intent(in) :: report
+    integer, intent(in) :: index
+    hookcheck_finding_id = from_c(c_id(report, place(index)))
+  end function
+
+  character(len=1000) function hookcheck_finding_severity(report, index)
+    type(c_ptr), intent(in) :: report
+    integer, intent(in) :: index
+    hookcheck_finding_severity = from_c(c_severity(report, place(index)))
+  end function
+
+  character(len=1000) function hookcheck_finding_summary(report, index)
+    type(c_ptr), intent(in) :: report
+    integer, intent(in) :: index
+    hookcheck_finding_summary = from_c(c_summary(report, place(index)))
+  end function
+
+  character(len=1000) function hookcheck_finding_evidence(report, index, line)
+    type(c_ptr), intent(in) :: report
+    integer, intent(in) :: index, line
+    hookcheck_finding_evidence = from_c(c_evidence(report, place(index), place(line)))
+  end function
+
+  character(len=1000) function hookcheck_finding_cure(report, index, line)
+    type(c_ptr), intent(in) :: report
+    integer, intent(in) :: index, line
+    hookcheck_finding_cure = from_c(c_cure(report, place(index), place(line)))
+  end function
+
+  integer(c_size_t) function place(number)
+    integer, intent(in) :: number
+    place = int(number - 1, c_size_t)
+  end function
+
+  character(len=1000) function from_c(string)
+    type(c_ptr), intent(in) :: string
+    character(kind=c_char), pointer :: bytes(:)
+    integer :: at
+    from_c = ''
+    if (.not. c_associated(string)) return
+    call c_f_pointer(string, bytes, [strlen(string)])
+    do at = 1, min(size(bytes), len(from_c))
+      from_c(at:at) = bytes(at)
+    end do
   end function
 
   ! Fills the buffer, padded with blanks, and returns the length of the whole text.

@@ -7,7 +7,7 @@ program self_check
   type(c_ptr) :: report, block
   real(c_double), pointer :: field(:)
   character(len=25) :: start
-  integer :: code
+  integer :: code, index
 
   code = hookcheck_self_check()
   if (code == 0) stop
@@ -16,6 +16,10 @@ program self_check
   report = hookcheck_inspect(c_null_ptr)
   if (hookcheck_report_is_live(report, 'glibc')) print '(a)', 'glibc is live'
   if (hookcheck_report_text(report, start) > len(start)) print '(a)', start // '...'
+  do index = 1, int(hookcheck_report_findings(report))
+    print '(5a)', trim(hookcheck_finding_severity(report, index)), ' ', &
+      trim(hookcheck_finding_id(report, index)), ': ', trim(hookcheck_finding_cure(report, index, 1))
+  end do
   call hookcheck_report_free(report)
 
   block = hookcheck_guard_allocate(800_c_size_t, 64_c_size_t)

@@ -1,6 +1,7 @@
 // Logs as people have them.
 #include <cstring>
 #include <fstream>
+#include <nlohmann/json.hpp>
 #include <random>
 #include <sstream>
 
@@ -122,6 +123,56 @@ TEST_CASE("every example log gets its verdict") {
   CHECK(!crashes[0].next.empty());
   for (const std::string& line : crashes[0].next)
     CHECK(run("", "bash -nc " + shell_quote(line)).status == 0);
+}
+
+TEST_CASE("the JSON of triage is read back as it was, also pretty-printed or tagged") {
+  const auto crashes = [](const std::string& log) {
+    auto all = nlohmann::json::parse(triage_command(log, "--format=json").out);
+    CHECK(all.at("kind") == "crashes");
+    for (auto& each : all.at("crashes")) {
+      for (const char* of_the_log : {"line", "printed_by"}) each.erase(of_the_log);
+    }
+    return all.at("crashes");
+  };
+  for (const example& each : examples()) {
+    INFO(each.file);
+    const std::string log = read_file(logs + each.file);
+    const std::string saved = triage_command(log, "--format=json").out;
+    const std::string pretty = nlohmann::ordered_json::parse(saved).dump(2);
+    for (const std::string& form : {saved, pretty, before_each_line(pretty, "> ", "\r\n")})
+      CHECK(crashes(form) == crashes(log));
+    CHECK(brief(triage(before_each_line(saved, "[1,3]<stdout>:"))) == brief(triage(log)));
+  }
+}
+
+TEST_CASE("what triage of release 0.1 saved opens whole") {
+  const std::string saved = read_file(source_root + "/tests/released/0.1/saved/triaged.json");
+  const auto then = nlohmann::json::parse(saved).at("crashes");
+  const auto now = nlohmann::json::parse(triage_command(saved, "--format=json").out).at("crashes");
+  REQUIRE(now.size() == then.size());
+  for (std::size_t index = 0; index < then.size(); ++index) {
+    for (const auto& [key, value] : then[index].items()) {
+      if (key != "line" && key != "printed_by") CHECK(now[index].at(key) == value);
+    }
+  }
+}
+
+TEST_CASE("a saved crash that is cut off keeps its verdict, and says so") {
+  const std::string saved = read_file(source_root + "/tests/released/0.1/saved/crash_hook.json");
+  const crash told = only_crash(saved.substr(0, saved.find("\"frames\"") + 50));
+  CHECK(told.verdict == "hook-layer");
+  CHECK(contains(told.missing, "cut off"));
+  CHECK(triage(R"({"verdict":"guilty"} {"verdict":"unrelated","frames":7})").empty());
+}
+
+TEST_CASE("frames are records in JSON") {
+  const std::string log =
+      "*** Error in `./app': free(): invalid pointer: 0x10 ***\n======= Backtrace: "
+      "=========\n/lib/libhalo.so(pack+0x1a)[0x7f0000001234]\n";
+  CHECK(nlohmann::json::parse(only_crash(log).json).at("backtrace") ==
+        R"([{"object":"/lib/libhalo.so",
+    "function":"pack","source":null,"address":"0x7f0000001234","object_offset":null,
+    "function_offset":26}])"_json);
 }
 
 TEST_CASE("the fault is found behind the frames of handlers and of abort") {

@@ -79,6 +79,13 @@ TEST_CASE("an ignored finding is counted, and is no error") {
   CHECK(run(faulty + "export HOOKCHECK_IGNORE=misaligned-allocation", example).err.empty());
 }
 
+TEST_CASE("an unknown id in HOOKCHECK_IGNORE is named, and spoils no other") {
+  const outcome done = run(faulty + "export HOOKCHECK=strict HOOKCHECK_IGNORE=typo,misaligned-allocation", example);
+  CHECK(went_on(done));
+  CHECK(contains(done.err, "in HOOKCHECK_IGNORE, there is no finding 'typo'; the finding ids are"));
+  CHECK_FALSE(contains(done.err, "error["));
+}
+
 TEST_CASE("reports go to the end of the file that the pattern names") {
   const scratch folder;
   const std::string setup =
@@ -171,5 +178,16 @@ TEST_CASE("the self-check imports no allocation or mapping function") {
   for (const route& way : done.only_report().routes) {
     INFO(way.entry_point);
     CHECK_FALSE(contains(way.callers, "self_check"));
+  }
+}
+
+TEST_CASE("a program can go through the findings, in C++, C and Fortran") {
+  CHECK(run("", subject() + "list_findings").out.empty());
+  CHECK(run(faulty, subject() + "list_findings").out ==
+        "error misaligned-allocation of mimalloc; $ unset LD_PRELOAD; upgrade mimalloc (microsoft/mimalloc#700)\n");
+  const std::string library = " -L" + build_root + "/lib -lhookcheck -Wl,-rpath," + build_root + "/lib\n";
+  for (const std::string& compile : {"gcc -I" + source_root + "/include " + source_root + "/examples/self_check.c",
+        "gfortran " + source_root + "/bindings/hookcheck.f90 " + source_root + "/examples/self_check.f90"}) {
+    CHECK(contains(run(compile + library + faulty, "./a.out").out, "\nerror misaligned-allocation: unset LD_PRELOAD\n"));
   }
 }

@@ -30,6 +30,17 @@ int compare() {
                                                                                              : 1;
 }
 
+int list_findings() {
+  const hookcheck::report now = hookcheck::inspect();
+  for (const hookcheck::finding& found : now.findings()) {
+    std::string line{found.level == hookcheck::severity::error ? "error " : "other "};
+    line.append(found.id).append(" of ").append(found.layers[0]);
+    for (const hookcheck::cure& each : found.cures) line.append(each.is_command ? "; $ " : "; ").append(each.words);
+    std::puts(line.c_str());
+  }
+  return 0;
+}
+
 __attribute__((no_sanitize_address)) std::uint64_t digest_of_all_code() {
   std::uint64_t sum = 0;
   dl_iterate_phdr(
@@ -109,7 +120,8 @@ int check_short_of_memory() {
 
 const named_step check_steps[] = {
     {"check", check},
-    {"remember", remember},
+    {"list_findings", list_findings},
+{"remember", remember},
     {"compare", compare},
     {"inspect_often", [] { return inspect_quietly(200); }},
     {"inspect_a_thousand_times", inspect_a_thousand_times},

@@ -29,8 +29,8 @@ int explain_command(const std::string& id, bool json) {
   section = section.substr(0, std::min(section.find("\n##"), section.find("\n# ")));
   if (!json) return print(section) ? status_clean : status_bad_input;
   json_writer object{memory};
-  object.open_document("explanation");
+  object.open_document();
   object.string("id", id);
   object.string("text", section);
-  return print(object.close_document()) ? status_clean : status_bad_input;
+  return print(object.close_document("explanation")) ? status_clean : status_bad_input;
 }

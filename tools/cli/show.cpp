@@ -153,7 +153,7 @@ class collection {
 
   text as_json(const result& merged) {
     json_writer json{memory_};
-    json.open_document("comparison");
+    json.open_document();
     add_json_members(json, merged);
     json.objects("groups", groups_, [&](const group& each) {
       json.string("where", where(each.origins));
@@ -161,7 +161,7 @@ class collection {
       json.strings("has", only_in(each, groups_[0]));
       json.strings("lacks", only_in(groups_[0], each));
     });
-    return json.close_document();
+    return json.close_document("comparison");
   }
 
   bool exhausted() const { return memory_.exhausted(); }

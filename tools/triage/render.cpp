@@ -80,8 +80,7 @@ std::string render_text(const findings& found, bool colour) {
 }
 
 std::string render_json(const findings& found) {
-  std::string all =
-      "{\"schema\":" + std::to_string(json_schema) + R"(,"kind":"crashes","crashes":[)";
+  std::string all = "{\"schema\":" + std::to_string(json_schema) + R"(,"crashes":[)";
   for (const group& each : found.crashes) {
     arena memory;
     json_writer json{memory};
@@ -106,7 +105,7 @@ std::string render_json(const findings& found) {
   json.close(']');
   json.literal("lines", found.lines);
   json.strings("notes", notes_of(memory, found));
-  return all + checked(memory, json.close_document());
+  return all + checked(memory, json.close_document("crashes"));
 }
 
 }  // namespace triage

@@ -41,7 +41,7 @@ inline text crash_report_text(arena& memory, const crash_scene& scene, const ver
 
 inline text crash_report_json(arena& memory, const crash_scene& scene, const verdict& made) {
   json_writer json{memory};
-  json.open_document("crashes");
+  json.open_document();
   json.open("crashes", '[');
   json.open("", '{');
   add_crash_members(json, scene.crash, made);
@@ -56,7 +56,7 @@ inline text crash_report_json(arena& memory, const crash_scene& scene, const ver
   add_backtrace(json, scene.crash);
   json.close('}');
   json.close(']');
-  return json.close_document();
+  return json.close_document("crashes");
 }
 
 [[gnu::noinline]] inline void print_crash_report(crash_state& state, int number,

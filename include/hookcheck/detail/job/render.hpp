@@ -30,7 +30,7 @@ inline text render_job_text(arena& memory, const job_result& job, bool full, boo
 
 inline text render_job_json(arena& memory, const job_result& job) {
   json_writer json{memory, 16 << 10};
-  json.open_document("job");
+  json.open_document();
   add_json_members(json, job.merged);
   json.open("job", '{');
   json.literal("size", job.size);
@@ -41,7 +41,7 @@ inline text render_job_json(arena& memory, const job_result& job) {
     add_json_layers(json, each.report->layers);
   });
   json.close('}');
-  return json.close_document();
+  return json.close_document("job");
 }
 
 HOOKCHECK_DETAIL_COLD_END

@@ -1,7 +1,6 @@
 // From slots to routes.
 #pragma once
 
-#include "../probe/calls.hpp"
 #include "hook_variables.hpp"
 #include "scopes.hpp"
 

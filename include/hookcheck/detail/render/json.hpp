@@ -16,13 +16,14 @@ class json_writer {
   arena& memory() const { return out_.memory(); }
   text result() const { return out_.result(); }
 
-  void open_document(text kind) {
+  void open_document() {
     open("", '{');
     literal("schema", json_schema);
-    string("kind", kind);
   }
 
-  text close_document() {
+  /// `kind` comes last, since scripts know a document by how it starts.
+  text close_document(text kind) {
+    string("kind", kind);
     out_.add("}\n");
     return result();
   }
@@ -177,9 +178,9 @@ inline void add_json_members(json_writer& json, const result& report) {
 /// With a newline.
 inline text render_json(arena& memory, const result& report) {
   json_writer json{memory, 16 << 10};
-  json.open_document("report");
+  json.open_document();
   add_json_members(json, report);
-  return json.close_document();
+  return json.close_document("report");
 }
 
 HOOKCHECK_DETAIL_COLD_END

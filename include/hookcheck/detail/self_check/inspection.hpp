@@ -14,8 +14,8 @@ inline constexpr const char* no_memory_text =
     "hookcheck: 0 errors, 0 warnings, 1 unchecked\n";
 
 inline constexpr const char* no_memory_json =
-    R"({"schema":1,"kind":"report","ok":true,"layers":[],"routes":[],"findings":[],"unchecked":[{"what":"everything",)"
-    R"("why":"there was no memory for the inspection"}]})";
+    R"({"schema":1,"ok":true,"layers":[],"routes":[],"findings":[],"unchecked":[{"what":"everything",)"
+    R"("why":"there was no memory for the inspection"}],"kind":"report"})";
 
 /// It lives in its own arena, and does not change once made.
 struct inspection {

@@ -62,7 +62,7 @@ struct code_place {
     const bool is_program = info.dlpi_name == nullptr || info.dlpi_name[0] == 0;
     const char* path = is_program ? "/proc/self/exe" : info.dlpi_name;
     constexpr std::size_t room = sizeof place.object - 1;
-    if (!is_program || ::syscall(SYS_readlinkat, long{AT_FDCWD}, path, place.object, room) <= 0) {
+    if (!is_program || read_link(path, place.object, room) == 0) {
       std::memcpy(place.object, path, ::strnlen(path, room));
     }
     place.in_object = code - image.bias;

@@ -28,8 +28,7 @@ HOOKCHECK_DETAIL_BEGIN
 
 inline text read_link(arena& memory, const char* path) {
   char buffer[4096] = {};
-  const long size = ::syscall(SYS_readlinkat, long{AT_FDCWD}, path, buffer, sizeof buffer);
-  return copy(memory, {buffer, size < 0 ? 0 : static_cast<std::size_t>(size)});
+  return copy(memory, {buffer, read_link(path, buffer, sizeof buffer)});
 }
 
 inline text working_directory(arena& memory) {

@@ -101,6 +101,12 @@ inline char* map_stack(std::size_t size) {
   return pages + page_size();
 }
 
+/// The length of what it has put into `target`, without a zero; 0 on failure.
+inline std::size_t read_link(const char* path, char* target, std::size_t room) {
+  const long size = ::syscall(SYS_readlinkat, long{AT_FDCWD}, path, target, room);
+  return size < 0 ? 0 : static_cast<std::size_t>(size);
+}
+
 /// An open file. Opening never waits, not even for the other end of a FIFO.
 class file : pinned {
  public:

@@ -1,0 +1,23 @@
+#include <hookcheck/detail/rules/known_defect.hpp>
+
+#include "process.hpp"
+
+TEST_CASE("a defect needs the hook in place, and a release that is certain to be too old") {
+  const auto [release, count] = GENERATE(
+      table<const char*, std::size_t>({{"1.9.0", 1}, {"1.14.1", 1}, {"1.15.0", 0}, {"", 0}}));
+  process job;
+  const object& ucm = job.load("libucm.so.0", &ucm_layer, release);
+  CHECK(job.judged_by(find_known_defects) == words{});
+  job.patch(mremap_entry, &ucm);
+  CHECK(job.judged_by(find_known_defects).size() == count);
+}
+
+TEST_CASE("a defect of a pair needs the partner to be live") {
+  process job;
+  const object& jemalloc = job.load("libjemalloc.so.2", &jemalloc_layer);
+  job.patch(madvise_entry, &job.load("libfabric.so.1", &libfabric_layer));
+  CHECK(job.judged_by(find_known_defects) == words{});
+  job.serve(malloc_entry, &jemalloc);
+  CHECK(job.judged_by(find_known_defects) ==
+        words{"note: libfabric's memhooks can deadlock with jemalloc"});
+}
