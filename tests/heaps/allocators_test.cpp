@@ -130,3 +130,22 @@ TEST_CASE("an allocator linked into the program is found there") {
   expect_harm("", deep + "plugin_work");
   expect_alarms({"error split-heap"}, "", deep + "check");
 }
+
+TEST_CASE("Scudo is named, alone or beside another allocator, and so is a crash in it") {
+  const std::string scudo =
+      run("", "clang++ -print-file-name=libclang_rt.scudo_standalone-x86_64.so | tr -d '\\n'").out;
+  const report made = expect_silence(preload({scudo}), subject() + "check work");
+  CHECK(made.state("scudo") == "live");
+  CHECK(made.hops("malloc") == "symbol:scudo");
+  for (const std::string& other : allocators) {
+    expect_agreement(preload({scudo, other}), subject(), "work");
+    expect_agreement(preload({other, scudo}), subject(), "work");
+  }
+
+  const outcome crashed =
+      run(preload({scudo}), command + "run --crash -- " + subject() + "open=" + fixture("bugs") +
+                                " free_wild_pointer 2>&1 | " + command + "triage");
+  INFO(crashed);
+  CHECK(contains(crashed.out, "crash[heap-corruption]"));
+  CHECK(contains(crashed.out, "layer:   scudo"));
+}

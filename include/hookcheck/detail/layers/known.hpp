@@ -10,6 +10,7 @@
 #include "opal_patcher.hpp"
 #include "ptmalloc2.hpp"
 #include "sanitizers.hpp"
+#include "scudo.hpp"
 #include "tbbmalloc.hpp"
 #include "tcmalloc.hpp"
 #include "ucm.hpp"
@@ -28,6 +29,7 @@ inline constexpr const layer* known_layers[] = {
     &mimalloc_layer,
     &tcmalloc_layer,
     &tbbmalloc_layer,
+    &scudo_layer,
     &ucm_cuda_layer,
     &ucm_layer,
     &opal_patcher_layer,
