@@ -3,7 +3,7 @@
 
 #include "../sys/process.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 enum class depth : unsigned char { on, thorough, off };
 
@@ -41,4 +41,4 @@ struct depth_setting {
   return {depth::on, same(value, "on") ? text{} : value};
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_COLD_END

@@ -3,7 +3,7 @@
 
 #include "snapshot.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// The loaded object whose extent holds `where`, or null.
 [[gnu::noinline]] inline const object* object_at(const snapshot& process, address where) {
@@ -142,4 +142,4 @@ inline bool heard_everything(const listener& subscriber) {
   return !subscriber.deliveries.empty();
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_COLD_END

@@ -3,9 +3,9 @@
 
 #include <gnu/libc-version.h>
 
-#include "../layers/known.hpp"
 #include "../sys/signals.hpp"
 #include "hops.hpp"
+#include "name_filter.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -82,9 +82,10 @@ inline void observe_preloads(snapshot& process, arena& memory) {
 
 inline void observe_settings(host_facts& host, arena& memory) {
   for (char** item = environ; item != nullptr && *item != nullptr; ++item) {
+    if (!setting_names.admits(*item)) continue;
     text value = *item;
     const text name = take_until(value, "=");
-    if (name.empty()) continue;
+
     for (const layer* kind : known_layers) {
       if (contains(kind->settings, name) && lists(kind->settings, name))
         host.settings.push(memory, {copy(memory, name), copy(memory, value)});

@@ -5,7 +5,7 @@
 
 #include "../layers/known.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline object describe_object(const dl_phdr_info& info, bool is_program, arena& memory) {
   object made{};
@@ -169,4 +169,4 @@ inline void observe_objects(snapshot& process, arena& memory, bool loader_paused
   }
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_COLD_END

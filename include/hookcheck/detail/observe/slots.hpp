@@ -1,8 +1,8 @@
 // The slots through which each object calls the entry points.
 #pragma once
 
-#include "../layers/known.hpp"
 #include "../sys/relocations.hpp"
+#include "name_filter.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
@@ -21,31 +21,8 @@ struct slot {
   slot_kind kind;
 };
 
-/// Turns away nearly every other name by its first three bytes.
-class name_filter {
- public:
-  constexpr name_filter() {
-    for (const entry_id entry : known_entries.all) admit(entry->symbol.spelling);
-  }
-
-  constexpr bool admits(const char* name) const {
-    return name[0] != 0 && name[1] != 0 && ((bits_[key(name) / 64] >> key(name) % 64) & 1) != 0;
-  }
-
- private:
-  static constexpr unsigned key(const char* name) {
-    return static_cast<unsigned>((name[0] * 131 + name[1]) * 31 + name[2]) % 2048;
-  }
-  constexpr void admit(const char* name) {
-    bits_[key(name) / 64] |= std::uint64_t{1} << key(name) % 64;
-  }
-
-  std::uint64_t bits_[32] = {};
-};
-
 /// Appends the slots of `caller`, and notes what it imports.
 inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
-  static constexpr name_filter filter;
   const elf_image& image = caller.image;
 
   for (const bool calls : {true, false}) {
@@ -55,7 +32,8 @@ inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
       const relocation record = relocation_at(image, at);
       if (record.symbol == refused) continue;
       const char* name = image.strings + record.symbol->st_name;
-      const std::size_t index = filter.admits(name) ? known_entries.index_of(name) : entry_count;
+      const std::size_t index =
+          entry_names.admits(name) ? known_entries.index_of(name) : entry_count;
       if (index == entry_count) {
         refused = record.symbol;
         continue;

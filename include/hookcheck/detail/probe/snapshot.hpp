@@ -5,7 +5,7 @@
 #include "../observe/objects.hpp"
 #include "binding.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline void trace_routes(snapshot& process, arena& memory, hop_tracer& tracer) {
   if (process.libc == nullptr) {
@@ -49,4 +49,4 @@ inline void take_snapshot(snapshot& process, arena& memory, const loader_pause& 
   observe_host(process, memory);
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_COLD_END

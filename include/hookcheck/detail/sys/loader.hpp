@@ -7,7 +7,7 @@
 
 #include "elf.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 #if defined(__has_feature)
 #if __has_feature(memory_sanitizer)
@@ -139,4 +139,4 @@ inline bool has_other_namespaces(const elf_image& program) {
   return false;
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_COLD_END

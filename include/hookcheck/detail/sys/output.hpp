@@ -9,7 +9,7 @@
 #include "signals.hpp"
 #include "text.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline bool is_terminal(int descriptor) {
   winsize size{};
@@ -67,4 +67,4 @@ inline text error_words(arena& memory, int number) {
   return format(memory, is_unread ? "nothing is reading from it" : "error number {}", {number});
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_COLD_END

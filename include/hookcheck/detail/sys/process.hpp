@@ -11,7 +11,7 @@
 #include "text.hpp"
 #include "threads.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// The whole of a small file, without its last newline; empty if it cannot be read.
 [[gnu::noinline]] inline text read_file(arena& memory, const char* path) {
@@ -89,4 +89,4 @@ inline bool free_space(const char* path, std::uint64_t& bytes) {
   return true;
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_COLD_END
