@@ -41,7 +41,7 @@ inline void expect_harm(const std::string& setup, const std::string& program,
                         const std::string& launcher = "") {
   const outcome done = run(setup, program, launcher);
   INFO(done);
-  CHECK((done.status == 3 || done.status > 128));
+  CHECK(is_harm(done.status));
 }
 
 /// Each shell line that `found` offers must, by itself, make `program` healthy.

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -41,15 +42,34 @@ std::string read_file(const std::string& path) {
   return contents.str();
 }
 
-outcome run(const std::string& setup, const std::string& command, const std::string& launcher) {
+outcome run(const std::string& setup, const std::string& command, const std::string& launcher,
+            std::chrono::seconds limit) {
   const scratch folder;
   const std::string inner = launcher + " bash -c " + shell_quote(setup + "\nexec " + command);
-  const std::string line =
-      "cd " + folder.path + "; ulimit -Sc 0; exec env -i PATH=\"$PATH\" HOME=" + folder.path +
-      " TMPDIR=" + folder.path + " timeout -k 5 240 " + inner + " </dev/null >out 2>err";
+  const std::string line = "cd " + folder.path +
+                           "; ulimit -Sc 0; exec env -i PATH=\"$PATH\" HOME=" + folder.path +
+                           " TMPDIR=" + folder.path + " timeout -k 5 " +
+                           std::to_string(limit.count()) + " " + inner + " </dev/null >out 2>err";
+  const auto start = std::chrono::steady_clock::now();
   const int status = std::system(line.c_str());
-  return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), inner,
-          read_file(folder.path + "/out"), read_file(folder.path + "/err")};
+  const auto elapsed = std::chrono::steady_clock::now() - start;
+  outcome done{WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), inner,
+               read_file(folder.path + "/out"), read_file(folder.path + "/err")};
+  // The status cannot tell: a program may end with 124 or 137 by itself.
+  if (elapsed >= limit) {
+    std::ostringstream message;
+    message << "timed out after " << limit.count() << " s: " << done;
+    throw std::runtime_error(message.str());
+  }
+  return done;
+}
+
+bool is_harm(int status) {
+  constexpr int failed_step = 3;
+  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT}) {
+    if (status == 128 + fault) return true;
+  }
+  return status == failed_step;
 }
 
 std::string preload(const words& libraries) {

@@ -1,6 +1,7 @@
 // Running a program in a process of its own, and reading the reports that it prints.
 #pragma once
 
+#include <chrono>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -60,7 +61,13 @@ std::ostream& operator<<(std::ostream& out, const report& made);
 
 /// Runs the shell lines of `setup` and then `command`, in bash, with a time limit and a bare
 /// environment. A `launcher` such as mpirun starts that shell, so `setup` does not affect it.
-outcome run(const std::string& setup, const std::string& command, const std::string& launcher = "");
+/// It throws when the limit is reached, so that no test can take the kill for the program's
+/// failure.
+outcome run(const std::string& setup, const std::string& command, const std::string& launcher = "",
+            std::chrono::seconds limit = std::chrono::seconds{240});
+
+/// Whether `status` is that of a failed step or of a fault. A kill from outside is neither.
+bool is_harm(int status);
 
 /// A `setup` line.
 std::string preload(const words& libraries);
