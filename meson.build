@@ -1,7 +1,10 @@
 project('hookcheck', 'cpp',
   version: files('VERSION'),
   meson_version: '>=0.59',
-  default_options: ['cpp_std=c++17', 'buildtype=release'])
+  default_options: ['cpp_std=c++17', 'buildtype=release', 'b_ndebug=if-release'])
+
+# Meson defines it, which turns a call of mmap into one of mmap64. The code is to be the same as CMake's.
+add_project_arguments('-U_FILE_OFFSET_BITS', language: 'cpp')
 
 # Both are parts of libc from glibc 2.34 on.
 system = [dependency('threads'), meson.get_compiler('cpp').find_library('dl')]
@@ -15,7 +18,15 @@ subdir('bindings')
 
 if top_level
   install_subdir('include/hookcheck', install_dir: get_option('includedir'))
-  install_subdir('docs', install_dir: get_option('datadir') / 'doc' / 'hookcheck')
+  fs = import('fs')
+  foreach part : fs.read('cmake/manual.txt').split()
+    folder = get_option('datadir') / 'doc' / 'hookcheck' / fs.parent(part)
+    if fs.is_dir(part)
+      install_subdir(part, install_dir: folder, exclude_files: 'CMakeLists.txt')
+    else
+      install_data(part, install_dir: folder)
+    endif
+  endforeach
   custom_target(output: 'hookcheck_single.hpp', input: 'scripts/single-header.awk', capture: true,
     command: ['awk', '-v', 'root=' + meson.project_source_root() / 'include/hookcheck', '-f', '@INPUT@'],
     build_always_stale: true, install: true, install_dir: get_option('includedir'))
@@ -25,9 +36,9 @@ if top_level
     libraries: ['-ldl', '-pthread'],
     install_dir: get_option('datadir') / 'pkgconfig')
 
-  command_needs = [dependency('CLI11', required: get_option('command')),
-                   dependency('nlohmann_json', required: get_option('command'))]
-  if command_needs[0].found() and command_needs[1].found()
+  cli11 = dependency('CLI11', required: get_option('command'))
+  nlohmann_json = dependency('nlohmann_json', required: get_option('command'))
+  if cli11.found() and nlohmann_json.found()
     subdir('tools')
   endif
 

@@ -10,7 +10,19 @@ install(CODE "
     message(FATAL_ERROR \"awk could not make the single header: \${status}\")
   endif()")
 install(FILES ${PROJECT_BINARY_DIR}/hookcheck_single.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR}/docs)
+
+# The manual keeps the layout of the source tree, so that its links hold. Meson reads the same list.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cmake/manual.txt)
+file(STRINGS cmake/manual.txt manual)
+foreach(part ${manual})
+  get_filename_component(folder ${part} DIRECTORY)
+  if(IS_DIRECTORY ${PROJECT_SOURCE_DIR}/${part})
+    install(DIRECTORY ${part} DESTINATION ${CMAKE_INSTALL_DOCDIR}/${folder} PATTERN CMakeLists.txt EXCLUDE)
+  else()
+    install(FILES ${part} DESTINATION ${CMAKE_INSTALL_DOCDIR}/${folder})
+  endif()
+endforeach()
+
 install(TARGETS hookcheck EXPORT hookcheck)
 install(EXPORT hookcheck NAMESPACE hookcheck:: FILE hookcheck-config.cmake
         DESTINATION ${package_dir})

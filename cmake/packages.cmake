@@ -1,12 +1,10 @@
 # The real libraries and toolchains that tests and benchmarks run against. scripts/test installs
 # them all, and a missing one is an error.
 
-set(HOOKCHECK_CONDA "${PROJECT_BINARY_DIR}/conda" CACHE PATH "Where the conda-forge environments are")
-if(NOT EXISTS "${HOOKCHECK_CONDA}")
-  message(FATAL_ERROR "There is no ${HOOKCHECK_CONDA}. Run scripts/test, which installs it.")
+set(HOOKCHECK_CONDA "" CACHE PATH "Where the conda-forge environments are: see scripts/conda-folder")
+if(hookcheck_all_tests AND NOT EXISTS "${HOOKCHECK_CONDA}")
+  message(FATAL_ERROR "HOOKCHECK_CONDA is '${HOOKCHECK_CONDA}', which does not exist. Run scripts/test --all.")
 endif()
-
-set(hookcheck_warnings -Wall -Wextra -Wpedantic -Wshadow -Werror)
 
 function(require_library variable file)
   find_library(${variable} NAMES ${file})
@@ -48,7 +46,7 @@ old_glibc_compiler(CXX_GLIBC_2_12 glibc-2.12)
 
 # foreign_build(OUTPUT COMPILER command... SOURCES files... [FLAGS ...] [DEPENDS ...]) builds one
 # file in the current binary folder with a compiler that is not the project's.
-file(GLOB_RECURSE hookcheck_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.hpp)
+file(GLOB_RECURSE hookcheck_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*)
 function(foreign_build output)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMPILER;SOURCES;FLAGS;DEPENDS")
   set(sources)

@@ -1,17 +1,34 @@
-findings = configure_file(input: 'findings.inc.in', output: 'findings.inc',
-  configuration: {'FINDINGS': import('fs').read('../docs/findings.md')})
+fs = import('fs')
+configure_file(input: 'findings.inc.in', output: 'findings.inc', configuration: {
+  'FINDINGS': fs.read('../docs/findings.md'),
+  'GUARD': fs.read('../docs/guard.md'),
+  'CRASHES': fs.read('../docs/crashes.md')})
 
-preload_dir = get_option('libdir') / 'hookcheck'
-executable('hookcheck', import('fs').read('sources.txt').split(),
-  cpp_args: ['-DHOOKCHECK_BIN_TO_PRELOADS="@0@"'.format('..' / preload_dir)],
-  dependencies: [hookcheck_dep, command_needs], link_args: self_contained, pie: true,
-  gnu_symbol_visibility: 'hidden', install: true)
+preload_dir = get_option('prefix') / get_option('libdir') / 'hookcheck'
+bin_to_preloads = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to=' + get_option('prefix') / get_option('bindir'), preload_dir, check: true).stdout().strip()
 
-shared_module('hookcheck-run', 'preload/run.cpp',
-  cpp_args: ['-fno-exceptions', '-fno-threadsafe-statics', '-fvisibility-inlines-hidden'],
-  dependencies: hookcheck_dep, link_args: self_contained, install: true, install_dir: preload_dir)
-shared_module('hookcheck-crash', 'preload/crash.cpp',
-  cpp_args: ['-fno-exceptions', '-funwind-tables', '-fno-threadsafe-statics', '-fvisibility-inlines-hidden'],
-  dependencies: hookcheck_dep, link_args: self_contained, install: true, install_dir: preload_dir)
-shared_module('hookcheck-guard', 'preload/guard.cpp', cpp_args: ['-fno-exceptions', '-funwind-tables'],
-  dependencies: hookcheck_dep, link_args: self_contained, install: true, install_dir: preload_dir)
+triage_sources = []
+cli_sources = []
+foreach source : fs.read('sources.txt').split()
+  if source.startswith('triage/')
+    triage_sources += source
+  else
+    cli_sources += source
+  endif
+endforeach
+
+triage = static_library('hookcheck_triage', triage_sources, cpp_args: '-O2',
+  dependencies: [hookcheck_dep, nlohmann_json], gnu_symbol_visibility: 'hidden')
+executable('hookcheck', cli_sources, cpp_args: '-DHOOKCHECK_BIN_TO_PRELOADS="@0@"'.format(bin_to_preloads),
+  link_with: triage, dependencies: [hookcheck_dep, cli11, nlohmann_json], link_args: self_contained,
+  pie: true, gnu_symbol_visibility: 'hidden', install: true)
+
+foreach name, flags : {
+  'run': ['-fno-threadsafe-statics', '-fvisibility-inlines-hidden'],
+  'crash': ['-funwind-tables', '-fno-threadsafe-statics', '-fvisibility-inlines-hidden'],
+  'guard': ['-funwind-tables'],
+}
+  shared_module('hookcheck-' + name, 'preload' / name + '.cpp', cpp_args: ['-O2', '-fno-exceptions', flags],
+    dependencies: hookcheck_dep, link_args: self_contained, install: true, install_dir: preload_dir)
+endforeach

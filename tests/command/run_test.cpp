@@ -138,7 +138,7 @@ TEST_CASE("run --guard names the overrun of a Fortran automatic array") {
   CHECK(contains(run(build, "./overrun").out, "finished"));
 }
 
-TEST_CASE("the archive runs on glibc 2.12, wherever it is unpacked") {
+TEST_CASE("the archive runs on glibc 2.12, wherever it is unpacked", "[all]") {
   const std::string prefix = conda + "/glibc-2.12";
   const std::string libraries = prefix + "/x86_64-conda-linux-gnu/sysroot/lib64";
   // Its shared runtime libraries are built for a later glibc.

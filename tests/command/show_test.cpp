@@ -44,8 +44,8 @@ TEST_CASE("a report of schema 1 opens whole") {
 
 TEST_CASE("the reports of a job are grouped, from a launcher's tagged output too") {
   const std::string launcher =
-      GENERATE(open_mpirun + " --tag-output -n 4", conda_mpirun("openmpi-5") + " --output tag -n 4",
-               mpich("4").launcher + " -prepend-rank");
+      GENERATE(by_tier({open_mpirun + " --tag-output -n 4", mpich("4").launcher + " -prepend-rank"},
+                       {conda_mpirun("openmpi-5") + " --output tag -n 4"}));
   // Only Open MPI 4 tags each part of a long line that it mixes with others. No rank may fail, or
   // the launcher would kill those that have not printed yet.
   const std::string in_turn = contains(launcher, "--tag-output")

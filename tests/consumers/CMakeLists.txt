@@ -2,12 +2,24 @@ set(examples ${PROJECT_SOURCE_DIR}/examples)
 add_executable(with_catch2_2 ${examples}/catch2_test.cpp failing_tests.cpp)
 target_link_libraries(with_catch2_2 PRIVATE hookcheck::hookcheck test_support)
 
-set(catch2_3 ${HOOKCHECK_CONDA}/catch2-3)
-foreign_build(with_catch2_3 COMPILER ${CMAKE_CXX_COMPILER} SOURCES ${examples}/catch2_test.cpp failing_tests.cpp
-              FLAGS -isystem ${catch2_3}/include -L${catch2_3}/lib -Wl,-rpath,${catch2_3}/lib -lCatch2Main -lCatch2)
+if(hookcheck_all_tests)
+  set(catch2_3 ${HOOKCHECK_CONDA}/catch2-3)
+  foreign_build(with_catch2_3 COMPILER ${CMAKE_CXX_COMPILER} SOURCES ${examples}/catch2_test.cpp failing_tests.cpp
+                FLAGS -isystem ${catch2_3}/include -L${catch2_3}/lib -Wl,-rpath,${catch2_3}/lib -lCatch2Main -lCatch2)
+endif()
 
 find_package(GTest REQUIRED)
 add_executable(with_googletest ${examples}/googletest.cpp)
 target_link_libraries(with_googletest PRIVATE hookcheck::hookcheck GTest::gtest_main)
 
-add_suite(consumers consumers_test.cpp frameworks_test.cpp)
+# What reusing-compiler hands out in place of compiling.
+add_library(consumer_objects OBJECT consumer.cpp second_file.cpp)
+target_link_libraries(consumer_objects PRIVATE hookcheck::hookcheck)
+set_target_properties(consumer_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set(compiled consumer_objects self_check hookcheck_c hookcheck_triage hookcheck_command
+             hookcheck-run hookcheck-crash hookcheck-guard)
+list(TRANSFORM compiled REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+file(GENERATE OUTPUT objects.txt CONTENT "$<JOIN:${objects},\n>\n")
+
+add_suite(consumers consumers_test.cpp frameworks_test.cpp single_header_test.cpp manual_test.cpp
+          NEEDS ${compiled} subject_openmpi)

@@ -1,38 +1,19 @@
 // Each way to build against hookcheck, from outside the checkout.
+#include "consumers.hpp"
 #include "../mpi/stacks.hpp"
 
 using namespace support;
+using namespace consumers;
 
 namespace {
 
-const std::string sources = source_root + "/tests/consumers";
-const std::string examples = source_root + "/examples";
-const std::string install =
-    "cmake --install " + build_root + " --prefix $PWD/first >/dev/null; mv first moved\n";
 const std::string by_cmake = " -S app/cmake -B made -G Ninja; cmake --build made";
-const std::string by_meson = "meson setup made app/meson; ninja -C made";
 
 /// The working tree as a repository of its own.
 const std::string publish = "mkdir origin; cp -r " + source_root +
                             "/{CMakeLists.txt,VERSION,meson*,bindings,cmake,include} origin\n"
                             "git -C origin init -qb main; git -C origin add .; git -C origin -c "
                             "user.name=t -c user.email=t@example.org commit -qm t\n";
-
-/// `steps` must leave these programs in the folder `made`.
-void expect_consumers(const std::string& steps,
-                      const words& programs = {"consumer", "in_c", "in_fortran"}) {
-  std::string script =
-      "set -e; cp -r " + sources + " app; cp " + examples + "/self_check.{c,f90} app\n" + steps;
-  for (const std::string& program : programs) {
-    script += "\nmade/" + program + "; made/" + program +
-              " --hookcheck 2>&1 | grep 'malloc is glibc'; LD_PRELOAD=" + mimalloc + " made/" +
-              program + " --hookcheck=strict && exit 9";
-  }
-  const outcome done = run(script, "true");
-  INFO(done);
-  CHECK(done.status == 0);
-  CHECK(contains(done.out, "glibc is live") == (programs.size() > 1));
-}
 
 }  // namespace
 
@@ -51,11 +32,11 @@ TEST_CASE("the installed tree serves pkg-config") {
 TEST_CASE("CMake takes it as a subdirectory") {
   expect_consumers("cmake -DHOOKCHECK_SOURCE=" + source_root + by_cmake);
 }
-TEST_CASE("CMake fetches it from a git URL") {
+TEST_CASE("CMake fetches it from a git URL", "[all]") {
   expect_consumers(publish + "cmake -DHOOKCHECK_URL=file://$PWD/origin" + by_cmake);
 }
 
-TEST_CASE("Meson takes it as a wrap") {
+TEST_CASE("Meson takes it as a wrap", "[all]") {
   expect_consumers(publish +
                    "mkdir app/meson/subprojects; printf '%s\\n' [wrap-git] \"url = "
                    "file://$PWD/origin\" 'revision = main' "
@@ -64,41 +45,18 @@ TEST_CASE("Meson takes it as a wrap") {
                    by_meson);
 }
 
-TEST_CASE("Meson builds and installs it") {
-  expect_consumers(
-      "meson setup b " + source_root +
-      " --prefix=$PWD/p --libdir=lib --buildtype=plain; meson test -C b; meson install -C b\n"
-      "test -s p/include/hookcheck_single.hpp; p/bin/hookcheck run --guard -- p/bin/hookcheck "
-      "explain dead-hook\n"
-      "export PKG_CONFIG_PATH=$PWD/p/share/pkgconfig:$PWD/p/lib/pkgconfig "
-      "LD_LIBRARY_PATH=$PWD/p/lib\n" +
-      by_meson);
-}
-
 TEST_CASE("the headers configure and install without the command's libraries") {
   expect_consumers(
       "cmake -S " + source_root +
           " -B b -DBUILD_TESTING=OFF -DHOOKCHECK_C=OFF -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON\n"
           "test ! -e b/examples; cmake --install b --prefix p; mkdir made\n"
-          "g++ -std=c++17 -Ip/include app/consumer.cpp app/second_file.cpp -o made/consumer",
+          "for each in consumer second_file; do $CXX -std=c++17 -Ip/include -c app/$each.cpp -o "
+          "$each.o; done\n"
+          "g++ consumer.o second_file.o -o made/consumer",
       {"consumer"});
 }
 
-TEST_CASE("the single header stands alone") {
-  const std::string define =
-      GENERATE("HOOKCHECK_WITH_GUARD_NEW", "HOOKCHECK_WITH_CRASH", "HOOKCHECK_NO_GUARD");
-  expect_consumers(install +
-                       "mkdir -p made one/hookcheck; cp moved/include/hookcheck_single.hpp "
-                       "one/hookcheck/hookcheck.hpp\n"
-                       "g++ -std=c++17 -Ione -c app/second_file.cpp -D" +
-                       (define == "HOOKCHECK_NO_GUARD" ? define : "PLAIN") +
-                       "\n"
-                       "g++ -std=c++17 -Ione -D" +
-                       define + " app/consumer.cpp second_file.o -o made/consumer",
-                   {"consumer"});
-}
-
-TEST_CASE("each compiler needs only the include path") {
+TEST_CASE("each compiler needs only the include path", "[all]") {
   const std::string compiler = GENERATE(
       std::string{
           "g++ -O2 -flto -D_FORTIFY_SOURCE=2 -fno-exceptions -fno-rtti -Wall -Wextra -Werror"},
@@ -144,9 +102,8 @@ TEST_CASE("C89 and Fortran check a whole job") {
 }
 
 TEST_CASE("a plugin that has inspected can be unloaded, unless it has subscribed to OPAL") {
-  const std::string build = "g++ -std=c++17 -shared -fPIC -I" + source_root + "/include " +
-                            sources +
-                            "/second_file.cpp -o libinspector.so\n"
+  const std::string build = "g++ -shared $(grep /second_file.cpp.o$ " + compiled_objects +
+                            ") -o libinspector.so\n"
                             "export LD_DEBUG=files OMPI_MCA_btl=self OMPI_MCA_pml=^cm";
   const std::string steps = "open=./libinspector.so plugin_inspects close unmap ";
   const std::string unloaded = "libinspector.so [0];  destroying link map";

@@ -4,7 +4,8 @@
 using namespace support;
 
 TEST_CASE("Catch2 matchers and the guard scope pass, and fail with the cause") {
-  const std::string tests = build_root + "/tests/consumers/with_catch2_" + GENERATE("2 ", "3 ");
+  const std::string tests =
+      build_root + "/tests/consumers/with_catch2_" + GENERATE(by_tier({"2 "}, {"3 "}));
   CHECK(contains(run("", tests).out, "All tests passed (4 assertions in 2 test cases)"));
   CHECK(contains(run(preload({mimalloc}), tests).out, "error[misaligned-allocation]"));
   const outcome failed = run("", tests + "overruns,leaks");

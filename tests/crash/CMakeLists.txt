@@ -3,13 +3,15 @@ add_fixture(sanitized_bugs bugs.cpp -g -fsanitize=address -w)
 add_fixture(crash_handler handler_steps.cpp -O2)
 target_link_libraries(fixture_crash_handler PRIVATE hookcheck::hookcheck)
 add_steps(mpi_bugs mpi_bugs.cpp openmpi)
-foreign_build(libold_bugs.so COMPILER ${CXX_GLIBC_2_12} SOURCES bugs.cpp FLAGS -shared -fPIC -fno-builtin -w -Wl,--exclude-libs,ALL)
-foreign_build(libold_crash_handler.so COMPILER ${CXX_GLIBC_2_12} SOURCES handler_steps.cpp
-              FLAGS -shared -fPIC -fno-exceptions -Wl,--exclude-libs,ALL)
+if(hookcheck_all_tests)
+  foreign_build(libold_bugs.so COMPILER ${CXX_GLIBC_2_12} SOURCES bugs.cpp FLAGS -shared -fPIC -fno-builtin -w -Wl,--exclude-libs,ALL)
+  foreign_build(libold_crash_handler.so COMPILER ${CXX_GLIBC_2_12} SOURCES handler_steps.cpp
+                FLAGS -shared -fPIC -fno-exceptions -Wl,--exclude-libs,ALL)
+endif()
 
-add_suite(crash handler_test.cpp logs_test.cpp programs_test.cpp verdicts.cpp)
+add_suite(crash handler_test.cpp logs_test.cpp programs_test.cpp verdicts.cpp
+          NEEDS hookcheck_command hookcheck_c mpi_programs guard_example_crash)
 target_link_libraries(crash_tests PRIVATE hookcheck_triage nlohmann_json::nlohmann_json)
-add_dependencies(crash_tests hookcheck_command)
 
 # Only compiled here, so that it keeps building. scripts/fuzz links it with libFuzzer.
 add_library(fuzz_triage OBJECT fuzz_triage.cpp)

@@ -47,7 +47,7 @@ crash triage_of(const std::string& setup, const std::string& program,
 }  // namespace
 
 TEST_CASE("under Open MPI its backtrace still comes, and agrees") {
-  const stack mpi = GENERATE(debian_open_mpi("pml=ob1", "1"), open_mpi_3("1"));
+  const stack mpi = GENERATE(by_tier<stack>({debian_open_mpi("pml=ob1", "1")}, {open_mpi_3("1")}));
   CHECK(brief({expect_agreement(mpi, "write_to_null", "Open MPI")}) ==
         words{"unrelated - write_to_null"});
   CHECK(expect_agreement(mpi, "free_wild_pointer", "Open MPI").verdict == "heap-corruption");
@@ -115,8 +115,8 @@ TEST_CASE("a launcher that dies is named as the one") {
 }
 
 TEST_CASE("under UCX, old and new, libucs is a bystander") {
-  const std::string library =
-      GENERATE(conda + "/ucx-1.9/lib/libucs.so.0", libucs, conda + "/openmpi-5/lib/libucs.so.0");
+  const std::string library = GENERATE(by_tier(
+      {libucs}, {conda + "/ucx-1.9/lib/libucs.so.0", conda + "/openmpi-5/lib/libucs.so.0"}));
   const std::string program = GENERATE(with_run + subject() + bugs, subject() + bugs + handler);
   const crash told = expect_agreement(preload({library}) + "export UCX_HANDLE_ERRORS=bt",
                                       program + "write_to_null", "", "UCX");
@@ -140,7 +140,7 @@ TEST_CASE("under MPICH a crash in UCM's hook is the hook's, and goes with the ho
             .status == 0);
 }
 
-TEST_CASE("a block from glibc that reaches UCM's allocator is a crash of the hook layer") {
+TEST_CASE("a block from glibc that reaches UCM's allocator is a crash of the hook layer", "[all]") {
   const crash told = expect_agreement(
       "export UCX_MEM_MMAP_HOOK_MODE=reloc UCX_HANDLE_ERRORS=bt",
       with_run + subject() + "open=" + fixture("ucx_1_22_cache") + " start_ucx_cache work", "",
@@ -148,8 +148,8 @@ TEST_CASE("a block from glibc that reaches UCM's allocator is a crash of the hoo
   CHECK(told.verdict + " " + told.layer == "hook-layer ucm");
 }
 
-TEST_CASE(
-    "a crash in OPAL's ptmalloc2 leads with the program's bug, and its first step finds that") {
+TEST_CASE("a crash in OPAL's ptmalloc2 leads with the program's bug, and its first step finds that",
+          "[all]") {
   const char* real = std::getenv("HOOKCHECK_OPENMPI_1");
   const std::string library =
       real != nullptr ? std::string{real} + "/lib/libmpi.so" : fixture("old_ptmalloc2_stand_in");
@@ -164,7 +164,7 @@ TEST_CASE(
   CHECK(told.next.at(0).rfind("hookcheck run --guard --crash -- ", 0) == 0);
 }
 
-TEST_CASE("old glibc's own backtrace is read, and the handler runs there") {
+TEST_CASE("old glibc's own backtrace is read, and the handler runs there", "[all]") {
   const std::string program = subject(GENERATE("glibc_2_17", "glibc_2_12")) + "open=" + build_root +
                               "/tests/crash/libold_bugs.so open=" + build_root +
                               "/tests/crash/libold_crash_handler.so install free_twice";

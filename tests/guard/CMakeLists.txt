@@ -50,11 +50,13 @@ foreach(example guard guard_whole_program annotate_pool crash)
   guard_program(example_${example} SOURCES ${PROJECT_SOURCE_DIR}/examples/${example}.cpp)
 endforeach()
 
-foreign_build(late_crashes_2_17 COMPILER ${CXX_GLIBC_2_17} SOURCES late_crashes.cpp guard_malloc.cpp DEPENDS scenario.hpp)
-foreign_build(whole_program_2_12 COMPILER ${CXX_GLIBC_2_12} SOURCES whole_program.cpp guard_malloc.cpp DEPENDS scenario.hpp)
-foreach(cpu aarch64 powerpc64le)
-  foreign_build(bugs_${cpu} COMPILER ${cpu}-linux-gnu-g++ SOURCES bugs.cpp guard_malloc.cpp)
-endforeach()
+if(hookcheck_all_tests)
+  foreign_build(late_crashes_2_17 COMPILER ${CXX_GLIBC_2_17} SOURCES late_crashes.cpp guard_malloc.cpp DEPENDS scenario.hpp)
+  foreign_build(whole_program_2_12 COMPILER ${CXX_GLIBC_2_12} SOURCES whole_program.cpp guard_malloc.cpp DEPENDS scenario.hpp)
+  foreach(cpu aarch64 powerpc64le)
+    foreign_build(bugs_${cpu} COMPILER ${cpu}-linux-gnu-g++ SOURCES bugs.cpp guard_malloc.cpp)
+  endforeach()
+endif()
 
 add_custom_command(OUTPUT arrays
   COMMAND ${GFORTRAN} ${CMAKE_CURRENT_SOURCE_DIR}/arrays.f90 $<TARGET_OBJECTS:guard_malloc> -o arrays -lstdc++ -ldl -pthread

@@ -3,7 +3,8 @@
 
 using namespace guard_tests;
 
-TEST_CASE("bugs that crash later inside ptmalloc2 on glibc 2.17 are named at the faulty block") {
+TEST_CASE("bugs that crash later inside ptmalloc2 on glibc 2.17 are named at the faulty block",
+          "[all]") {
   const std::string scenario = GENERATE("overrun", "double-free");
   // `env` itself runs on the glibc of this machine, and must not be given the old library.
   const std::string launch =
@@ -23,7 +24,7 @@ TEST_CASE("bugs that crash later inside ptmalloc2 on glibc 2.17 are named at the
   expect_clean(on, launch + scenario + " mended");
 }
 
-TEST_CASE("a whole program is guarded on glibc 2.12") {
+TEST_CASE("a whole program is guarded on glibc 2.12", "[all]") {
   const std::string program = folder + "whole_program_2_12 ";
   const std::string depth = GENERATE(on, thorough);
   for (const char* scenario : {"c-family", "bad-input", "operators", "failing-new", "forks"})

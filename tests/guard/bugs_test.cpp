@@ -77,7 +77,7 @@ TEST_CASE("thorough names fourteen") { expect_named_up_to(needs_thorough, thorou
 TEST_CASE("under Memcheck all fifteen are named in a small block") {
   expect_named_under_memcheck("13");
 }
-TEST_CASE("under Memcheck all fifteen are named in a large block") {
+TEST_CASE("under Memcheck all fifteen are named in a large block", "[all]") {
   expect_named_under_memcheck("4194304");
 }
 
@@ -102,7 +102,7 @@ TEST_CASE("a report gives the damage, and places that addr2line understands") {
   }
 }
 
-TEST_CASE("the guard works on aarch64 and ppc64le") {
+TEST_CASE("the guard works on aarch64 and ppc64le", "[all]") {
   const auto [cpu, emulator] = GENERATE(
       table<std::string, std::string>({{"aarch64", "aarch64"}, {"powerpc64le", "ppc64le"}}));
   const std::string program =

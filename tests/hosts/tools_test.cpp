@@ -60,7 +60,7 @@ TEST_CASE("a static executable says what it could not check") {
   CHECK(contains(made.unchecked, "static executable"));
 }
 
-TEST_CASE("jumps are followed on other CPUs") {
+TEST_CASE("jumps are followed on other CPUs", "[all]") {
   const auto [cpu, emulator] = GENERATE(
       table<std::string, std::string>({{"aarch64", "aarch64"}, {"powerpc64le", "ppc64le"}}));
   const std::string program = "qemu-" + emulator + " -L /usr/" + cpu + "-linux-gnu " + subject(cpu);
@@ -72,7 +72,7 @@ TEST_CASE("jumps are followed on other CPUs") {
   CHECK(patched.hops("munmap") == "symbol:glibc patch:unknown");
 }
 
-TEST_CASE("on an unknown CPU, patches are unchecked and slots are still read") {
+TEST_CASE("on an unknown CPU, patches are unchecked and slots are still read", "[all]") {
   const report made = expect_silence(
       "", "qemu-riscv64 -L /usr/riscv64-linux-gnu " + subject("riscv64") + "check work");
   CHECK(contains(made.unchecked, "patched code"));

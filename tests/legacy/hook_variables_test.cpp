@@ -21,11 +21,13 @@ hooked_host host(const std::string& variant) {
           old ? "symbol:glibc" : "symbol:glibc-debug"};
 }
 
-hooked_host each_host() { return host(GENERATE("glibc_2_12", "glibc_2_17", "pie", "no_pie")); }
+hooked_host each_host() {
+  return host(GENERATE(by_tier({"pie", "no_pie"}, {"glibc_2_12", "glibc_2_17"})));
+}
 
 }  // namespace
 
-TEST_CASE("a clean process on an old glibc is silent") {
+TEST_CASE("a clean process on an old glibc is silent", "[all]") {
   const auto [variant, version] =
       GENERATE(table<std::string, std::string>({{"glibc_2_12", "2.12"}, {"glibc_2_17", "2.17"}}));
   const report made =
@@ -37,7 +39,7 @@ TEST_CASE("a clean process on an old glibc is silent") {
 }
 
 TEST_CASE("glibc's own checks and tracing are no foreign hooks") {
-  const std::string variant = GENERATE("glibc_2_12", "glibc_2_17", "pie");
+  const std::string variant = GENERATE(by_tier({"pie"}, {"glibc_2_12", "glibc_2_17"}));
   const std::string steps =
       "open=" + fixture(variant == "pie" ? "legacy_steps" : "old_legacy_steps");
   const std::string setup = host(variant).setup;
@@ -67,7 +69,7 @@ TEST_CASE("a tracer on malloc and free is silent") {
   CHECK(made.unchecked == words{});
 }
 
-TEST_CASE("a hook that the program sets through its own copy of the variable is seen") {
+TEST_CASE("a hook that the program sets through its own copy of the variable is seen", "[all]") {
   const report made =
       expect_silence("", subject("glibc_2_17_own_hook") + "trace_malloc check expect_to_hear");
   CHECK(made.hops("malloc") == "symbol:glibc hook-variable:unknown");
@@ -82,7 +84,7 @@ TEST_CASE("a hook that this glibc never calls is dead") {
   expect_cures_to_work(dead, "", program + "check expect_to_hear");
 }
 
-TEST_CASE("a hook that another allocator never calls is dead") {
+TEST_CASE("a hook that another allocator never calls is dead", "[all]") {
   const std::string program = host("glibc_2_17").program + "trace_malloc ";
   const std::string setup = preload({fixture("old_private_heap")});
   expect_harm(setup, program + "expect_to_hear");
@@ -132,7 +134,8 @@ TEST_CASE("a hook in a closed library dangles") {
 }
 
 TEST_CASE(
-    "an allocator without __libc_memalign splits an old loader's heap once there is dynamic TLS") {
+    "an allocator without __libc_memalign splits an old loader's heap once there is dynamic TLS",
+    "[all]") {
   const std::string setup = preload({fixture("old_private_heap")});
   const std::string program = subject(GENERATE("glibc_2_12", "glibc_2_17"));
   CHECK(contains(
@@ -153,7 +156,7 @@ TEST_CASE("a private heap without a realloc hook splits the heap") {
                 process.program + "take_heap_but_realloc check");
 }
 
-TEST_CASE("a hook behind a wrapper is not dead") {
+TEST_CASE("a hook behind a wrapper is not dead", "[all]") {
   expect_silence(preload({fixture("old_full_tracer")}),
                  host("glibc_2_17").program + "trace_malloc check expect_to_hear");
 }

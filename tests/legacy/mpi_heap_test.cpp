@@ -30,7 +30,7 @@ const std::string pinned = "export OMPI_MCA_mpi_leave_pinned=1\n";
 
 }  // namespace
 
-TEST_CASE("a live ptmalloc2 is a warning that says why, and its cure switches it off") {
+TEST_CASE("a live ptmalloc2 is a warning that says why, and its cure switches it off", "[all]") {
   const installation mpi = GENERATE(from_range(installations()));
   const std::string value = GENERATE("1", "false", "");
   const std::string setup = mpi.setup + "export OMPI_MCA_mpi_leave_pinned=" + value + "\n";
@@ -46,7 +46,7 @@ TEST_CASE("a live ptmalloc2 is a warning that says why, and its cure switches it
   expect_cures_to_work(legacy, setup, mpi.program + "check expect_opal_dormant work");
 }
 
-TEST_CASE("a live ptmalloc2 hides a double free that MALLOC_CHECK_ would stop") {
+TEST_CASE("a live ptmalloc2 hides a double free that MALLOC_CHECK_ would stop", "[all]") {
   const installation mpi = GENERATE(from_range(installations()));
   const std::string setup = mpi.setup + pinned + "export MALLOC_CHECK_=3 LIBC_FATAL_STDERR_=1\n";
   CHECK(run(setup, mpi.program + "free_twice").status == 0);
@@ -55,7 +55,7 @@ TEST_CASE("a live ptmalloc2 hides a double free that MALLOC_CHECK_ would stop") 
       "free()"));
 }
 
-TEST_CASE("a dormant ptmalloc2 is silent, and inspection leaves it dormant") {
+TEST_CASE("a dormant ptmalloc2 is silent, and inspection leaves it dormant", "[all]") {
   const installation mpi = GENERATE(from_range(installations()));
   const std::string steps = "check check expect_opal_dormant";
   CHECK(expect_silence(mpi.setup + "export OMPI_MCA_mpi_leave_pinned=0", mpi.program + steps)
@@ -64,7 +64,7 @@ TEST_CASE("a dormant ptmalloc2 is silent, and inspection leaves it dormant") {
             .state("opal-ptmalloc2") == "dormant");
 }
 
-TEST_CASE("inspection does not wake a ptmalloc2 that sleeps behind another allocator") {
+TEST_CASE("inspection does not wake a ptmalloc2 that sleeps behind another allocator", "[all]") {
   const installation mpi = GENERATE(from_range(installations()));
   const outcome done = run(pinned + preload({fixture("old_private_heap"), mpi.library}),
                            mpi.program + "check check expect_opal_dormant");
@@ -74,7 +74,7 @@ TEST_CASE("inspection does not wake a ptmalloc2 that sleeps behind another alloc
   CHECK_FALSE(done.reports()[1].has("legacy-mpi-heap"));
 }
 
-TEST_CASE("ptmalloc2's free hook without its malloc hook is an error") {
+TEST_CASE("ptmalloc2's free hook without its malloc hook is an error", "[all]") {
   const installation mpi = GENERATE(from_range(installations()));
   const std::string program = mpi.program + "clear_all_but_free_hook ";
   expect_harm(mpi.setup + pinned, program + "work");

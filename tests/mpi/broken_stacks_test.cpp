@@ -37,7 +37,7 @@ TEST_CASE("Open MPI 4 patches over a UCX cache without forwarding") {
   CHECK(contains(lost.evidence, "live registration cache"));
 }
 
-TEST_CASE("btl uct of Open MPI 5 leaves a UCX cache stale") {
+TEST_CASE("btl uct of Open MPI 5 leaves a UCX cache stale", "[all]") {
   const finding lost = expect_fault(
       {"error lost-events"},
       open_mpi_5("pml=ob1 osc=sm coll=^ucc btl=self,sm,uct btl_uct_memory_domains=posix", "1"),
@@ -84,7 +84,7 @@ TEST_CASE("libfabric's memhooks are displaced by OPAL") {
 }
 
 TEST_CASE("UCM's reloc mode splits the heap and misaligns") {
-  const bool old = GENERATE(true, false);
+  const bool old = GENERATE(by_tier({"1.13"}, {"1.22"})) == "1.13";
   const std::string steps =
       "open=" + fixture(old ? "ucx_1_13_cache" : "ucx_1_22_cache") + " start_ucx_cache";
   // In this mode UCX 1.13 deadlocks by itself unless it comes before libc.
@@ -99,7 +99,7 @@ TEST_CASE("UCM's reloc mode splits the heap and misaligns") {
   CHECK(shell_cures(made.find("misaligned-allocation")) == shell_cures(wrong));
 }
 
-TEST_CASE("Open MPI 5 is about to overrun AddressSanitizer's short functions") {
+TEST_CASE("Open MPI 5 is about to overrun AddressSanitizer's short functions", "[all]") {
   stack mpi = open_mpi_5("pml=ob1", "1");
   mpi.setup +=
       "export ASAN_OPTIONS=detect_leaks=0\n" + preload({conda + "/asan-16/lib/libasan.so.8"});
@@ -111,7 +111,7 @@ TEST_CASE("Open MPI 5 is about to overrun AddressSanitizer's short functions") {
   expect_silence(by_file + mpi.setup, on_ranks(mpi, "check mpi_init mpi_finalize"));
 }
 
-TEST_CASE("Open MPI 4 patches libc's copy, and is silent under that AddressSanitizer") {
+TEST_CASE("Open MPI 4 patches libc's copy, and is silent under that AddressSanitizer", "[all]") {
   const stack mpi = debian_open_mpi(ofi);
   expect_silence(mpi.setup + "export ASAN_OPTIONS=detect_leaks=0\n" +
                      preload({conda + "/asan-16/lib/libasan.so.8"}),
@@ -140,7 +140,7 @@ TEST_CASE("UCM's patches under ThreadSanitizer are a known defect") {
   expect_cures_to_work(known, "", process.program + steps + " check join_threads");
 }
 
-TEST_CASE("UCM's mremap loses its target before 1.15, which is a note") {
+TEST_CASE("UCM's mremap loses its target before 1.15, which is a note", "[all]") {
   const std::string old = subject() + "open=" + libucs;
   expect_harm("", old + " move_mapping");
   CHECK(contains(expect_silence("", old + " check").find("known-defect").cures, "upgrade UCX"));

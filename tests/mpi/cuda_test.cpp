@@ -20,7 +20,7 @@ std::string user_of(const std::string& runtime) {
 
 }  // namespace
 
-TEST_CASE("CUDA is described, and silent while nothing tracks its memory") {
+TEST_CASE("CUDA is described, and silent while nothing tracks its memory", "[all]") {
   const std::string runtime = GENERATE("shared", "static");
   const report made = expect_silence(stub_driver + hook_mode("none"), user_of(runtime) + "check");
   CHECK(contains(made.json, runtime == "shared" ? "shared runtime 13."
@@ -30,7 +30,7 @@ TEST_CASE("CUDA is described, and silent while nothing tracks its memory") {
   CHECK_FALSE(made.has("bypassed-cuda-hook"));
 }
 
-TEST_CASE("patches in the driver catch every caller") {
+TEST_CASE("patches in the driver catch every caller", "[all]") {
   const report made = expect_silence(stub_driver + hook_mode("bistro"),
                                      user_of(GENERATE("shared", "static")) +
                                          "track_device_memory check expect_driver_free_to_be_seen");
@@ -39,7 +39,7 @@ TEST_CASE("patches in the driver catch every caller") {
   CHECK_FALSE(made.has("bypassed-cuda-hook"));
 }
 
-TEST_CASE("rewritten slots catch a shared runtime, with a note") {
+TEST_CASE("rewritten slots catch a shared runtime, with a note", "[all]") {
   const report made =
       expect_silence(stub_driver + hook_mode("reloc"),
                      user_of("shared") + "track_device_memory check expect_free_to_be_seen");
@@ -47,7 +47,7 @@ TEST_CASE("rewritten slots catch a shared runtime, with a note") {
   CHECK(made.find("bypassed-cuda-hook").severity == "note");
 }
 
-TEST_CASE("a static runtime avoids rewritten slots, and every caller avoids no hook") {
+TEST_CASE("a static runtime avoids rewritten slots, and every caller avoids no hook", "[all]") {
   const auto [mode, runtime, alarm] =
       GENERATE(table<std::string, std::string, std::string>({{"reloc", "static", "warning"},
                                                              {"none", "static", "warning"},

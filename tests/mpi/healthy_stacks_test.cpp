@@ -40,13 +40,13 @@ TEST_CASE("Debian's Open MPI as configured leaves libc alone") {
   CHECK(contains(made.cleared, "UCX is not loaded"));
 }
 
-TEST_CASE("Open MPI 3.1 leaves libc alone") {
+TEST_CASE("Open MPI 3.1 leaves libc alone", "[all]") {
   const report made = expect_healthy(open_mpi_3());
   expect_patches(made, "", "");
   CHECK(made.version("opal-patcher") == "3.1.0");
 }
 
-TEST_CASE("Intel MPI on shared memory is silent, with its heap proxy too") {
+TEST_CASE("Intel MPI on shared memory is silent, with its heap proxy too", "[all]") {
   expect_patches(expect_healthy(intel_mpi()), "", "");
   const report made = expect_healthy(
       intel_mpi(), preload({conda + "/intel-mpi/lib/libmpi_shm_heap_proxy.so"}), "work");
@@ -67,7 +67,7 @@ TEST_CASE("under Open MPI without its patcher, UCM has all eight functions") {
 }
 
 TEST_CASE("under Open MPI with pml ucx, OPAL has seven functions and forwards to UCM") {
-  const bool five = GENERATE(false, true);
+  const bool five = GENERATE(by_tier<int>({4}, {5})) == 5;
   const stack mpi = five ? open_mpi_5(with_pml_ucx) : debian_open_mpi(with_pml_ucx);
   const std::string cache = "open=" + fixture(five ? "ucx_1_22_cache" : "ucx_1_13_cache");
   const report made = expect_healthy(
@@ -79,7 +79,7 @@ TEST_CASE("under Open MPI with pml ucx, OPAL has seven functions and forwards to
   CHECK(contains(made.cleared, "Open MPI hears every test unmap"));
 }
 
-TEST_CASE("Open MPI 5 as configured is silent") {
+TEST_CASE("Open MPI 5 as configured is silent", "[all]") {
   CHECK(expect_healthy(open_mpi_5("")).version("opal-patcher") == "5.0.11");
 }
 
@@ -96,7 +96,8 @@ TEST_CASE("events arrive over jemalloc") {
 }
 
 TEST_CASE("a cache of each UCX release hears unmaps") {
-  const std::string cache = fixture(GENERATE("ucx_1_9_cache", "ucx_1_13_cache", "ucx_1_22_cache"));
+  const std::string cache =
+      fixture(GENERATE(by_tier({"ucx_1_13_cache"}, {"ucx_1_9_cache", "ucx_1_22_cache"})));
   const report made = expect_silence(
       "", subject() + "open=" + cache +
               " check start_ucx_cache expect_ucx_cache check expect_fresh_ucx_cache");
@@ -104,7 +105,7 @@ TEST_CASE("a cache of each UCX release hears unmaps") {
   CHECK(made.has("known-defect") == !contains(cache, "1_22"));
 }
 
-TEST_CASE("inspection does not make an idle UCX set its hooks") {
+TEST_CASE("inspection does not make an idle UCX set its hooks", "[all]") {
   const report made =
       expect_silence("", subject() + "open=" + fixture("ucx_1_9_cache") + " check check");
   CHECK(made.state("ucm") == "dormant");

@@ -25,7 +25,9 @@ std::size_t count(const std::string& whole, const std::string& part) {
 
 TEST_CASE("a healthy job is silent and goes on") {
   const outcome done =
-      run_job(GENERATE(debian_open_mpi(with_pml_ucx, "4"), mpich("4"), open_mpi_5("", "4")), "");
+      run_job(GENERATE(by_tier<stack>({debian_open_mpi(with_pml_ucx, "4"), mpich("4")},
+                                      {open_mpi_5("", "4")})),
+              "");
   INFO(done);
   CHECK_FALSE(contains(done.err, "hookcheck"));
   CHECK(count(done.out, "starts its work") == 4);
@@ -74,7 +76,7 @@ TEST_CASE("ranks with mixed settings all join, and all get one exit code") {
   CHECK((printed.empty() ? done.err.empty() : contains(done.err, printed)));
 }
 
-TEST_CASE("what can kill MPI_Init is printed before it") {
+TEST_CASE("what can kill MPI_Init is printed before it", "[all]") {
   stack mpi = open_mpi_5("pml=ob1", "1");
   mpi.setup += "export ASAN_OPTIONS=detect_leaks=0\n";
   const outcome done = run(mpi.setup + preload({conda + "/asan-16/lib/libasan.so.8"}),

@@ -27,5 +27,5 @@ endforeach()
 add_fixture(old_plugin ${old}/plugin.cpp "-DSTEP(name)=old_##name" -O0 -I${old_include})
 add_fixture(new_plugin ${old}/plugin.cpp "-DSTEP(name)=new_##name" -O0 -I${PROJECT_SOURCE_DIR}/include)
 
-add_suite(released ${old}/promises_test.cpp)
+add_suite(released ${old}/promises_test.cpp NEEDS hookcheck_command)
 target_link_libraries(released_tests PRIVATE nlohmann_json::nlohmann_json)

@@ -37,12 +37,14 @@ add_subject(with_jemalloc subject_objects ${JEMALLOC_ARCHIVE} m)
 
 foreign_build(clang_asan COMPILER clang++ SOURCES ${sources} FLAGS -fsanitize=address -fsized-deallocation)
 foreign_build(clang_msan COMPILER clang++ SOURCES ${sources} FLAGS -fsanitize=memory)
-foreign_build(glibc_2_17  COMPILER ${CXX_GLIBC_2_17} SOURCES ${sources} FLAGS -fPIE -pie)
-foreign_build(glibc_2_12 COMPILER ${CXX_GLIBC_2_12} SOURCES ${sources} FLAGS -fno-pie -no-pie)
-foreign_build(glibc_2_17_mcheck COMPILER ${CXX_GLIBC_2_17} SOURCES ${sources} FLAGS -lmcheck)
-foreign_build(glibc_2_17_own_hook COMPILER ${CXX_GLIBC_2_17} SOURCES ${sources} ../fixtures/hook_setter.cpp
-              FLAGS -fno-pie -no-pie -fno-builtin -Wl,--export-dynamic-symbol=*trace_malloc
-                    -Wl,--export-dynamic-symbol=expect_to_hear)
-foreach(cpu aarch64 powerpc64le riscv64)
-  foreign_build(${cpu} COMPILER ${cpu}-linux-gnu-g++ SOURCES ${sources})
-endforeach()
+if(hookcheck_all_tests)
+  foreign_build(glibc_2_17  COMPILER ${CXX_GLIBC_2_17} SOURCES ${sources} FLAGS -fPIE -pie)
+  foreign_build(glibc_2_12 COMPILER ${CXX_GLIBC_2_12} SOURCES ${sources} FLAGS -fno-pie -no-pie)
+  foreign_build(glibc_2_17_mcheck COMPILER ${CXX_GLIBC_2_17} SOURCES ${sources} FLAGS -lmcheck)
+  foreign_build(glibc_2_17_own_hook COMPILER ${CXX_GLIBC_2_17} SOURCES ${sources} ../fixtures/hook_setter.cpp
+                FLAGS -fno-pie -no-pie -fno-builtin -Wl,--export-dynamic-symbol=*trace_malloc
+                      -Wl,--export-dynamic-symbol=expect_to_hear)
+  foreach(cpu aarch64 powerpc64le riscv64)
+    foreign_build(${cpu} COMPILER ${cpu}-linux-gnu-g++ SOURCES ${sources})
+  endforeach()
+endif()

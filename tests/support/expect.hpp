@@ -4,6 +4,7 @@
 #include <catch2/catch.hpp>
 #include <support/paths.hpp>
 #include <support/run.hpp>
+#include <support/tiers.hpp>
 
 namespace support {
 

@@ -1,2 +1,9 @@
-add_suite(unit api_test.cpp escape_test.cpp job_test.cpp jumps_test.cpp)
-target_link_libraries(unit_tests PRIVATE nlohmann_json::nlohmann_json)
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+add_suite(unit ${sources})
+
+# Each rule is a suite of its own, so that a change to one compiles one small file.
+file(GLOB rules CONFIGURE_DEPENDS rules/*_test.cpp)
+foreach(source ${rules})
+  string(REGEX REPLACE "^.*/(.*)_test.cpp$" "\\1" rule ${source})
+  add_suite(${rule} ${source})
+endforeach()

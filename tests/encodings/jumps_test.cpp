@@ -42,7 +42,7 @@ TEST_CASE("x86-64 jumps are decoded") {
   CHECK(decode_x86_64(x86("mov $11, %eax; syscall")).end == 0);
 }
 
-TEST_CASE("AArch64 jumps are decoded") {
+TEST_CASE("AArch64 jumps are decoded", "[all]") {
   const auto arm = [](const std::string& source) { return assemble("aarch64", source); };
   const std::string moves =
       "movz x15, 0, lsl 48; movk x15, 0x7abc, lsl 32; movk x15, 0x9def, lsl 16; movk x15, 0x8123; ";
@@ -53,7 +53,7 @@ TEST_CASE("AArch64 jumps are decoded") {
   CHECK(decode_aarch64(arm("mov x8, 215; svc 0")).end == 0);
 }
 
-TEST_CASE("ppc64le jumps are decoded") {
+TEST_CASE("ppc64le jumps are decoded", "[all]") {
   const auto power = [](const std::string& source) { return assemble("powerpc64le", source); };
   const std::string load =
       "nop; nop; lis 11,0; ori 11,11,0x7abc; sldi 11,11,32; oris 11,11,0x9def; ori 11,11,0x8123; ";

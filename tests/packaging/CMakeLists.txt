@@ -1,0 +1,2 @@
+add_suite(packaging builds_test.cpp NEEDS consumer_objects hookcheck_c hookcheck_command)
+target_link_libraries(packaging_tests PRIVATE nlohmann_json::nlohmann_json)
