@@ -27,7 +27,7 @@ if top_level
       install_data(part, install_dir: folder)
     endif
   endforeach
-  custom_target(output: 'hookcheck_single.hpp', input: 'scripts/single-header.awk', capture: true,
+  custom_target('single_header', output: 'hookcheck_single.hpp', input: 'scripts/single-header.awk', capture: true,
     command: ['awk', '-v', 'root=' + meson.project_source_root() / 'include/hookcheck', '-f', '@INPUT@'],
     build_always_stale: true, install: true, install_dir: get_option('includedir'))
   import('pkgconfig').generate(
