@@ -2,13 +2,18 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/hookcheck)
 install(DIRECTORY include/hookcheck DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+# Made under another name first, because several installations may run from one build folder.
 install(CODE "
+  string(RANDOM suffix)
+  set(draft [[${PROJECT_BINARY_DIR}/hookcheck_single.]])
+  string(APPEND draft \${suffix})
   execute_process(COMMAND awk -v [[root=${PROJECT_SOURCE_DIR}/include/hookcheck]]
                           -f [[${PROJECT_SOURCE_DIR}/scripts/single-header.awk]]
-                  OUTPUT_FILE [[${PROJECT_BINARY_DIR}/hookcheck_single.hpp]] RESULT_VARIABLE status)
+                  OUTPUT_FILE \"\${draft}\" RESULT_VARIABLE status)
   if(status)
     message(FATAL_ERROR \"awk could not make the single header: \${status}\")
-  endif()")
+  endif()
+  file(RENAME \"\${draft}\" [[${PROJECT_BINARY_DIR}/hookcheck_single.hpp]])")
 install(FILES ${PROJECT_BINARY_DIR}/hookcheck_single.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
 # The manual keeps the layout of the source tree, so that its links hold. Meson reads the same list.

@@ -13,7 +13,7 @@ TEST_CASE("the single header has each line of the C++ headers once") {
 }
 
 TEST_CASE("each macro selects from the single header just what the header of its name has") {
-  const std::string flags = GENERATE("", "-DHOOKCHECK_NO_GUARD", "-fsanitize=address");
+  const std::string flags = GENERATE(by_tier({""}, {"-DHOOKCHECK_NO_GUARD", "-fsanitize=address"}));
   // The files come in another order, so the tokens are compared as a bag.
   expect_success(install + "flags=\"" + flags +
                  " $(pkg-config --cflags mpich) -DMPICH_SKIP_MPICXX\"\n" + R"sh(
