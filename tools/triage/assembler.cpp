@@ -1,6 +1,7 @@
 #include "assembler.hpp"
 
 #include <algorithm>
+#include <hookcheck/detail/stack/names.hpp>
 
 namespace triage {
 namespace {
@@ -17,19 +18,8 @@ std::uint64_t pid_key(const origin& from) {
 std::uint64_t rank_key(long rank) { return static_cast<std::uint64_t>(rank + 1) << 1; }
 
 bool is_outermost(const log_frame& one) {
-  constexpr string_view names[] = {"main",
-                                   "MAIN__",
-                                   "__libc_start_main",
-                                   "__libc_start_call_main",
-                                   "__libc_start_main_impl",
-                                   "__libc_start_main_",
-                                   "_start",
-                                   "start_thread",
-                                   "clone",
-                                   "clone3",
-                                   "__clone",
-                                   "__clone3"};
-  return std::find(std::begin(names), std::end(names), one.function) != std::end(names);
+  return matches("main MAIN__ __libc_start_* _start start_thread clone clone3 __clone __clone3",
+                 one.function);
 }
 
 }  // namespace

@@ -26,20 +26,17 @@ std::string without_template_arguments(std::string name) {
 }  // namespace
 
 int take_signal_name(cursor& in) {
-  static constexpr std::pair<string_view, int> names[] = {{"SIGSEGV", SIGSEGV},
-                                                          {"Segmentation fault", SIGSEGV},
-                                                          {"SIGABRT", SIGABRT},
-                                                          {"Aborted", SIGABRT},
-                                                          {"SIGBUS", SIGBUS},
-                                                          {"Bus error", SIGBUS},
-                                                          {"SIGILL", SIGILL},
-                                                          {"Illegal instruction", SIGILL},
-                                                          {"SIGFPE", SIGFPE},
-                                                          {"Floating point exception", SIGFPE},
-                                                          {"Floating-point exception", SIGFPE},
-                                                          {"SIG", SIGTERM}};
-  for (const auto& [name, number] : names) {
-    if (in.take(name)) return number;
+  static constexpr std::pair<string_view, int> names[] = {
+      {"SIGSEGV|Segmentation fault", SIGSEGV},
+      {"SIGABRT|Aborted", SIGABRT},
+      {"SIGBUS|Bus error", SIGBUS},
+      {"SIGILL|Illegal instruction", SIGILL},
+      {"SIGFPE|Floating point exception|Floating-point exception", SIGFPE},
+      {"SIG", SIGTERM}};
+  for (auto [spellings, number] : names) {
+    while (!spellings.empty()) {
+      if (in.take(take_until(spellings, "|"))) return number;
+    }
   }
   return 0;
 }

@@ -11,7 +11,7 @@ using namespace hookcheck::detail;
 using words = std::vector<std::string>;
 
 /// It starts with a program and glibc. Routes of one entry point must be added one after another.
-struct process : snapshot {
+struct [[gnu::visibility("hidden")]] process : snapshot {
   process() : snapshot{} {
     objects.reserve(memory, 16);
     routes.reserve(memory, 16);

@@ -110,7 +110,7 @@ inline constexpr entry_id reallocarray_entry = common_entry("reallocarray");
 inline constexpr entry_id posix_memalign_entry = common_entry("posix_memalign");
 inline constexpr entry_id aligned_alloc_entry = common_entry("aligned_alloc");
 inline constexpr entry_id memalign_entry = common_entry("memalign");
-inline constexpr entry_id libc_free_entry = common_entry("__libc_free");
+
 inline constexpr entry_id munmap_entry = common_entry("munmap");
 inline constexpr entry_id mremap_entry = common_entry("mremap");
 inline constexpr entry_id madvise_entry = common_entry("madvise");
