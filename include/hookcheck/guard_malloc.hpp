@@ -46,33 +46,36 @@ HOOKCHECK_DETAIL_REPLACEMENT int posix_memalign(void** result, size_t alignment,
 }
 
 HOOKCHECK_DETAIL_REPLACEMENT void* memalign(size_t alignment, size_t size) noexcept {
-  return hookcheck::detail::guarded::guarded_memalign(alignment, size, HOOKCHECK_DETAIL_CALLER);
+  using namespace hookcheck::detail::guarded;
+  return guarded_memalign(next.memalign, alignment, size, HOOKCHECK_DETAIL_CALLER);
 }
 
 // Under another name in the source: conda-forge's glibc 2.12 defines it in <stdlib.h>.
 void* hookcheck_aligned_alloc(size_t alignment, size_t size) noexcept __asm__("aligned_alloc");
 HOOKCHECK_DETAIL_REPLACEMENT void* hookcheck_aligned_alloc(size_t alignment, size_t size) noexcept {
   using namespace hookcheck::detail::guarded;
-  if (!is_power_of_two(alignment)) return fail_with(EINVAL);
-  return aligned_by_rare_name(alignment, size, HOOKCHECK_DETAIL_CALLER);
+  // C11 asked for a multiple of the alignment, and some allocators still do.
+  return aligned_by_rare_name(next.aligned_alloc, alignment, size, HOOKCHECK_DETAIL_CALLER,
+                              (size & (alignment - 1)) != 0);
 }
 
 HOOKCHECK_DETAIL_REPLACEMENT void* valloc(size_t size) noexcept {
   using namespace hookcheck::detail;
-  return guarded::aligned_by_rare_name(page_size(), size, HOOKCHECK_DETAIL_CALLER);
+  return guarded::guarded_pages(guarded::next.valloc, size, HOOKCHECK_DETAIL_CALLER);
 }
 
 HOOKCHECK_DETAIL_REPLACEMENT void* pvalloc(size_t size) noexcept {
   using namespace hookcheck::detail;
   if (size > PTRDIFF_MAX) return guarded::fail_with(ENOMEM);
-  return guarded::aligned_by_rare_name(page_size(), guarded::round_up(size, page_size()),
-                                       HOOKCHECK_DETAIL_CALLER);
+  return guarded::guarded_pages(guarded::next.pvalloc, guarded::round_up(size, page_size()),
+                                HOOKCHECK_DETAIL_CALLER);
 }
 
 // Old loaders, those of glibc 2.12 and 2.17 among them, take thread-local storage from this name
 // and give it to `free`.
 HOOKCHECK_DETAIL_REPLACEMENT void* __libc_memalign(size_t alignment, size_t size) noexcept {
-  return hookcheck::detail::guarded::aligned_by_rare_name(alignment, size, HOOKCHECK_DETAIL_CALLER);
+  using namespace hookcheck::detail::guarded;
+  return aligned_by_rare_name(next.libc_memalign, alignment, size, HOOKCHECK_DETAIL_CALLER);
 }
 
 // Binaries that were built before glibc 2.26 may import it.

@@ -1,4 +1,5 @@
 require_library(UCM libucm.so.0)
+require_library(EFENCE libefence.so.0)
 find_program(GFORTRAN gfortran)
 if(NOT GFORTRAN)
   message(FATAL_ERROR "gfortran is missing. Run scripts/test, which installs it.")
@@ -38,6 +39,7 @@ foreach(sanitizer address thread)
                 FLAGS -DTHROUGH_RUNTIME -fsanitize=${sanitizer} LINK -fsanitize=${sanitizer})
 endforeach()
 
+guard_program(correct_program SOURCES correct_program.cpp FLAGS -fno-builtin)
 guard_program(hooked_heap SOURCES hooked_heap.cpp)
 guard_program(pool SOURCES pool.cpp)
 guard_program(pool_address SOURCES pool.cpp FLAGS -fsanitize=address LINK -fsanitize=address)
@@ -64,4 +66,4 @@ add_custom_command(OUTPUT arrays
 add_custom_target(guard_arrays ALL DEPENDS arrays)
 
 add_suite(guard wrappers_test.cpp violations_test.cpp bugs_test.cpp model_test.cpp process_test.cpp
-          thorough_test.cpp tools_test.cpp beneath_test.cpp)
+          thorough_test.cpp tools_test.cpp beneath_test.cpp correct_programs_test.cpp NEEDS hookcheck_command)

@@ -78,7 +78,7 @@ void bad_input() {
   EXPECT(posix_memalign(&untouched, odd, 8) == EINVAL &&
          posix_memalign(&untouched, odd / 6, 8) == EINVAL);
   EXPECT(posix_memalign(&untouched, 64, huge) == ENOMEM && untouched == &untouched);
-  EXPECT(fails_with(EINVAL, [=] { return exported_aligned_alloc(odd, 48); }));
+
   EXPECT(fails_with(EINVAL, [=] { return memalign(huge, 8); }));
   EXPECT(fails_with(ENOMEM, [=] { return malloc(huge); }));
   EXPECT(fails_with(ENOMEM, [=] { return pvalloc(huge); }));

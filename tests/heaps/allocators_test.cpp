@@ -45,11 +45,8 @@ TEST_CASE("a plugin has an error exactly where its work breaks") {
   const std::string flags = GENERATE(",deep", ",deep,now", "", ",now");
   const std::string program = subject(variant) + "open=" + fixture(plugin) + flags + " ";
   expect_agreement("", program, "plugin_work work");
-  for (const std::string& allocator : allocators) {
-    // tbbmalloc's `free` passes on blocks that are not its own, so this one direction survives.
-    if (allocator == tbbmalloc && plugin == "allocating_plugin") continue;
+  for (const std::string& allocator : allocators)
     expect_agreement(preload({allocator}), program, "plugin_work work");
-  }
 }
 
 TEST_CASE("a split by RTLD_DEEPBIND names both heaps, the entry point, the importer and the flag") {
@@ -148,4 +145,15 @@ TEST_CASE("Scudo is named, alone or beside another allocator, and so is a crash 
   INFO(crashed);
   CHECK(contains(crashed.out, "crash[heap-corruption]"));
   CHECK(contains(crashed.out, "layer:   scudo"));
+}
+
+TEST_CASE("free_sized splits the heap when only a later allocator has it", "[all]") {
+  const std::string recent = conda + "/allocators/lib/libtcmalloc_minimal.so.4";
+  const std::string program = subject() + "open=" + fixture("sized_free_user") + " ";
+  expect_silence(preload({recent}), program + "check plugin_work");
+  const std::string setup = preload({jemalloc, recent});
+  expect_harm(setup, program + "plugin_work");
+  const finding split =
+      expect_alarms({"error split-heap"}, setup, program + "check").find("split-heap");
+  CHECK(contains(split.entry_points, "free_sized"));
 }

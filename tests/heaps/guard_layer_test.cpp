@@ -21,9 +21,17 @@ TEST_CASE("guarded new and delete leave malloc to its allocator") {
   CHECK(made.hops("malloc") == "symbol:jemalloc");
 }
 
-TEST_CASE("a plugin that binds past the guard splits the heap, unless the guard is off") {
-  const std::string program = subject("with_guard_malloc") + "open=" + fixture("plugin") + ",deep ";
-  expect_harm("", program + "plugin_work");
-  expect_alarms({"error split-heap"}, "", program + "check");
+TEST_CASE("a plugin that binds past the guard splits the heap only if it would without") {
+  const std::string program = subject("with_guard_malloc") +
+                              "open=" + fixture(GENERATE("plugin", "allocating_plugin")) +
+                              GENERATE(",deep ", ",deep,now ");
+  CHECK(expect_silence("", program + "check plugin_work").unchecked == words{});
   expect_silence("export HOOKCHECK_GUARD=off", program + "check plugin_work");
+}
+
+TEST_CASE("the guard does not hide a split between a plugin and the allocator beneath") {
+  const std::string program =
+      subject("with_guard_malloc") + "open=" + fixture("allocating_plugin") + ",deep ";
+  expect_harm(preload({tcmalloc}), program + "plugin_work");
+  expect_alarms({"error split-heap"}, preload({tcmalloc}), program + "check");
 }

@@ -99,3 +99,32 @@ TEST_CASE("glibc's debug library has a heap of its own while it checks") {
   expect_harm(setup, subject() + steps + work);
   expect_alarms({"error split-heap"}, setup, subject() + steps + "check");
 }
+
+TEST_CASE("heaptrack, which also wraps mimalloc's names, is no heap") {
+  const scratch place;
+  const report made = expect_silence("export DUMP_HEAPTRACK_OUTPUT=" + place.path + "/trace\n" +
+                                         preload({"/usr/lib/heaptrack/libheaptrack_preload.so"}),
+                                     subject() + "check work");
+  CHECK(made.state("mimalloc") == "absent");
+  CHECK(contains(made.allocator, "behind libheaptrack"));
+}
+
+TEST_CASE("a wrapper that may pass foreign blocks on is unchecked, and no error") {
+  const report made = expect_silence(preload({"libmemusage.so"}), subject() + "check");
+  CHECK(contains(made.unchecked, "blocks can cross"));
+}
+
+TEST_CASE("the resolver of an IFUNC is not taken for the function") {
+  const std::string variant = GENERATE("pie", "no_pie", "with_guard_malloc");
+  const report made =
+      expect_silence(preload({fixture("ifunc_tracer")}), subject(variant) + "check work");
+  CHECK(contains(made.allocator, "behind"));
+  CHECK(made.unchecked == words{});
+}
+
+TEST_CASE("under an auditor, a slot that should be bound at load time is no hook") {
+  const report made = expect_silence(
+      "export SOTRUSS_FROMLIST=none LD_AUDIT=$(echo /usr/lib/*/audit/sotruss-lib.so)",
+      subject("bind_now") + "check");
+  for (const route& way : made.routes) CHECK_FALSE(contains(way.hops, "got:"));
+}

@@ -21,6 +21,13 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
   for (thread_record* each = state.threads; each != nullptr; each = each->next) {
     each->lock.unlock();
     if (each->handle == ::pthread_self()) each->thread = thread_id();
+    // Pages that were marked `MADV_DONTFORK` are gone, and others may come in their place. So the
+    // child neither reads nor gives back a freed block that could have had any.
+    for (std::size_t at = each->large_removed; at != each->large_added; ++at) {
+      const block& it = each->large[at % large_slots].it;
+      if (it.size >= page_size())
+        set_state(state.shadow.find(it.user), it.user, block_state::freed_reported);
+    }
   }
 }
 

@@ -25,7 +25,6 @@ constexpr entry_point cuda_call(symbol_name name, unsigned traits = 0) {
 }
 
 inline constexpr entry_point cuda_entry_points[] = {
-    {"dlvsym", family::marker},
     {"mkfifo", family::marker},
     cuda_call("cudaMalloc", allocates_on_device),
     cuda_call("cudaFree"),
@@ -49,8 +48,8 @@ inline constexpr entry_point cuda_entry_points[] = {
 /// A static cudart hides its symbols. It shows by two imports that little else has together, which
 /// spares other objects the search, and by the name of an error among its constants.
 inline bool holds_static_cudart(const object& owner) {
-  return owner.imported.contains(&cuda_entry_points[0]) &&
-         owner.imported.contains(&cuda_entry_points[1]) &&
+  return owner.imported.contains(common_entry("dlvsym")) &&
+         owner.imported.contains(&cuda_entry_points[0]) &&
          holds_constant(owner, {'c', "udaErrorMemoryAllocation"});
 }
 

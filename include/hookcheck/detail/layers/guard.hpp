@@ -25,7 +25,7 @@ inline bool is_replaced_by_guard(const object& owner) {
   bool has_operators = true;
   for (const entry_point& entry : common_entry_points) {
     if (!uses_heap(&entry) || has(&entry, libc_alias) || &entry == reallocarray_entry ||
-        &entry == aligned_alloc_entry || owner.defined.contains(&entry))
+        is_sized_free(&entry) || &entry == aligned_alloc_entry || owner.defined.contains(&entry))
       continue;
     (is_operator(&entry) ? has_operators : has_malloc_family) = false;
   }
@@ -44,7 +44,7 @@ inline constexpr layer guard_layer = [] {
   layer it = named_layer("hookcheck-guard", "hookcheck's guard");
   it.matches = is_replaced_by_guard;
   it.settings = "HOOKCHECK_GUARD";
-  it.has_heap = true;
+  it.has_heap = it.passes_foreign_blocks_on = true;
   it.forward = guard_forward;
   it.signs.code = {"libhookcheck-guard*", "hookcheck::*detail::guarded::*"};
   it.signs.diagnostics =

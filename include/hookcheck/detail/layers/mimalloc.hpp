@@ -22,7 +22,7 @@ inline constexpr remedy mimalloc_remedies[] = {
 
 inline constexpr layer mimalloc_layer = [] {
   layer it = named_layer("mimalloc", "mimalloc");
-  it.symbol = "mi_malloc";
+  it.symbol = "mi_heap_new";  // tracers wrap `mi_malloc`
   it.constant = {'m', "imalloc: error: "};
   it.version_of = mimalloc_version;
   it.library = "libmimalloc";

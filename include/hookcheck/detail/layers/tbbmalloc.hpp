@@ -21,7 +21,7 @@ inline constexpr layer tbbmalloc_layer = [] {
   it.version_of = tbbmalloc_version;
   it.library = "libtbbmalloc";
   it.settings = "TBB_MALLOC_USE_HUGE_PAGES";
-  it.has_heap = true;
+  it.has_heap = it.passes_foreign_blocks_on = true;
   it.signs.code = {"libtbbmalloc*",
                    "rml::internal::* scalable_malloc scalable_free scalable_realloc "
                    "scalable_aligned_* __TBB_malloc_*"};

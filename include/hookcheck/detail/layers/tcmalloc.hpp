@@ -17,7 +17,7 @@ inline version tcmalloc_version(const snapshot& /*process*/, const object& owner
 
 inline constexpr layer tcmalloc_layer = [] {
   layer it = named_layer("tcmalloc", "tcmalloc");
-  it.symbol = "tc_malloc";
+  it.symbol = "tc_version";  // tracers wrap `tc_malloc`
   it.constant = {'t', "cmalloc: large alloc"};
   it.version_of = tcmalloc_version;
   it.library = "libtcmalloc";

@@ -55,6 +55,8 @@ inline constexpr entry_point common_entry_points[] = {
     {"valloc", family::c, allocates | page_aligned},
     {"pvalloc", family::c, allocates | page_aligned},
     {"malloc_usable_size", family::c, measures},
+    {"free_sized", family::c, frees | sized},
+    {"free_aligned_sized", family::c, frees | sized | aligned},
     {"__libc_malloc", family::c, libc_alias | allocates},
     {"__libc_free", family::c, libc_alias | frees},
     {"__libc_calloc", family::c, libc_alias | allocates | with_count},
@@ -62,6 +64,7 @@ inline constexpr entry_point common_entry_points[] = {
     {"__libc_memalign", family::c, libc_alias | allocates | aligned},
     {"__libc_valloc", family::c, libc_alias | allocates | page_aligned},
     {"__libc_pvalloc", family::c, libc_alias | allocates | page_aligned},
+    {"cfree", family::c, libc_alias | frees},
 
     {"_Znw" HOOKCHECK_DETAIL_SIZE_T, family::scalar_new, allocates | plainest, "operator new"},
     {"_ZdlPv", family::scalar_new, frees | plainest, "operator delete"},
@@ -90,6 +93,8 @@ inline constexpr entry_point common_entry_points[] = {
     {"mmap", family::mapping}, {"mmap64", family::mapping}, {"munmap", family::mapping},
     {"mremap", family::mapping}, {"madvise", family::mapping}, {"shmat", family::mapping},
     {"shmdt", family::mapping}, {"brk", family::mapping}, {"sbrk", family::mapping},
+
+    {"dlsym", family::marker}, {"dlvsym", family::marker},
 };
 // clang-format on
 
@@ -123,6 +128,8 @@ constexpr bool uses_heap(entry_id entry) { return has(entry, allocates) || takes
 constexpr bool is_operator(entry_id entry) {
   return uses_heap(entry) && family_of(entry) != family::c;
 }
+
+constexpr bool is_sized_free(entry_id entry) { return has(entry, sized) && !is_operator(entry); }
 
 /// `direction` is `allocates` or `frees`, and `wanted` is a family that has a heap.
 constexpr entry_id plainest_of(family wanted, trait direction) {

@@ -114,6 +114,7 @@ struct layer {
 
   bool has_heap;          ///< else it is judged by trial, like an object that we do not know
   bool has_glibc_chunks;  ///< so that glibc measures its blocks rightly
+  bool passes_foreign_blocks_on;  ///< to the next `free` in load order
   bool unmaps_by_system_call;
   bool is_legacy_mpi_heap;
   bool is_emulator;      ///< it runs the whole process, and cannot be sent a forged fault

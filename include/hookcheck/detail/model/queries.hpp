@@ -132,7 +132,9 @@ struct definition {
   const elf_symbol* symbol =
       !owner.defined.contains(entry) ? nullptr : find_symbol(owner.image, entry->symbol, version);
   if (symbol == nullptr) return {};
-  return {&owner, owner.image.bias + symbol->st_value, symbol->st_size};
+  const address where =
+      owner.settled ? address_in(owner.image, *symbol) : owner.image.bias + symbol->st_value;
+  return {&owner, where, where == owner.image.bias + symbol->st_value ? symbol->st_size : 0};
 }
 
 inline bool heard_everything(const listener& subscriber) {

@@ -7,7 +7,7 @@
 HOOKCHECK_DETAIL_BEGIN
 
 enum class slot_kind : unsigned char {
-  call,     ///< may be bound lazily
+  call,     ///< may be bound lazily; under an auditor, even in an object that asks otherwise
   bound,    ///< bound at load time
   pointer,  ///< a variable that starts as the function's address, and that its owner may change
 };
@@ -39,7 +39,7 @@ inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
         continue;
       }
       const entry_id entry = known_entries.all[index];
-      slot_kind kind = binds_at_load(image) ? slot_kind::bound : slot_kind::call;
+      slot_kind kind = slot_kind::call;
       if (!calls) {
         const bool got = record.type == native_cpu.got_relocation;
         if (!got && record.type != native_cpu.pointer_relocation && cpu_is_known) continue;

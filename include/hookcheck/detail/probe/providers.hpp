@@ -35,6 +35,9 @@ inline const route* forwarded_route(const snapshot& process, const route& way) {
   } else if (way.entry == reallocarray_entry && !is(owner, guard_layer)) {
     // glibc's, and copies of it such as libbsd's, only check for overflow.
     if (owner == process.libc || !owner->defined.contains(realloc_entry)) next = realloc_entry;
+  } else if (is_sized_free(way.entry)) {
+    // glibc's only call `free`, and so must those of an object that has none of its own.
+    if (owner == process.libc || !owner->defined.contains(free_entry)) next = free_entry;
   } else if (owner->kind != nullptr && owner->kind->forward != nullptr) {
     next = owner->kind->forward(*owner, way.entry);
   }

@@ -40,9 +40,8 @@ inline void add_hex_digits(writer& out, std::uint32_t value, unsigned digits) {
   while (digits-- > 0) out.add("0123456789abcdef"[value >> 4 * digits & 15]);
 }
 
-/// `raw` with each byte that is not a printable character written as `\xNN`.
-[[gnu::noinline]] inline text printable(arena& memory, text raw) {
-  writer out{memory, raw.size()};
+/// Writes each byte that is not a printable character as `\xNN`.
+[[gnu::noinline]] inline void add_printable(writer& out, text raw) {
   while (!raw.empty()) {
     const character next = first_character(raw);
     const bool plain = next.size != 0 && !steers_display(next.code);
@@ -54,6 +53,11 @@ inline void add_hex_digits(writer& out, std::uint32_t value, unsigned digits) {
     }
     raw.remove_prefix(plain ? next.size : 1);
   }
+}
+
+[[gnu::noinline]] inline text printable(arena& memory, text raw) {
+  writer out{memory, raw.size()};
+  add_printable(out, raw);
   return out.result();
 }
 

@@ -25,6 +25,7 @@ struct findings {
   text id;  ///< of the rule that is running
   list<finding> items;
   list<text> cleared;
+  list<unchecked_item> unchecked = {};
 
   void clear(const char* pattern, pieces values = {}) {
     cleared.insert(memory, format(memory, pattern, values));

@@ -63,7 +63,9 @@ inline result judge(const snapshot& process, arena& memory) {
   made.layers = record_layers(process, memory);
   made.routes = record_routes(process, memory);
   made.findings = worst_first(memory, found.items);
-  made.unchecked = process.unchecked;
+  for (const list<unchecked_item>& items : {process.unchecked, found.unchecked}) {
+    for (const unchecked_item& item : items) made.unchecked.push(memory, item);
+  }
   made.cleared = found.cleared;
   return made;
 }

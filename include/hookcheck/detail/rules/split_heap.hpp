@@ -38,27 +38,62 @@ inline const route* home_route(const snapshot& process, family served) {
   return usual_route(process, plainest_of(served, allocates));
 }
 
-/// A route in the same family, on another heap, that loaded code takes for the opposite purpose.
-inline const route* counterpart_of(const snapshot& process, const route& stray) {
-  for (const route& way : process.routes) {
-    const bool opposite = (has(stray.entry, allocates) && takes_blocks(way.entry)) ||
-                          (takes_blocks(stray.entry) && has(way.entry, allocates));
-    if (family_of(way.entry) == family_of(stray.entry) && opposite && !way.callers.empty() &&
-        !has(way.entry, libc_alias) && are_apart(heap_of(way.source), heap_of(stray.source))) {
-      return &way;
-    }
+/// What becomes of a block that is given to another heap, from best to worst.
+enum class crossing : unsigned char { none, passed_on, unproven, harmful };
+
+/// Whether an object that we do not know can reach a `free` that is behind its own.
+inline bool may_pass_blocks_on(const object* owner) {
+  if (owner == nullptr || owner->kind != nullptr) return false;
+  for (const entry_id entry : owner->imported) {
+    if (entry == common_entry("dlsym") || entry == common_entry("dlvsym") ||
+        (has(entry, libc_alias) && has(entry, frees)))
+      return true;
   }
-  return nullptr;
+  return false;
+}
+
+/// No trial frees a block across heaps, so this goes by what is known of the taker.
+inline crossing crossing_of(const snapshot& process, const route& giving, const route& taking) {
+  if (!has(giving.entry, allocates) || !takes_blocks(taking.entry)) return crossing::none;
+  const object* giver = heap_of(giving.source)->owner;
+  const object* taker = heap_of(taking.source)->owner;
+  if (giver == nullptr || taker == nullptr || giver < taker) return crossing::harmful;
+  crossing so_far = crossing::passed_on;
+  for (const object& each : process.objects) {
+    if (&each == giver) break;
+    if (&each < taker || (&each != taker && !each.defined.contains(free_entry))) continue;
+    if (layer_of(&each).passes_foreign_blocks_on) continue;
+    if (!may_pass_blocks_on(&each)) return crossing::harmful;
+    so_far = crossing::unproven;
+  }
+  return so_far;
 }
 
 /// One route that leaves its family's heap.
 struct stray_route {
   const route* way;
   const route* home;
-  const route* counterpart;
   list<const object*> importers;
-  bool harmful;
+  const route* counterpart = nullptr;
+  crossing worst = crossing::none;
+  bool harmful = false;
 };
+
+/// Finds a route in the same family, on another heap, that loaded code takes for the opposite
+/// purpose.
+inline void find_counterpart(const snapshot& process, stray_route& stray) {
+  for (const route& way : process.routes) {
+    if (family_of(way.entry) != family_of(stray.way->entry) || way.callers.empty() ||
+        has(way.entry, libc_alias) || !are_apart(heap_of(way.source), heap_of(stray.way->source)))
+      continue;
+    for (const crossing each :
+         {crossing_of(process, way, *stray.way), crossing_of(process, *stray.way, way)}) {
+      if (each <= stray.worst) continue;
+      stray.worst = each;
+      stray.counterpart = &way;
+    }
+  }
+}
 
 inline bool is_same_split(const stray_route& one, const stray_route& other) {
   const provider* away = heap_of(one.way->source);
@@ -79,8 +114,9 @@ inline list<stray_route> find_stray_routes(const snapshot& process, arena& memor
       home = home_route(process, family_of(way.entry));
     }
     if (home == nullptr || !are_apart(heap_of(way.source), heap_of(home->source))) continue;
-    stray_route stray{&way, home, counterpart_of(process, way), importers_of(process, way, memory),
-                      false};
+    stray_route stray{&way, home, importers_of(process, way, memory)};
+    find_counterpart(process, stray);
+    if (stray.worst == crossing::passed_on) continue;
     // Whoever takes glibc's hooks gets the blocks that libc and the loader allocate inside, too.
     const bool half_hooked =
         last_hop(*home).how == mechanism::hook_variable && way.entry == memalign_entry;
@@ -90,6 +126,14 @@ inline list<stray_route> find_stray_routes(const snapshot& process, arena& memor
       strays.push(memory, stray);
   }
   return strays;
+}
+
+/// Whether any route between the same two heaps is known to do harm.
+inline bool is_proven(const list<stray_route>& strays, const stray_route& first) {
+  for (const stray_route& stray : strays) {
+    if (is_same_split(stray, first) && stray.worst != crossing::unproven) return true;
+  }
+  return false;
 }
 
 inline void cure_split(const snapshot& process, const stray_route& stray, draft& out) {
@@ -193,7 +237,17 @@ inline void find_split_heaps(const snapshot& process, findings& out) {
   for (const stray_route& stray : strays) {
     const stray_route* first = strays.begin();
     while (!is_same_split(*first, stray)) ++first;
-    if (first == &stray) report_split(process, strays, stray, out);
+    if (first != &stray) continue;
+    if (is_proven(strays, stray)) {
+      report_split(process, strays, stray, out);
+    } else if (stray.harmful) {
+      out.unchecked.push(
+          out.memory,
+          {format(out.memory, "whether blocks can cross between the heaps of {} and {}",
+                  {title_of(heap_of(stray.home->source)->owner),
+                   title_of(heap_of(stray.way->source)->owner)}),
+           "one may pass on the blocks that are not its own, and no safe trial could tell"});
+    }
   }
   find_mixed_hook_owners(process, out);
 }

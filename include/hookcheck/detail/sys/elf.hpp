@@ -13,6 +13,10 @@ using elf_segment = ElfW(Phdr);
 using elf_symbol = ElfW(Sym);
 using elf_tag = ElfW(Dyn);
 
+// glibc has it from 2.16 on.
+[[gnu::weak, gnu::visibility("default")]] unsigned long auxiliary_value(unsigned long) __asm__(
+    "getauxval");
+
 /// A symbol name with its GNU hash, which is worked out at compile time.
 struct symbol_name {
   constexpr symbol_name(const char* name) : spelling(name) {  // NOLINT(google-explicit-constructor)
@@ -171,14 +175,24 @@ inline std::uint32_t sysv_hash_of(const char* name) {
   return nullptr;
 }
 
+/// Where a symbol that the object defines is. For an IFUNC that is what its resolver says, which
+/// may only be asked once the object is relocated.
+inline address address_in(const elf_image& image, const elf_symbol& symbol) {
+  const address where = image.bias + symbol.st_value;
+  if ((symbol.st_info & 0xf) != STT_GNU_IFUNC) return where;
+  // On some CPUs the loader tells a resolver the hardware's capabilities.
+  return pointer_at<address(address, address)>(where)(
+      &auxiliary_value == nullptr ? 0 : auxiliary_value(AT_HWCAP), 0);
+}
+
 /// Where the object's own definition of `name` is, or 0.
 [[gnu::noinline]] inline address find_address(const elf_image& image, const char* name) {
   const elf_symbol* symbol = find_symbol(image, name);
-  return symbol == nullptr ? 0 : image.bias + symbol->st_value;
+  return symbol == nullptr ? 0 : address_in(image, *symbol);
 }
 
 inline bool defines(const elf_image& image, const char* name) {
-  return find_address(image, name) != 0;
+  return find_symbol(image, name) != nullptr;
 }
 
 /// The first place where `needle` stands in the object's data, with all that follows it in that

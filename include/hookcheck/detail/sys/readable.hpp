@@ -1,4 +1,4 @@
-// Asking the kernel whether an address can be read, in place of trying.
+// Asking the kernel whether an address can be read or written, in place of trying.
 #pragma once
 
 #include "raw.hpp"
@@ -11,6 +11,16 @@ inline bool can_read_byte(address where) {
   const errno_keeper keeper;
   const address word = where & ~address{3};
   return ::syscall(SYS_futex, word, private_compare_and_requeue, 0L, 0L, word, 0L) >= 0 ||
+         errno != EFAULT;
+}
+
+/// A futex operation that adds zero to the word.
+inline bool can_write_byte(address where) {
+  constexpr long private_wake_operation = 128 + 5;
+  constexpr long add_zero = 1L << 28;
+  const errno_keeper keeper;
+  const address word = where & ~address{3};
+  return ::syscall(SYS_futex, word, private_wake_operation, 0L, 0L, word, add_zero) >= 0 ||
          errno != EFAULT;
 }
 

@@ -46,9 +46,4 @@ inline relocation relocation_at(const elf_image& image, address where) {
           image.symbols + (record.r_info >> type_bits)};
 }
 
-inline bool binds_at_load(const elf_image& image) {
-  return (tag_value(image, DT_FLAGS) & DF_BIND_NOW) != 0 ||
-         (tag_value(image, DT_FLAGS_1) & DF_1_NOW) != 0;
-}
-
 HOOKCHECK_DETAIL_END

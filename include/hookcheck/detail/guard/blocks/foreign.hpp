@@ -25,8 +25,11 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
 [[gnu::noinline, gnu::cold]] inline bool could_be_foreign(const process_state& state,
                                                           address where) {
   if (where % 8 != 0 || !can_read_byte(where) || is_on_stack(where)) return false;
+  // A tracer serves the calls of its own start from an array.
   const auto holds_it = [=](const dl_phdr_info& /*info*/, const elf_image& image) {
-    return segment_at(image, where) != nullptr;
+    return segment_at(image, where) != nullptr &&
+           (!defines(image, "calloc") || defines(image, "gnu_get_libc_version") ||
+            note_target(image, note_type::guard) != 0);
   };
   if (any_loaded_object(holds_it)) return false;
   const private_access access;

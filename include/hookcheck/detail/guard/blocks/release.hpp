@@ -5,6 +5,7 @@
 #include "../thread_records.hpp"
 #include "counts.hpp"
 #include "foreign.hpp"
+#include "other_operators.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
@@ -49,7 +50,8 @@ enum class pointer_check : unsigned char {
     is_whole = has_whole_guards(it);
   }
   if (now == block_state::live_reported) return pointer_check::damaged;
-  if (is_whole && agrees(claimed, it)) return pointer_check::sound;
+  if (is_whole && (agrees(claimed, it) || other_operators_explain(it, claimed.from)))
+    return pointer_check::sound;
   evidence found =
       is_whole ? evidence_of(violation_kind::mismatched_free, it, user) : find_overrun(state, user);
   found.claimed = claimed;

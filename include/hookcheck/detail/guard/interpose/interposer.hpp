@@ -1,21 +1,13 @@
-// The bodies of the replaced malloc family, and the allocator that they forward to.
+// The bodies of the replaced malloc family.
 #pragma once
 
 #include <malloc.h>
 
-#include "entries.hpp"
+#include "redirects.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
-struct next_allocator {
-  heap_calls basic;
-  void* (*realloc)(void*, std::size_t);
-
-  std::size_t (*usable_size)(void*);
-};
-
 struct interposer {
-  next_allocator next;
   bool is_ready;
   bool is_bypassed;  ///< `malloc` leads elsewhere, so nothing that we hand out would come back
   bool is_guarding;  ///< false at depth `off`, and below another copy of the guard
@@ -23,46 +15,30 @@ struct interposer {
 
 inline interposer this_interposer;
 
-/// `initial-exec`, since the loader calls `malloc` to set up any other kind.
-inline thread_slot& interposer_slot() {
-  static __thread thread_slot slot __attribute__((tls_model("initial-exec")));
-  return slot;
-}
-
-template <class Function>
-void find_next(Function*& function, const char* name) {
-  function = pointer_at<Function>(next_definition(name));
-  if (function != nullptr) return;
-  message{}
-      .add(
-          "hookcheck: no {} comes after guard_malloc.hpp; it must be in a dynamically linked "
-          "program, or in a library that is loaded before libc\n",
-          {name})
-      .print();
-  std::abort();
-}
-
 [[gnu::noinline, gnu::cold]] inline void prepare_interposer(bool is_bypassed) {
   with_objects_mapped([=] {
     interposer& self = this_interposer;
     if (load(self.is_ready)) return;
-    find_next(self.next.basic.malloc, "malloc");
-    find_next(self.next.basic.calloc, "calloc");
-    find_next(self.next.basic.free, "free");
-    find_next(self.next.realloc, "realloc");
-    find_next(self.next.basic.posix_memalign, "posix_memalign");
-    find_next(self.next.usable_size, "malloc_usable_size");
+    find_next_allocator();
     self.is_bypassed = is_bypassed;
-    self.is_guarding = !is_bypassed && join_or_make_state(self.next.basic, &self) &&
-                       load(anchor)->level != depth::off;
+    self.is_guarding =
+        !is_bypassed && join_or_make_state(next_heap(), &self) && load(anchor)->level != depth::off;
+    if (self.is_guarding) redirect_block_takers();
     store(self.is_ready, true);
   });
 }
 
-/// Null when calls are only to be passed on.
+/// Null when a new block is to come from the next allocator as it is.
 inline process_state* guarding_state() {
   if (!load(this_interposer.is_ready)) prepare_interposer(false);
-  return this_interposer.is_guarding ? load(anchor) : nullptr;
+  return this_interposer.is_guarding && !this_thread().is_in_next ? load(anchor) : nullptr;
+}
+
+/// Null when `memory` is to be passed on unchecked. A hook may free a guarded block.
+inline process_state* state_for(const void* memory) {
+  if (process_state* state = guarding_state()) return state;
+  return this_interposer.is_guarding && is_guarded(*load(anchor), address_of(memory)) ? load(anchor)
+                                                                                      : nullptr;
 }
 
 /// False if `malloc` leads elsewhere, as when an emulator or an earlier library has taken the usual
@@ -81,88 +57,98 @@ inline void finish_interposer() {
 
 [[gnu::noinline]] inline void* malloc_at_depth(std::size_t size, bool zeroed, address site) {
   if (process_state* state = guarding_state()) {
-    return allocate_slow_path(*state, interposer_slot(),
+    return allocate_slow_path(*state, this_thread().slot,
                               {size, least_alignment, origin::malloc, zeroed}, site);
   }
-  const heap_calls& next = this_interposer.next.basic;
-  return zeroed ? next.calloc(1, size) : next.malloc(size);
+  const next_call scope;
+  return zeroed ? next.basic.calloc(1, size) : next.basic.malloc(size);
 }
 
 [[gnu::noinline]] inline void free_at_depth(void* memory, address site) {
   if (memory == nullptr) return;
-  process_state* state = guarding_state();
-  if (state == nullptr) return this_interposer.next.basic.free(memory);
-  release_slow_path(*state, interposer_slot(), address_of(memory), {origin::malloc}, site);
+  process_state* state = state_for(memory);
+  if (state == nullptr) return call_next(next.basic.free, memory);
+  release_guarded(*state, address_of(memory), {origin::malloc}, site);
 }
 
 [[gnu::always_inline]] inline void* guarded_malloc(std::size_t size, bool zeroed, address site) {
-  void* memory = allocate_fast_path(interposer_slot().fast, size, origin::malloc, site);
+  void* memory = allocate_fast_path(this_thread().slot.fast, size, origin::malloc, site);
   if (memory == nullptr) return malloc_at_depth(size, zeroed, site);
   return zeroed ? std::memset(memory, 0, size) : memory;
 }
 
 [[gnu::always_inline]] inline void guarded_free(void* memory, address site) {
-  if (!release_fast_path(interposer_slot().fast, address_of(memory), {origin::malloc}, site))
+  if (!release_fast_path(this_thread().slot.fast, address_of(memory), {origin::malloc}, site))
     free_at_depth(memory, site);
 }
 
-/// As in glibc, a size of zero frees the block.
 inline void* guarded_realloc(void* old, std::size_t size, address site) {
   if (old == nullptr) return guarded_malloc(size, false, site);
-  process_state* state = guarding_state();
-  if (state == nullptr) return this_interposer.next.realloc(old, size);
-  if (size != 0)
-    return resize(*state, interposer_slot(), old, size, origin::malloc, site,
-                  this_interposer.next.realloc);
-  free_at_depth(old, site);
-  return nullptr;
+  process_state* state = state_for(old);
+  return state == nullptr ? next_realloc(old, size) : resize_guarded(*state, old, size, site);
 }
 
+/// `alignment` is a power of two. Null on failure, with any `errno`.
 inline void* guarded_aligned(std::size_t alignment, std::size_t size, address site) {
-  if (!is_power_of_two(alignment)) return fail_with(EINVAL);
-  if (process_state* state = serves_process() ? guarding_state() : nullptr) {
+  if (process_state* state = guarding_state()) {
     if (alignment <= least_alignment) return guarded_malloc(size, false, site);
-    return allocate_slow_path(*state, interposer_slot(), {size, alignment, origin::malloc}, site);
+    return allocate_slow_path(*state, this_thread().slot, {size, alignment, origin::malloc}, site);
   }
   void* memory = nullptr;
   const int failure =
-      this_interposer.next.basic.posix_memalign(&memory, larger(alignment, sizeof memory), size);
+      call_next(next.basic.posix_memalign, &memory, larger(alignment, sizeof memory), size);
   return failure == 0 ? memory : fail_with(failure);
 }
 
-/// As in glibc, `memalign` rounds an alignment up to a power of two.
-inline void* guarded_memalign(std::size_t alignment, std::size_t size, address site) {
+/// Allocators differ on an alignment that is no power of two, so `same_name` decides whether there
+/// is a block. So it does for any request that `is_odd`.
+inline void* guarded_memalign(const aligned_call& same_name, std::size_t alignment,
+                              std::size_t size, address site, bool is_odd = false) {
+  const bool may_ask = serves_process();
+  if (this_thread().is_in_next) return same_name.allocate(alignment, size);
   std::size_t rounded = 1;
   while (rounded != 0 && rounded < alignment) rounded *= 2;
-  return guarded_aligned(rounded, size, site);
+  if (may_ask && (is_odd || rounded != alignment)) {
+    void* answer = call_next(same_name.allocate, alignment, size);
+    if (answer == nullptr) return nullptr;
+    call_next(same_name.free, answer);
+  }
+  return rounded == 0 ? fail_with(EINVAL) : guarded_aligned(rounded, size, site);
 }
 
+/// They also differ on `errno` after a failure, so the next one is left to fail.
 inline int guarded_posix_memalign(void** result, std::size_t alignment, std::size_t size,
                                   address site) {
-  if (alignment < sizeof(void*)) return EINVAL;
-  const errno_keeper keeper;
-  void* memory = guarded_aligned(alignment, size, site);
-  if (memory == nullptr) return errno;
-  *result = memory;
-  return 0;
+  if (serves_process() && guarding_state() != nullptr && alignment >= sizeof(void*) &&
+      is_power_of_two(alignment)) {
+    const errno_keeper keeper;
+    if (void* memory = guarded_aligned(alignment, size, site)) {
+      *result = memory;
+      return 0;
+    }
+  }
+  return call_next(next.basic.posix_memalign, result, alignment, size);
 }
 
-inline void* aligned_by_rare_name(std::size_t alignment, std::size_t size, address site) {
-  return serves_process() ? guarded_memalign(alignment, size, site) : ::memalign(alignment, size);
+inline void* aligned_by_rare_name(const aligned_call& same_name, std::size_t alignment,
+                                  std::size_t size, address site, bool is_odd = false) {
+  return serves_process() || this_thread().is_in_next
+             ? guarded_memalign(same_name, alignment, size, site, is_odd)
+             : ::memalign(alignment, size);
+}
+
+inline void* guarded_pages(paged_call* const& same_name, std::size_t size, address site) {
+  return this_thread().is_in_next ? same_name(size)
+                                  : aligned_by_rare_name(next.memalign, page_size(), size, site);
 }
 
 /// Exactly the size that was asked for: the next byte is a canary.
 inline std::size_t guarded_usable_size(void* memory) {
   if (memory == nullptr) return 0;
-  const process_state* state = guarding_state();
-  const address user = address_of(memory);
-  const block_state now = state == nullptr ? block_state::unknown : state->shadow.state_of(user);
-  if (now == block_state::unknown || now == block_state::released)
-    return this_interposer.next.usable_size(memory);
-  const private_access access;
-  return (now == block_state::live || now == block_state::live_reported) && has_valid_checksum(user)
-             ? read_header(user).size
-             : 0;
+  const process_state* state = state_for(memory);
+  return state != nullptr && is_guarded(*state, address_of(memory))
+             ? live_block(*state, address_of(memory)).size
+             : call_next(next.usable_size, memory);
 }
 
 HOOKCHECK_DETAIL_GUARD_END

@@ -155,6 +155,22 @@ inline void drop_inner_pages(const block& it) {
   give_back(state, it);
 }
 
+/// The program may have closed a page that lies wholly within its block, or lost it in a `fork`.
+inline bool can_poison(const process_state& state, const block& it) {
+  if (it.store == backing::pages || it.size < small_size) return true;
+  const std::size_t page = page_size();
+  const address end = it.user + it.size;
+  const address first = round_up(it.user, page);
+  const address last = (end & ~(page - 1)) - page;
+  if (first > last) return true;
+  const private_access access;
+  for (address inner = first; poisons_all(state) && inner <= last; inner += page) {
+    if (!can_write_byte(inner)) return false;
+  }
+  return (first >= it.user + poisoned_end || can_write_byte(first)) &&
+         (last + page <= end - poisoned_end || can_write_byte(last));
+}
+
 inline void add_large(thread_record& mine, const block& it, address site) {
   process_state& state = *mine.process;
   shadow_byte* shadow = state.shadow.find(it.user);
@@ -182,7 +198,7 @@ inline void quarantine_large(thread_record& mine, const block& it, address site)
   const reentrancy_guard call{mine};
   if (it.size > resident_size && (it.store == backing::pages || !poisons_all(state)))
     drop_inner_pages(it);
-  if (mine.large_added - load(mine.large_removed) < large_slots) {
+  if (mine.large_added - load(mine.large_removed) < large_slots && can_poison(state, it)) {
     add_large(mine, it, site);
   } else {
     skip_quarantine(state, it);

@@ -154,8 +154,8 @@ large_entry find_in_quarantine(const process_state& state, Match matches) {
         find_in_quarantine(state, [=](const block& it) { return it.user == user; });
     if (entry.it.user != 0) return entry;
   }
-  const bool readable =
-      now != block_state::unreadable && now != block_state::released && now != block_state::unknown;
+  const bool readable = now != block_state::unreadable && now != block_state::released &&
+                        now != block_state::unknown && can_read_byte(user - header_size);
   return {readable && has_valid_checksum(user) ? read_header(user) : unknown_block(user), 0};
 }
 

@@ -1,6 +1,7 @@
 // Text in a fixed buffer: a report must come out when neither the heap nor the kernel gives memory.
 #pragma once
 
+#include "../../render/escape.hpp"
 #include "../../sys/output.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
@@ -11,6 +12,11 @@ class message : pinned {
   [[gnu::noinline, gnu::cold]] message& add(const char* pattern, pieces values = {}) {
     out_.add(pattern, values);
     return *this;
+  }
+
+  void add_line_from_outside(text raw) {
+    add_printable(out_, raw);
+    out_.add('\n');
   }
 
   /// A zero follows it.

@@ -160,7 +160,7 @@ constexpr address call_before(address site) { return site == 0 ? 0 : site - 1; }
   for (const violation_rows::row& each : rows.all()) {
     const text gap = after("          ", each.label.size());
     out.add(each.label.empty() ? "hookcheck: " : "  {}:{}", {each.label, gap})
-        .add("{}\n", {each.value});
+        .add_line_from_outside(each.value);
   }
 
   if (const guard::violation_handler handler = load(state.handler)) {

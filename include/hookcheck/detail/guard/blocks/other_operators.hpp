@@ -1,0 +1,75 @@
+// Code whose `new` and `delete` are not the guard's. They reach it as `malloc` and `free`, or as
+// plainer operators, so that a correct program seems to mix them.
+#pragma once
+
+#include "../../sys/relocations.hpp"
+#include "../report/evidence.hpp"
+
+HOOKCHECK_DETAIL_GUARD_BEGIN
+
+inline bool names_operator(text name) {
+  return starts_with(name, "_Znwm") || starts_with(name, "_Znam") || starts_with(name, "_ZdlPv") ||
+         starts_with(name, "_ZdaPv");
+}
+
+/// Whether `visit(name, cell)` is true for any slot of the object.
+template <class Visit>
+bool any_slot(const elf_image& image, Visit visit) {
+  for (const relocation_table& table : {call_relocations(image), load_relocations(image)}) {
+    for (address at = table.begin; at < table.end; at += table.stride) {
+      const relocation record = relocation_at(image, at);
+      if (record.cell % alignof(address) == 0 &&
+          visit(image.strings + record.symbol->st_name, record.cell))
+        return true;
+    }
+  }
+  return false;
+}
+
+/// Whether it is C++ that imports `malloc` or `free` and no operator, as with `-static-libstdc++`.
+[[gnu::noinline, gnu::cold]] inline bool has_private_operators(const dl_phdr_info& info,
+                                                               const elf_image& image) {
+  if (note_target(image, note_type::guard) != 0 ||
+      starts_with(file_name(info.dlpi_name), "libhookcheck"))
+    return false;
+  bool uses_heap = false;
+  bool uses_runtime = false;
+  const bool imports_operator = any_slot(image, [&](text name, address /*cell*/) {
+    uses_heap = uses_heap || same(name, "malloc") || same(name, "free");
+    uses_runtime = uses_runtime || same(name, "__gxx_personality_v0");
+    return names_operator(name);
+  });
+  // The name of the type that a copy of `operator new` throws.
+  return !imports_operator && uses_heap &&
+         (uses_runtime || !find_constant(image, "St9bad_alloc", ~std::size_t{0}).empty());
+}
+
+/// Whether one of its slots leads to an operator that is not the guard's, as under `RTLD_DEEPBIND`.
+[[gnu::noinline, gnu::cold]] inline bool binds_other_operators(const elf_image& image) {
+  return any_slot(image, [](const char* name, address cell) {
+    return names_operator(name) &&
+           any_loaded_object([=](const dl_phdr_info& /*info*/, const elf_image& owner) {
+             return find_address(owner, name) == load_word(cell) && load_word(cell) != 0 &&
+                    note_target(owner, note_type::guard) == 0;
+           });
+  });
+}
+
+/// Whether such code could be why `it` comes back by the call of another origin. The search is
+/// slow, so a yes holds for that pair of origins from then on.
+[[gnu::noinline, gnu::cold]] inline bool other_operators_explain(const block& it, origin released) {
+  static bool is_explained[4][4];
+  if (it.from == released || it.from == origin::wrapper || released == origin::wrapper)
+    return false;
+  bool& answer = is_explained[static_cast<int>(it.from)][static_cast<int>(released)];
+  const auto explains = [&](const dl_phdr_info& info, const elf_image& image) {
+    // `operator delete` ends in a jump to `free`, and so may its caller: only `new` leaves a site.
+    const bool is_suspect = it.from == origin::malloc ? segment_at(image, it.site) != nullptr
+                                                      : released == origin::malloc;
+    return binds_other_operators(image) || (is_suspect && has_private_operators(info, image));
+  };
+  if (!load(answer) && any_loaded_object(explains)) store(answer, true);
+  return load(answer);
+}
+
+HOOKCHECK_DETAIL_GUARD_END

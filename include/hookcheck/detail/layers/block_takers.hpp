@@ -1,0 +1,50 @@
+// Every name by which an allocator that we know takes a block from `malloc` or `new`. The block is
+// the first argument.
+#pragma once
+
+#include "../sys/text.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+
+enum class block_use : unsigned char {
+  release,
+  sized_release,          ///< (block, size)
+  aligned_sized_release,  ///< (block, alignment, size)
+  resize,                 ///< (block, size)
+  array_resize,           ///< (block, count, size)
+  other_resize,           ///< returns the new block, or null and keeps the old one
+  expand,                 ///< (block, size): returns the block if it can stay where it is
+  measure,
+};
+
+struct block_takers {
+  block_use use;
+  text names;
+};
+
+// clang-format off
+inline constexpr block_takers known_block_takers[] = {
+    {block_use::release,
+     "free cfree vfree __libc_free __libc_cfree dallocx sdallocx tc_free tc_cfree tc_free_sized "
+     "tc_delete tc_deletearray tc_delete_sized tc_deletearray_sized "
+     "mi_free mi_cfree mi_free_aligned mi_free_size mi_free_size_aligned "
+     "_ZdlPv _ZdlPvm _ZdlPvRKSt9nothrow_t _ZdlPvSt11align_val_t _ZdlPvmSt11align_val_t "
+     "_ZdaPv _ZdaPvm _ZdaPvRKSt9nothrow_t _ZdaPvSt11align_val_t _ZdaPvmSt11align_val_t "
+     "_ZdlPvSt11align_val_tRKSt9nothrow_t _ZdaPvSt11align_val_tRKSt9nothrow_t"},
+    {block_use::sized_release, "free_sized"},
+    {block_use::aligned_sized_release, "free_aligned_sized"},
+    {block_use::resize, "realloc reallocf __libc_realloc tc_realloc mi_realloc mi_reallocf"},
+    {block_use::array_resize, "reallocarray mi_reallocarray mi_reallocn"},
+    {block_use::other_resize,
+     "rallocx mi_new_realloc mi_new_reallocn mi_realloc_aligned mi_realloc_aligned_at mi_recalloc "
+     "mi_recalloc_aligned mi_recalloc_aligned_at mi_rezalloc mi_rezalloc_aligned "
+     "mi_rezalloc_aligned_at"},
+    {block_use::expand, "mi_expand mi__expand"},
+    // `xallocx` says by the old size that it could not resize in place.
+    {block_use::measure,
+     "malloc_usable_size malloc_size sallocx xallocx tc_malloc_size mi_usable_size mi_malloc_size "
+     "mi_malloc_usable_size MallocExtension_GetAllocatedSize"},
+};
+// clang-format on
+
+HOOKCHECK_DETAIL_END
