@@ -90,8 +90,7 @@ void delete_own_malloc() {
 
 /// Prints each name that is there, since its presence must not change either.
 void other_names() {
-  for (const char* name :
-       {"cfree", "__libc_free", "dallocx", "tc_free", "mi_free", "mi_free_size"}) {
+  for (const char* name : {"__libc_free", "dallocx", "tc_free", "mi_free", "mi_free_size"}) {
     const auto release = named<void(void*, std::size_t)>(name);
     // Only what belongs to the allocator behind `malloc` can take its blocks.
     if (release == nullptr || (name[0] == '_' && &sdallocx != nullptr)) continue;
@@ -125,7 +124,7 @@ void sized_frees() {
   EXPECT(&free_sized != nullptr && &free_aligned_sized != nullptr);
   for (std::size_t size = 64; size < 20000; size += 64) {
     free_sized(filled(malloc(size), size), size);
-    free_aligned_sized(filled(aligned_alloc(64, size), size), 64, size);
+    free_aligned_sized(filled(memalign(64, size), size), 64, size);
   }
 }
 

@@ -63,9 +63,13 @@ inline void observe_hook_variables(snapshot& process, arena& memory, hop_tracer&
       const hop target = tracer.locate(mechanism::hook_variable, value);
       const bool allocator =
           target.owner != nullptr && target.owner->defined.contains(malloc_entry);
-      const bool allocators_own = target.owner == process.libc ||
-                                  (allocator && (is_layers_library(*target.owner) ||
-                                                 (target.owner == &holder && has_heap(&holder))));
+      // An allocator's hook starts as `malloc` by name, which may be that of whoever is in front.
+      const bool is_initial =
+          allocator && has_heap(&holder) &&
+          (target.owner == &holder ||
+           value == definition_in(*target.owner, hook_names[index].entry).where);
+      const bool allocators_own = target.owner == process.libc || is_initial ||
+                                  (allocator && is_layers_library(*target.owner));
       if (allocators_own && target.state == reach::code) continue;
       process.hook_variables.push(
           memory, {hook_names[index].name.spelling, hook_names[index].entry, cell, target});
