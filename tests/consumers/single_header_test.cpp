@@ -8,7 +8,7 @@ TEST_CASE("the single header has each line of the C++ headers once") {
   expect_success(install +
                  "lines() { grep -hvE '^(#|//|$)' \"$@\" | sort; }\n"
                  "lines moved/include/hookcheck_single.hpp >single\n"
-                 "lines $(find moved/include/hookcheck -name '*.hpp' -o -name version.h) >apart\n"
+                 "lines $(find moved/include/hookcheck -type f ! -name hookcheck.h ! -name '*.f90') >apart\n"
                  "diff apart single");
 }
 

@@ -1,7 +1,6 @@
 /* What the job check needs of MPI, which hookcheck never links: the program lends it its own.
  * Programs that are already built fill this record, so it never changes. */
-#ifndef HOOKCHECK_DETAIL_COLLECTIVES_H
-#define HOOKCHECK_DETAIL_COLLECTIVES_H
+#pragma once
 
 struct hookcheck_detail_ranks;
 
@@ -14,5 +13,3 @@ struct hookcheck_detail_collectives {
   /* To rank 0, in rank order, so that ranges join before any is cut. */
   void (*reduce)(struct hookcheck_detail_ranks*, void* mine, void* all, int size);
 };
-
-#endif

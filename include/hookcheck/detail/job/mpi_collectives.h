@@ -1,6 +1,5 @@
 /* The collectives in the MPI of the program that includes this, for C and C++. */
-#ifndef HOOKCHECK_DETAIL_MPI_COLLECTIVES_H
-#define HOOKCHECK_DETAIL_MPI_COLLECTIVES_H
+#pragma once
 
 #include <mpi.h>
 
@@ -52,5 +51,3 @@ static __inline__ struct hookcheck_detail_collectives hookcheck_detail_lend(
   }
   return job;
 }
-
-#endif
