@@ -1,5 +1,6 @@
 // The decoders, against bytes from each CPU's assembler.
 #include <catch2/catch.hpp>
+#include <cstring>
 #include <hookcheck/detail/arch/native.hpp>
 #include <support/run.hpp>
 
@@ -59,4 +60,28 @@ TEST_CASE("ppc64le jumps are decoded", "[all]") {
       "nop; nop; lis 11,0; ori 11,11,0x7abc; sldi 11,11,32; oris 11,11,0x9def; ori 11,11,0x8123; ";
   expect_jump(ppc64le_cpu, power(load + "mtctr 11; bctr"), far);
   CHECK(decode_ppc64le(power(load + "mtctr 12; bctr")).end == 0);
+}
+
+TEST_CASE("the bytes that real patchers left in munmap are decoded") {
+  const auto words = [](std::initializer_list<std::uint32_t> seen) {
+    code bytes{origin, seen.size() * sizeof(std::uint32_t)};
+    std::memcpy(bytes.bytes, seen.begin(), bytes.size);
+    return bytes;
+  };
+  SECTION("UCX 1.13.1") {
+    expect_jump(ppc64le_cpu,
+                words({0x3c4c0010, 0x3842ca08, 0x3d600000, 0x616b0040, 0x796b07c7, 0x656b030b,
+                       0x616bb6a8, 0x7d6903a6, 0x4e800420}),
+                0x40030bb6a8);
+    expect_jump(aarch64_cpu, words({0xd2e0000f, 0xf2c00aaf, 0xf2a05c6f, 0xf291e40f, 0xd61f01e0}),
+                0x5502e38f20);
+  }
+  SECTION("Open MPI 4.1.4") {
+    expect_jump(ppc64le_cpu,
+                words({0x3c4c0010, 0x3842ca08, 0x3d600000, 0x616b0040, 0x796b07c6, 0x656b030a,
+                       0x616b2148, 0x7d6903a6, 0x4e800420}),
+                0x40030a2148);
+    expect_jump(aarch64_cpu, words({0xd2e0000f, 0xf2c00aaf, 0xf2a05bcf, 0xf29d040f, 0xd61f01e0}),
+                0x5502dee820);
+  }
 }

@@ -67,9 +67,26 @@ TEST_CASE("jumps are followed on other CPUs", "[all]") {
   const report clean = expect_silence("", program + "check work");
   CHECK(clean.hops("munmap") == "symbol:glibc");
   CHECK(clean.hops("malloc", "libstdc++.so.6") == "symbol:glibc");
-  const report patched = expect_silence(
-      "", program + "open=" + fixture(cpu + "_patcher") + " patch expect_to_hear check");
-  CHECK(patched.hops("munmap") == "symbol:glibc patch:unknown");
+  for (const char* patch : {" patch", " patch_as_ucm"}) {
+    const report patched = expect_silence(
+        "", program + "open=" + fixture(cpu + "_patcher") + patch + " expect_to_hear check");
+    CHECK(patched.hops("munmap") == "symbol:glibc patch:unknown");
+    CHECK(patched.unchecked == words{});
+  }
+}
+
+TEST_CASE("an ordinary program is healthy on other CPUs, however it is bound", "[all]") {
+  const auto [cpu, emulator] = GENERATE(table<std::string, std::string>(
+      {{"aarch64", "aarch64"}, {"powerpc64le", "ppc64le"}, {"riscv64", "riscv64"}}));
+  const std::string variant = GENERATE("", "_now");
+  const std::string binding = GENERATE("", "-E LD_BIND_NOW=1 ");
+  const report made = expect_silence("", "qemu-" + emulator + " -L /usr/" + cpu + "-linux-gnu " +
+                                             binding + subject(cpu + variant) +
+                                             "print work join_threads start_busy_threads check");
+  for (const char* caller : {"libc.so.6", "libstdc++.so.6"}) {
+    CHECK(made.hops("malloc", caller) == "symbol:glibc");
+    CHECK(made.hops("free", caller) == "symbol:glibc");
+  }
 }
 
 TEST_CASE("on an unknown CPU, patches are unchecked and slots are still read", "[all]") {

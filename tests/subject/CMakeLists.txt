@@ -45,6 +45,9 @@ if(hookcheck_all_tests)
                 FLAGS -fno-pie -no-pie -fno-builtin -Wl,--export-dynamic-symbol=*trace_malloc
                       -Wl,--export-dynamic-symbol=expect_to_hear)
   foreach(cpu aarch64 powerpc64le riscv64)
-    foreign_build(${cpu} COMPILER ${cpu}-linux-gnu-g++ SOURCES ${sources})
+    set(recipe COMPILER ${cpu}-linux-gnu-g++ SOURCES ${sources} streams.cpp
+               FLAGS -Wl,--export-dynamic-symbol=print)
+    foreign_build(${cpu} ${recipe})
+    foreign_build(${cpu}_now ${recipe} -fno-pie -no-pie -Wl,-z,now)
   endforeach()
 endif()

@@ -45,12 +45,21 @@ inline std::uint64_t sign_extend(std::uint64_t value, unsigned bits) {
   return ((value & (2 * sign - 1)) ^ sign) - sign;
 }
 
+inline std::size_t no_local_entry(unsigned char /*other*/) { return 0; }
+inline bool hooks_need_no_change(std::uint64_t /*before*/, std::uint64_t /*after*/) {
+  return false;
+}
+
 struct cpu {
   jump (*decode_jump)(const code&) = nullptr;
   bool (*is_lazy_stub)(const code&) = nullptr;  ///< what an unbound slot points to
-  bool lazy_stubs_are_callable = false;         ///< whether a plain call to one binds the slot
-  unsigned got_relocation = 0;                  ///< `GLOB_DAT`
-  unsigned pointer_relocation = 0;              ///< a whole address, in data
+  /// From `st_other`: how far into a function its own object may enter it.
+  std::size_t (*local_entry_offset)(unsigned char) = no_local_entry;
+  /// Whether a patcher changes this instruction of its own hook into that, and diverts nothing.
+  bool (*prepares_hook)(std::uint64_t, std::uint64_t) = hooks_need_no_change;
+  bool lazy_stubs_are_callable = false;  ///< whether a plain call to one binds the slot
+  unsigned got_relocation = 0;           ///< `GLOB_DAT`
+  unsigned pointer_relocation = 0;       ///< a whole address, in data
   std::uint32_t breakpoint = 0;
   std::size_t breakpoint_size = 0;
   std::size_t absolute_jump_end = 0;  ///< the bytes of a function that a jump to any address takes

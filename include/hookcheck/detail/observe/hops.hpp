@@ -109,7 +109,10 @@ class hop_tracer {
     const std::size_t width = native_cpu.breakpoint_size;
     for (std::size_t at = 0; at + width <= size; at += width) {
       const std::uint64_t unit = now.number(at, width);
-      if (unit != original.number(at, width) && unit != native_cpu.breakpoint) return true;
+      const std::uint64_t before = original.number(at, width);
+      if (unit != before && unit != native_cpu.breakpoint &&
+          !native_cpu.prepares_hook(before, unit))
+        return true;
     }
     return false;
   }

@@ -51,7 +51,7 @@ class route_builder {
   }
 
   void read_again(const slot& import) {
-    if (!is_unbound(import, load_word(import.cell))) place(import);
+    if (!is_unbound(import, target_of(import))) place(import);
   }
 
  private:
@@ -93,9 +93,9 @@ class route_builder {
 
   /// Adds the caller to its route. False if the slot is unbound and could go two ways.
   bool place(const slot& import) {
-    const slot* deciding = programs_slot_behind(import, load_word(import.cell));
+    const slot* deciding = programs_slot_behind(import, target_of(import));
     if (deciding == nullptr) deciding = &import;
-    address value = load_word(deciding->cell);
+    address value = target_of(*deciding);
     if (value == 0) return true;  // a weak import that nothing defines
     const bool unbound = is_unbound(*deciding, value);
     if (unbound ||

@@ -21,6 +21,15 @@ struct slot {
   slot_kind kind;
 };
 
+/// Where the slot leads, as an address that any object may call. For a call within one object the
+/// loader may store the function's local entry point, which only that object can use.
+inline address target_of(const slot& import) {
+  const address value = load_word(import.cell);
+  if (import.symbol->st_shndx == SHN_UNDEF) return value;
+  const address own = import.caller->image.bias + import.symbol->st_value;
+  return value == own + native_cpu.local_entry_offset(import.symbol->st_other) ? own : value;
+}
+
 /// Appends the slots of `caller`, and notes what it imports.
 inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
   const elf_image& image = caller.image;
