@@ -40,6 +40,7 @@ foreach(sanitizer address thread)
 endforeach()
 
 guard_program(correct_program SOURCES correct_program.cpp FLAGS -fno-builtin)
+guard_program(own_runtime SOURCES correct_program.cpp FLAGS -fno-builtin LINK -static-libstdc++ -rdynamic)
 guard_program(hooked_heap SOURCES hooked_heap.cpp)
 guard_program(pool SOURCES pool.cpp)
 guard_program(pool_address SOURCES pool.cpp FLAGS -fsanitize=address LINK -fsanitize=address)

@@ -30,6 +30,11 @@ TEST_CASE("a plugin that binds past the guard exchanges blocks and objects with 
   expect_as_alone("", correct + scenario + plugin + GENERATE(" deep", ""));
 }
 
+TEST_CASE("a program with its own C++ runtime, as gcc's compilers are, runs over any allocator") {
+  expect_as_alone(GENERATE(std::string{}, support::jemalloc, support::mimalloc),
+                  folder + "own_runtime exchange-objects " + fixture("exchanging_plugin"));
+}
+
 TEST_CASE("the bugs of such a process are still named") {
   expect_violation(
       "double-free", on,

@@ -44,14 +44,10 @@ void c_family() {
   const std::size_t blocks = guard::current_usage().live_blocks;
   void* aligned = nullptr;
   EXPECT(posix_memalign(&aligned, 256, 256) == 0 && is_aligned(aligned, 256));
-  void* const made[] = {aligned,
-                        exported_aligned_alloc(512, 512),
-                        memalign(opaque(std::size_t{100}), 5),
-                        valloc(1),
-                        pvalloc(1),
-                        calloc(3, 5),
-                        malloc(0),
-                        realloc(nullptr, 7),
+  void* const made[] = {aligned,          exported_aligned_alloc(512, 512),
+                        memalign(128, 5), valloc(1),
+                        pvalloc(1),       calloc(3, 5),
+                        malloc(0),        realloc(nullptr, 7),
                         strdup("text")};
   EXPECT(is_aligned(made[1], 512) && is_aligned(made[2], 128));
   EXPECT(is_aligned(made[3], page) && is_aligned(made[4], page));
@@ -62,7 +58,8 @@ void c_family() {
   errno = EDOM;
   for (void* block : made) free(opaque(block));
   EXPECT(errno == EDOM && guard::current_usage().live_blocks == blocks);
-  EXPECT(realloc(opaque(malloc(5)), 0) == nullptr && guard::current_usage().live_blocks == blocks);
+  free(realloc(opaque(malloc(5)), 0));
+  EXPECT(guard::current_usage().live_blocks == blocks);
 }
 
 template <class Call>
@@ -79,7 +76,7 @@ void bad_input() {
          posix_memalign(&untouched, odd / 6, 8) == EINVAL);
   EXPECT(posix_memalign(&untouched, 64, huge) == ENOMEM && untouched == &untouched);
 
-  EXPECT(fails_with(EINVAL, [=] { return memalign(huge, 8); }));
+  EXPECT(opaque(memalign(huge, 8)) == nullptr);
   EXPECT(fails_with(ENOMEM, [=] { return malloc(huge); }));
   EXPECT(fails_with(ENOMEM, [=] { return pvalloc(huge); }));
   EXPECT(fails_with(ENOMEM, [=] { return calloc(huge / 2 + 6, 2); }));

@@ -27,7 +27,8 @@ address next_operator(bool is_array, unsigned traits) {
                             : (is_array ? family::array_new : family::scalar_new);
   entry_id entry = common_entry_points;
   while (family_of(entry) != wanted || (entry->traits | plainest) != (traits | plainest)) ++entry;
-  return next_definition(entry->symbol.spelling);
+  // The C++ runtime's calls the program's plainer one. An allocator's would get past the guard.
+  return next_definition(entry->symbol.spelling, "malloc");
 }
 
 /// Our operators fail through the program's C++ runtime, and stand aside if it has any of its own.
@@ -46,13 +47,13 @@ struct programs_runtime {
 
   template <bool IsArray, class Result, class First, class... Rest>
   static auto unguarded() -> Result (*)(First, Rest...) {
-    static address next = 0;
+    static address next = 1;  // not looked up yet
     if (!program_has_operators()) return nullptr;
     constexpr unsigned traits = ((std::is_void_v<Result> ? frees : allocates) | ... |
                                  (std::is_pointer_v<Rest> ? nothrow
                                   : std::is_enum_v<Rest>  ? aligned
                                                           : sized));
-    if (load(next) == 0) store(next, next_operator(IsArray, traits));
+    if (load(next) == 1) store(next, next_operator(IsArray, traits));
     return pointer_at<Result(First, Rest...)>(load(next));
   }
 };

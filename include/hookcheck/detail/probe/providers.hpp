@@ -109,7 +109,9 @@ inline bool has_callers(const snapshot& process, const provider* source) {
     if (family_of(way.entry) != served || way.forwards_to != nullptr) continue;
     const callee found{way.entry, first_hop(way).target};
     if (way.source != &source || !is_callable(way)) {
-      diverted = diverted || found.function == own;
+      // The guard redirects an allocator's `free` to a stub that still takes that allocator's
+      // blocks.
+      diverted = diverted || (found.function == own && !is(first_hop(way).owner, guard_layer));
     } else if (way.entry == plainest_entry) {
       return found;
     } else if (other.function == 0 && !has(way.entry, libc_alias) &&

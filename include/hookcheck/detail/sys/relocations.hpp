@@ -46,4 +46,18 @@ inline relocation relocation_at(const elf_image& image, address where) {
           image.symbols + (record.r_info >> type_bits)};
 }
 
+/// Whether `visit(name, cell)` is true for any slot of the object.
+template <class Visit>
+bool any_slot(const elf_image& image, Visit visit) {
+  for (const relocation_table& table : {call_relocations(image), load_relocations(image)}) {
+    for (address at = table.begin; at < table.end; at += table.stride) {
+      const relocation record = relocation_at(image, at);
+      if (record.symbol != image.symbols && record.cell % alignof(address) == 0 &&
+          visit(image.strings + record.symbol->st_name, record.cell))
+        return true;
+    }
+  }
+  return false;
+}
+
 HOOKCHECK_DETAIL_END

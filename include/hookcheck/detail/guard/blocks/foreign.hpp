@@ -36,10 +36,15 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
   const bool has_prefix = can_read_byte(where - 8);
   // Each of glibc's blocks follows its size.
   if (state.over_glibc && (where % 16 != 0 || !has_prefix || peek(where - 8) < 32)) return false;
-  if (state.shadow.state_of(where) != block_state::released) return true;
-  // It was once a guarded block. Unless someone has been given the memory since, it still looks so.
-  return !has_prefix || peek(where - 8) != canary_for(where) ||
-         (!state.over_glibc && peek_byte(where) != byte_of(poison, 0));
+  // A block that was once guarded looks so until someone is given the memory and writes to it. Only
+  // glibc always does, so over other allocators that proves nothing once foreign blocks are about.
+  static bool has_met_foreign = false;
+  const bool looks_freed =
+      state.shadow.state_of(where) == block_state::released && has_prefix &&
+      peek(where - 8) == canary_for(where) &&
+      (state.over_glibc || (!load(has_met_foreign) && peek_byte(where) == byte_of(poison, 0)));
+  if (!looks_freed) store(has_met_foreign, true);
+  return !looks_freed;
 }
 
 /// The guarded block whose memory holds `where`, or one whose `user` is 0. The world must be

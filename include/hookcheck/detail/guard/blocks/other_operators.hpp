@@ -12,24 +12,10 @@ inline bool names_operator(text name) {
          starts_with(name, "_ZdaPv");
 }
 
-/// Whether `visit(name, cell)` is true for any slot of the object.
-template <class Visit>
-bool any_slot(const elf_image& image, Visit visit) {
-  for (const relocation_table& table : {call_relocations(image), load_relocations(image)}) {
-    for (address at = table.begin; at < table.end; at += table.stride) {
-      const relocation record = relocation_at(image, at);
-      if (record.cell % alignof(address) == 0 &&
-          visit(image.strings + record.symbol->st_name, record.cell))
-        return true;
-    }
-  }
-  return false;
-}
-
 /// Whether it is C++ that imports `malloc` or `free` and no operator, as with `-static-libstdc++`.
 [[gnu::noinline, gnu::cold]] inline bool has_private_operators(const dl_phdr_info& info,
                                                                const elf_image& image) {
-  if (note_target(image, note_type::guard) != 0 ||
+  if (note_target(image, note_type::guard) != 0 || defines(image, "malloc") ||
       starts_with(file_name(info.dlpi_name), "libhookcheck"))
     return false;
   bool uses_heap = false;

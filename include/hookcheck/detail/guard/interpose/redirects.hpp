@@ -110,17 +110,15 @@ address stub_at(std::size_t index, std::index_sequence<Index...> /*all*/) {
   return address_of(stubs[index]);
 }
 
-inline address stub_at(std::size_t index) {
-  return stub_at(index, std::make_index_sequence<most_redirects>{});
-}
-
-/// The first redirect that is either that of `original` or unused; else `most_redirects`.
-inline std::size_t redirect_for(address original) {
-  std::size_t index = 0;
-  while (index < most_redirects && redirects[index].original != nullptr &&
-         address_of(redirects[index].original) != original)
-    ++index;
-  return index;
+/// Aliases keep one address. It is 0 if there is no room.
+inline address stub_for(const redirect& wanted) {
+  for (std::size_t index = 0; index < most_redirects; ++index) {
+    redirect& each = redirects[index];
+    if (each.original == nullptr) each = wanted;
+    if (each.original == wanted.original && each.use == wanted.use)
+      return stub_at(index, std::make_index_sequence<most_redirects>{});
+  }
+  return 0;
 }
 
 [[gnu::noinline, gnu::cold]] inline void redirect_definitions(const elf_image& image) {
@@ -129,38 +127,29 @@ inline std::size_t redirect_for(address original) {
       char name[40] = {};
       writer{name, sizeof name}.add(take_until(rest, " "));
       const elf_symbol* symbol = find_symbol(image, name);
-      const address original = symbol == nullptr ? 0 : address_in(image, *symbol);
-      const std::size_t index = original == 0 ? most_redirects : redirect_for(original);
-      if (index == most_redirects) continue;
-      // Aliases keep one address.
-      if (redirects[index].original == nullptr)
-        redirects[index] = {pointer_at<block_taker>(original), takers.use};
-      redefine(image, *symbol, stub_at(index));
+      if (symbol == nullptr) continue;
+      if (const address stub =
+              stub_for({pointer_at<block_taker>(address_in(image, *symbol)), takers.use}))
+        redefine(image, *symbol, stub);
     }
   }
 }
 
-[[gnu::noinline, gnu::cold]] inline void redirect_bound_slots(const elf_image& image) {
-  address lowest = ~address{0};
-  address highest = 0;
-  for (std::size_t index = 0; index < redirect_for(0); ++index) {
-    lowest = smaller(lowest, address_of(redirects[index].original));
-    highest = larger(highest, address_of(redirects[index].original));
-  }
-  for (const relocation_table& table : {call_relocations(image), load_relocations(image)}) {
-    for (address at = table.begin; at < table.end; at += table.stride) {
-      const relocation record = relocation_at(image, at);
-      if (record.symbol == image.symbols || record.cell % alignof(address) != 0 ||
-          record.symbol->st_shndx != SHN_UNDEF)
-        continue;
-      const address value = load_word(record.cell);
-      const std::size_t index =
-          value < lowest || value > highest ? most_redirects : redirect_for(value);
-      if (index == most_redirects || redirects[index].original == nullptr) continue;
-      with_writable(image, record.cell, sizeof value,
-                    [&] { store(*pointer_at<address>(record.cell), stub_at(index)); });
-    }
-  }
+/// Binds a slot again if it leads to a function that has been redirected.
+[[gnu::noinline, gnu::cold]] inline void rebind(const elf_image& image, const char* name,
+                                                address cell) {
+  const address value = load_word(cell);
+  const redirect* each = redirects;
+  while (each != redirects + most_redirects && each->original != nullptr &&
+         address_of(each->original) != value)
+    ++each;
+  if (each == redirects + most_redirects || each->original == nullptr) return;
+  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& owner) {
+    const address stub = segment_at(owner, value) == nullptr ? 0 : find_address(owner, name);
+    if (stub != 0)
+      with_writable(image, cell, sizeof stub, [=] { store(*pointer_at<address>(cell), stub); });
+    return stub != 0;
+  });
 }
 
 /// Covers the allocators and tracers that come after this object at the first allocation. `dlopen`
@@ -176,8 +165,10 @@ inline std::size_t redirect_for(address original) {
     return false;
   });
   any_loaded_object([](const dl_phdr_info& /*info*/, const elf_image& image) {
-    redirect_bound_slots(image);
-    return false;
+    return any_slot(image, [&](const char* name, address cell) {
+      rebind(image, name, cell);
+      return false;
+    });
   });
 }
 
