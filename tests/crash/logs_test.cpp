@@ -416,8 +416,12 @@ TEST_CASE("what is no log is refused by name") {
                                        {"triage .", "Is a directory"},
                                        {"triage /bin/true", "a program or a library"},
                                        {"triage log.gz", "gzip -dc log.gz | hookcheck triage"},
+                                       {"triage log.bz2", "bzip2 -dc log.bz2 | hookcheck triage"},
+                                       {"triage log.zip", "unzip -p log.zip | hookcheck triage"},
                                        {"triage a b", "takes one log"}}));
-  const outcome done = run("echo x | gzip >log.gz", command + line);
+  const outcome done =
+      run("echo x | gzip >log.gz; echo 'BZh11AY&SY' >log.bz2; printf 'PK\\3\\4' >log.zip",
+          command + line);
   CHECK(done.status == 2);
   CHECK(contains(done.err, cause));
 }

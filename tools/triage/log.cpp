@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include <algorithm>
 #include <hookcheck/detail/sys/shell_word.hpp>
 
 namespace triage {
@@ -26,14 +27,13 @@ std::string describe_foreign_file(string_view start, const std::string& path) {
                      word + " | hookcheck triage"
                : "this is a program or a library, not a log";
   }
-  constexpr std::pair<string_view, const char*> packers[] = {{"\x1f\x8b", "gzip"},
-                                                             {"\xfd\x37zXZ", "xz"},
-                                                             {"\x28\xb5\x2f\xfd", "zstd"},
-                                                             {"BZh91AY&SY", "bzip2"},
-                                                             {"\x04\x22\x4d\x18", "lz4"}};
+  constexpr std::pair<string_view, const char*> packers[] = {
+      {"\x1f\x8b", "gzip -dc"},    {"\xfd\x37zXZ", "xz -dc"},  {"\x28\xb5\x2f\xfd", "zstd -dc"},
+      {"BZh?1AY&SY", "bzip2 -dc"}, {"PK\x03\x04", "unzip -p"}, {"\x04\x22\x4d\x18", "lz4 -dc"}};
   for (const auto& [mark, tool] : packers) {
-    if (start.substr(0, mark.size()) == mark)
-      return std::string{"this is compressed; read it with: "} + tool + " -dc " + word +
+    const auto fits = [](char wanted, char given) { return wanted == '?' || wanted == given; };
+    if (start.size() >= mark.size() && std::equal(mark.begin(), mark.end(), start.begin(), fits))
+      return std::string{"this is compressed; read it with: "} + tool + " " + word +
              " | hookcheck triage";
   }
   return "";
