@@ -25,6 +25,9 @@ TEST_CASE("a signal handler in a closed library dangles") {
   const std::string program = subject() + "open=" + fixture("signal_setter") + " set_handler ";
   expect_harm("", program + "close raise_usr1");
   const report made = expect_alarms({"warning dangling-hook"}, "", program + "close check");
-  CHECK(contains(made.find("dangling-hook").evidence, "signal 10"));
+  CHECK(contains(made.find("dangling-hook").evidence, "SIGUSR1 (signal 10)"));
+  const report compared =
+      expect_alarms({"warning dangling-hook"}, "", program + "remember close compare");
+  CHECK(contains(compared.find("dangling-hook").evidence, fixture("signal_setter")));
   expect_silence("", program + "check raise_usr1");
 }

@@ -93,6 +93,14 @@ TEST_CASE("inspection does not wait for a thread that is stuck in dlopen") {
   CHECK(made.hops("malloc") == "symbol:glibc");
 }
 
+TEST_CASE("inspection does not wait for a thread that is stuck in dl_iterate_phdr") {
+  const std::string variant = GENERATE(by_tier({"pie"}, {"glibc_2_12", "glibc_2_17"}));
+  const std::string threads = fixture(variant == "pie" ? "loader_threads" : "old_loader_threads");
+  const report made =
+      expect_silence("", subject(variant) + "open=" + threads + " get_stuck_listing check");
+  CHECK(contains(made.unchecked, "dl_iterate_phdr"));
+}
+
 TEST_CASE("another link namespace is unchecked") {
   const report made = expect_silence(
       library_is(fixture("plugin")),

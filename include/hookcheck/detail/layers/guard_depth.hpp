@@ -35,7 +35,8 @@ struct depth_setting {
 
 [[gnu::noinline, gnu::cold]] inline depth_setting read_depth(char (&buffer)[64]) {
   if (is_privileged()) return {depth::on, {}};
-  const text value = ::environ != nullptr ? variable("HOOKCHECK_GUARD") : initial_setting(buffer);
+  const text value =
+      ::environ != nullptr ? variable_at_start("HOOKCHECK_GUARD") : initial_setting(buffer);
   if (same(value, "thorough")) return {depth::thorough, {}};
   if (same(value, "off")) return {depth::off, {}};
   return {depth::on, same(value, "on") ? text{} : value};

@@ -151,7 +151,17 @@ struct displacement {
   hop interposer;
 };
 
+/// A library that an earlier inspection saw, and that has been closed since.
+struct closed_library {
+  text path;
+  address begin;
+  address end;
+};
+
 struct snapshot {
+  /// The process is in `exit`, perhaps from a signal handler that interrupted its allocator. So it
+  /// is only read, and there are no trials.
+  bool is_ending;
   list<object> objects;  ///< in load order
   list<const object*> by_address;
   const object* libc;
@@ -172,6 +182,7 @@ struct snapshot {
   unsigned alignment_trials;
   list<listener> listeners;
   list<displacement> displacements;
+  list<closed_library> closed;  ///< the latest first
   list<unchecked_item> unchecked;
 };
 

@@ -65,13 +65,13 @@ inline bool names_object(text preload, const object& owner) {
 
 inline void observe_preloads(snapshot& process, arena& memory) {
   for (text rest :
-       {copy(memory, variable("LD_PRELOAD")), read_file(memory, "/etc/ld.so.preload")}) {
+       {copy(memory, variable_at_start("LD_PRELOAD")), read_file(memory, "/etc/ld.so.preload")}) {
     while (!rest.empty()) {
       const text item = take_until(rest, ": \t\n");
       if (!item.empty()) process.host.preloads.push(memory, item);
     }
   }
-  for (text rest = variable("LD_PRELOAD"); !rest.empty();) {
+  for (text rest = variable_at_start("LD_PRELOAD"); !rest.empty();) {
     const text item = take_until(rest, ": ");
     for (object& each : process.objects) {
       if (each.opened_with == nullptr && names_object(item, each))
@@ -81,7 +81,7 @@ inline void observe_preloads(snapshot& process, arena& memory) {
 }
 
 inline void observe_settings(host_facts& host, arena& memory) {
-  for (char** item = environ; item != nullptr && *item != nullptr; ++item) {
+  for (char** item = environment(); item != nullptr && *item != nullptr; ++item) {
     if (!setting_names.admits(*item)) continue;
     text value = *item;
     const text name = take_until(value, "=");

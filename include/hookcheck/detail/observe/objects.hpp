@@ -111,14 +111,15 @@ inline list<const object*> sorted_by_address(const list<object>& objects, arena&
   return all;
 }
 
-/// The loader's list lock is held for no longer than this copy takes: a child that another thread
-/// forks meanwhile would find it locked for ever.
+/// Empty if another thread keeps the list locked.
 inline list<dl_phdr_info> list_loaded(arena& memory) {
   struct context {
     list<dl_phdr_info> loaded;
     arena& memory;
   } target{{}, memory};
   target.loaded.reserve(memory, 16);
+  const object_list_lock lock;
+  if (lock.timed_out()) return {};
   ::dl_iterate_phdr(
       [](dl_phdr_info* info, std::size_t, void* data) {
         auto& into = *static_cast<context*>(data);
@@ -133,7 +134,7 @@ inline list<dl_phdr_info> list_loaded(arena& memory) {
 /// be half way through an object that was opened after start-up.
 inline void observe_objects(snapshot& process, arena& memory, bool loader_paused) {
   const list<dl_phdr_info> loaded = list_loaded(memory);
-  if (!process.objects.reserve(memory, loaded.size())) return;
+  if (loaded.empty() || !process.objects.reserve(memory, loaded.size())) return;
   for (const dl_phdr_info& info : loaded) {
     // The loader lists the program first, and without a name.
     const bool unnamed = info.dlpi_name == nullptr || info.dlpi_name[0] == 0;

@@ -1,6 +1,7 @@
 // From slots to routes.
 #pragma once
 
+#include "../sys/loader.hpp"
 #include "hook_variables.hpp"
 #include "scopes.hpp"
 
@@ -70,6 +71,14 @@ class route_builder {
     return orders_[2 * root + (choice.outer.owner->opened_with == nullptr ? 0 : 1)];
   }
 
+  /// For when no call may bind the slot.
+  order loaders_order(const slot& import, const candidates& choice) const {
+    const elf_image* first = searched_first(process_.objects[0].image, import.caller->image,
+                                            choice.inner.owner->image, choice.outer.owner->image);
+    if (first == nullptr) return order::unknown;
+    return first == &choice.inner.owner->image ? order::inner_first : order::outer_first;
+  }
+
   static bool is_unbound(const slot& import, address value) {
     if (import.kind != slot_kind::call) return false;
     const elf_segment* segment = code_segment_at(import.caller, value);
@@ -105,8 +114,10 @@ class route_builder {
         order& known = order_for(*deciding, choice);
         if (value == choice.outer.where) known = order::outer_first;
         if (value == choice.inner.where) known = order::inner_first;
-        if (unbound && known == order::unknown) return false;
-        if (unbound) value = known == order::inner_first ? choice.inner.where : choice.outer.where;
+        const order taken =
+            unbound && process_.is_ending ? loaders_order(*deciding, choice) : known;
+        if (unbound && taken == order::unknown) return false;
+        if (unbound) value = taken == order::inner_first ? choice.inner.where : choice.outer.where;
       } else if (unbound) {
         value = choice.outer.where;
       }

@@ -12,6 +12,18 @@ inline const object* still_loaded(const snapshot& process, const object* earlier
                                                                                           : nullptr;
 }
 
+inline void note_closed_libraries(snapshot& process, arena& memory, const snapshot& earlier) {
+  constexpr std::size_t most = 256;  // a program may open and close without end
+  for (const object& each : earlier.objects) {
+    if (still_loaded(process, &each) == nullptr)
+      process.closed.push(memory, {copy(memory, each.path), each.begin, each.end});
+  }
+  for (const closed_library& each : earlier.closed) {
+    if (process.closed.size() < most)
+      process.closed.push(memory, {copy(memory, each.path), each.begin, each.end});
+  }
+}
+
 /// A hook that passes calls on has to keep the address that it replaced.
 __attribute__((no_sanitize_address, no_sanitize_thread)) inline bool keeps_address(
     const object& interposer, address wanted) {
@@ -54,6 +66,8 @@ inline void probe_displacements(snapshot& process, arena& memory, const snapshot
       const object* owner = still_loaded(process, lost.owner);
       if (lost.how == mechanism::symbol || owner == nullptr || passes_through(*now, owner))
         continue;
+      // Only a trial shows whether a listener has lost anything.
+      if (process.is_ending && layer_of(owner).listen != nullptr) break;
       const hop& interposer = last_hop(*now);
       if (interposer.how == mechanism::symbol || interposer.state == reach::dangling) break;
       if (lost.how == mechanism::got && first_hop(*now).how != mechanism::got) break;

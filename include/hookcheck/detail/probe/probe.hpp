@@ -45,13 +45,20 @@ inline void admit_raw_unmaps(snapshot& process, arena& memory) {
 inline void probe(snapshot& process, arena& memory, loader_pause& loader, const snapshot* earlier) {
   if (memory.exhausted() || process.libc == nullptr) return;
 
-  if (earlier != nullptr) probe_displacements(process, memory, *earlier);
+  if (earlier != nullptr) {
+    note_closed_libraries(process, memory, *earlier);
+    probe_displacements(process, memory, *earlier);
+  }
   if (process.sole_heap != nullptr) {
     leave_unchecked(process, memory, "heaps and alignment",
                     format(memory, "{} has put its own heap in place of every allocator",
                            {process.sole_heap->kind->name}));
   } else {
     assign_providers(process, memory);
+  }
+  if (process.is_ending) {
+    return leave_unchecked(process, memory, "alignment, unknown heaps and unmap events",
+                           "no trial is safe in a process that is ending");
   }
   if (any_route_dangles(process)) {
     // An allocator may call any of the mapping functions, and they may call it.

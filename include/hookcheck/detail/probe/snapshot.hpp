@@ -17,9 +17,9 @@ inline void trace_routes(snapshot& process, arena& memory, hop_tracer& tracer) {
                     "dlmopen or LD_AUDIT keeps them out of sight");
   }
   route_builder routes{process, memory, tracer};
-  prime_glibc(process, routes);
+  if (!process.is_ending) prime_glibc(process, routes);
   routes.trace();
-  bind_lazy_slots(process, memory, routes);
+  if (!process.is_ending) bind_lazy_slots(process, memory, routes);
   routes.finish();
   for (const object& each : process.objects) {
     if (layer_of(&each).observe != nullptr) each.kind->observe(process, memory, each);
@@ -29,7 +29,7 @@ inline void trace_routes(snapshot& process, arena& memory, hop_tracer& tracer) {
 inline void take_snapshot(snapshot& process, arena& memory, const loader_pause& loader) {
   const auto read_objects = [&] {
     observe_objects(process, memory, loader.holds());
-    if (memory.exhausted()) return;
+    if (memory.exhausted() || process.objects.empty()) return;
     hop_tracer tracer{process, memory};
     trace_routes(process, memory, tracer);
     observe_signals(process, memory, tracer);
@@ -43,8 +43,12 @@ inline void take_snapshot(snapshot& process, arena& memory, const loader_pause& 
                     "MemorySanitizer takes the loader's data for uninitialised");
   } else if (loader.holds()) {
     read_objects();
-  } else {
+  } else if (const object_list_lock lock; !lock.timed_out()) {
     with_objects_mapped(read_objects);
+  }
+  if (process.objects.empty()) {
+    leave_unchecked(process, memory, "routes, heaps and alignment",
+                    "another thread stays inside dl_iterate_phdr, and keeps the list of libraries");
   }
   observe_host(process, memory);
 }

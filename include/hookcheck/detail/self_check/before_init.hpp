@@ -23,7 +23,7 @@ inline bool print_early_findings(const inspection& done, const options& asked) {
       out.line("{}, before MPI_Init: {}", {describe_place(memory, report.host), found.summary});
     }
   }
-  write_all(STDERR_FILENO, out.result());
+  write_error(out.result());
   return has_error;
 }
 
@@ -31,7 +31,7 @@ inline bool inspects(const options& asked) { return !asked.bad_flag && asked.cho
 
 struct early_inspection {
   options asked;
-  inspection* seen;  ///< the caller's to release
+  inspection* seen;  ///< the caller's to release; it holds the strings of `asked`
   bool failed;
 };
 
@@ -39,7 +39,8 @@ inline early_inspection inspect_before_init(int& argc, char** argv) {
   const errno_keeper keep_errno;
   const options asked = read_options(argc, argv);
   inspection* seen = inspects(asked) ? run_inspection(nullptr) : nullptr;
-  return {asked, seen, seen != nullptr && print_early_findings(*seen, asked)};
+  if (seen == nullptr) return {asked, nullptr, false};
+  return {kept_options(seen->memory, asked), seen, print_early_findings(*seen, asked)};
 }
 
 /// What stands in the job's report for a rank that was not inspected.

@@ -19,11 +19,25 @@ inline text expand_path(arena& memory, text pattern) {
   return out.result();
 }
 
+/// For options that are used later, when the program may have changed its directory or its title.
+[[gnu::noinline]] inline options kept_options(arena& memory, options asked) {
+  writer path{memory};
+  if (!asked.output.empty() && !same(asked.output, "-") && !starts_with(asked.output, "/")) {
+    for (const char letter : working_directory(memory))
+      path.add(letter == '%' ? "%%" : text{&letter, 1});
+    path.add('/');
+  }
+  path.add(asked.output);
+  asked.output = path.result();
+  asked.ignored = copy(memory, asked.ignored);
+  return asked;
+}
+
 /// Under a launcher a redirected stream still looks like a terminal.
 inline bool wants_colour(const options& asked) {
   const bool standard_output = same(asked.output, "-");
-  return (asked.output.empty() || standard_output) && variable("NO_COLOR").empty() &&
-         !same(variable("TERM"), "dumb") && launcher_rank() < 0 &&
+  return (asked.output.empty() || standard_output) && variable_at_start("NO_COLOR").empty() &&
+         !same(variable_at_start("TERM"), "dumb") && launcher_rank() < 0 &&
          is_terminal(standard_output ? STDOUT_FILENO : STDERR_FILENO);
 }
 
@@ -33,7 +47,7 @@ inline bool wants_colour(const options& asked) {
     text place = "standard output";
     int failure = 0;
     if (same(asked.output, "-")) {
-      failure = write_all(STDOUT_FILENO, report);
+      failure = write_output(report);
     } else {
       place = expand_path(memory, asked.output);
       const file target{place.data(), O_WRONLY | O_CREAT | O_APPEND};
@@ -43,7 +57,7 @@ inline bool wants_colour(const options& asked) {
     complain(memory, "cannot write to {}: {}; the report follows",
              {place, error_words(memory, failure)});
   }
-  write_all(STDERR_FILENO, report);
+  write_error(report);
 }
 
 HOOKCHECK_DETAIL_COLD_END

@@ -27,15 +27,20 @@ struct inspection {
 
 struct report_access;
 
-/// Null if there is no memory for it. Give it to `release` in the end.
-[[gnu::noinline]] inline inspection* run_inspection(const inspection* earlier) {
+/// Null if there is no memory for it, or if `exit` was called inside the loader. Give it to
+/// `release` in the end.
+[[gnu::noinline]] inline inspection* run_inspection(const inspection* earlier,
+                                                    bool is_ending = false) {
   const errno_keeper keep_errno;
   arena memory;
   void* place = memory.allocate(sizeof(inspection));
   if (place == nullptr) return nullptr;
   snapshot process{};
+  process.is_ending = is_ending;
   {
     loader_pause loader;
+    // A signal may have come between the unmapping of an object and its leaving the list.
+    if (is_ending && loader.is_nested()) return nullptr;
     take_snapshot(process, memory, loader);
     probe(process, memory, loader, earlier == nullptr ? nullptr : &earlier->process);
   }

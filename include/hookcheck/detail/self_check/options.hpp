@@ -2,8 +2,7 @@
 #pragma once
 
 #include "../render/escape.hpp"
-#include "../sys/output.hpp"
-#include "../sys/process.hpp"
+#include "../sys/streams.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -74,14 +73,14 @@ inline constexpr option known_options[] = {
 
 [[gnu::noinline]] inline void complain(arena& memory, const char* pattern, pieces values) {
   const text words = printable(memory, format(memory, pattern, values));
-  write_all(STDERR_FILENO, format(memory, "hookcheck: {}\n", {words}));
+  write_error(format(memory, "hookcheck: {}\n", {words}));
 }
 
 /// With `names_faults`, a bad variable is named. It is ignored either way.
 inline options read_variables(arena& memory, bool names_faults) {
   options read;
   for (const option& known : known_options) {
-    const text value = variable(known.variable);
+    const text value = variable_at_start(known.variable);
     const text valid = value.empty() || is_privileged() ? "" : known.read(read, value);
     if (!valid.empty() && names_faults)
       complain(memory, "ignoring {}='{}': {}", {known.variable, value, valid});

@@ -72,7 +72,7 @@ inline text render_as_asked(arena& memory, const result& report, const options& 
     }
   }
   if (has_error) {
-    write_all(STDERR_FILENO, "hookcheck: found an error, and has no memory to describe it\n");
+    write_error("hookcheck: found an error, and has no memory to describe it\n");
   } else if (prints_everything(asked)) {
     const int stream = same(asked.output, "-") ? STDOUT_FILENO : STDERR_FILENO;
     write_all(stream, asked.json ? no_memory_json : no_memory_text);

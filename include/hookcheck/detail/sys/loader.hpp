@@ -1,24 +1,11 @@
-// The set of loaded objects: walking it, and keeping it still while it is inspected.
+// The set of loaded objects: walking it, and what the loader knows of it.
 #pragma once
 
 #include <dlfcn.h>
-#include <pthread.h>
-#include <time.h>
 
-#include "elf.hpp"
+#include "loader_locks.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
-
-#if defined(__has_feature)
-#if __has_feature(memory_sanitizer)
-#define HOOKCHECK_DETAIL_MSAN
-#endif
-#endif
-#ifdef HOOKCHECK_DETAIL_MSAN
-inline constexpr bool under_memory_sanitizer = true;
-#else
-inline constexpr bool under_memory_sanitizer = false;
-#endif
 
 /// Calls `visit(info, image)` for each loaded object, in load order, until it returns true.
 template <class Visit>
@@ -71,58 +58,36 @@ void with_objects_mapped(Work work) {
       &work);
 }
 
-/// Holds the lock that `dlopen` and `dlclose` hold from start to end, as a library's constructor
-/// does. While it is held every object is whole, and stays so. No public call can take that lock
-/// with a time limit, and waiting without one would hang behind a constructor that waits for us.
-class loader_pause : pinned {
- public:
-  loader_pause() {
-    if (!under_memory_sanitizer) ::dl_iterate_phdr(find_lock, &lock_);
-    if (lock_ == nullptr || ::pthread_mutex_trylock(lock_) == 0) return;
-    constexpr long second = 1000000000;
-    timespec limit{};
-    ::syscall(SYS_clock_gettime, long{CLOCK_REALTIME}, &limit);
-    limit.tv_nsec += second / 10;
-    limit.tv_sec += limit.tv_nsec / second;
-    limit.tv_nsec %= second;
-    if (::pthread_mutex_timedlock(lock_, &limit) != 0) lock_ = nullptr;
-  }
-  ~loader_pause() { resume(); }
-
-  bool holds() const { return lock_ != nullptr; }
-
-  void resume() {
-    if (lock_ != nullptr) ::pthread_mutex_unlock(lock_);
-    lock_ = nullptr;
-  }
-
- private:
-  // In glibc's `_rtld_global`, `_dl_load_lock` comes just before `_dl_load_write_lock`, which this
-  // thread holds during the callback. No offset is assumed: the pair is known by its contents.
-  static int find_lock(dl_phdr_info* info, std::size_t /*size*/, void* found) {
-    const elf_image image = read_image(*info);
-    const elf_symbol* state = find_symbol(image, "_rtld_global");
-    if (state == nullptr) return 0;
-    const long self = ::syscall(SYS_gettid);
-    constexpr std::size_t size = sizeof(pthread_mutex_t);
-    pthread_mutex_t* last = nullptr;
-    for (std::size_t at = 0; at + 2 * size <= state->st_size; at += alignof(pthread_mutex_t)) {
-      auto* pair = pointer_at<pthread_mutex_t>(image.bias + state->st_value + at);
-      if (field(pair[1].__data.__owner) == self && field(pair[1].__data.__lock) != 0 &&
-          field(pair[1].__data.__kind) == PTHREAD_MUTEX_RECURSIVE &&
-          field(pair[0].__data.__kind) == PTHREAD_MUTEX_RECURSIVE) {
-        last = pair;
-        break;
-      }
-    }
-    *static_cast<pthread_mutex_t**>(found) = last;
-    return 1;
-  }
-
-  static int field(const int& shared) { return __atomic_load_n(&shared, __ATOMIC_RELAXED); }
-
-  pthread_mutex_t* lock_ = nullptr;
+/// `struct r_scope_elem`, private to glibc: a list of objects in which names are looked up.
+struct lookup_scope {
+  const link_map* const* objects;
+  unsigned count;
 };
+
+/// Which of two objects the loader searches first for a name that `caller` imports; null if that
+/// cannot be read. The loader must be paused. In the private part of a `link_map`, `l_scope` is
+/// known by its contents: the program's points to the four cells and the count 4 just before it.
+inline const elf_image* searched_first(const elf_image& program, const elf_image& caller,
+                                       const elf_image& one, const elf_image& other) {
+  const auto* debug = pointer_at<const r_debug>(tag_value(program, DT_DEBUG));
+  const link_map* map = debug == nullptr ? nullptr : debug->r_map;
+  if (map == nullptr) return nullptr;
+  constexpr std::size_t most = 140;  // no 64-bit glibc has fewer words in a `link_map`
+  const auto* words = pointer_at<const address>(address_of(map));
+  std::size_t at = 5;
+  while (at < most && (words[at] != address_of(words + at - 5) || words[at - 1] != 4)) ++at;
+  while (map != nullptr && map->l_ld != caller.tags) map = map->l_next;
+  if (map == nullptr || at == most) return nullptr;
+  const address scopes = pointer_at<const address>(address_of(map))[at];
+  for (const auto* scope = pointer_at<const lookup_scope* const>(scopes); *scope != nullptr;
+       ++scope) {
+    for (unsigned index = 0; index < (*scope)->count; ++index) {
+      const elf_tag* tags = (*scope)->objects[index]->l_ld;
+      if (tags == one.tags || tags == other.tags) return tags == one.tags ? &one : &other;
+    }
+  }
+  return nullptr;
+}
 
 /// Whether `dlmopen` or an auditor has objects that `dl_iterate_phdr` does not show. glibc tells
 /// debuggers from 2.35 on, by chaining one record for each namespace.

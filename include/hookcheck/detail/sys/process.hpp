@@ -41,13 +41,53 @@ inline bool can_access(const char* path, int mode) {
   return ::syscall(SYS_faccessat, long{AT_FDCWD}, path, long{mode}) == 0;
 }
 
+/// This object's copy of the environment at start-up, or null. A program that sets its title
+/// overwrites the original.
+inline char** environment_at_start = nullptr;
+
+/// From then on only the copy is read: the environment may lie in a heap that is damaged.
+inline bool is_environment_lost = false;
+
+inline void keep_environment() {
+  std::size_t count = 0;
+  std::size_t size = sizeof(char*);
+  for (; environ != nullptr && environ[count] != nullptr; ++count)
+    size += sizeof(char*) + std::strlen(environ[count]) + 1;
+  auto* items = static_cast<char**>(map_pages(size));
+  if (items == nullptr) return;
+  auto* letters = reinterpret_cast<char*>(items + count + 1);
+  for (std::size_t index = 0; index < count; ++index) {
+    const std::size_t length = std::strlen(environ[index]) + 1;
+    items[index] = static_cast<char*>(std::memcpy(letters, environ[index], length));
+    letters += length;
+  }
+  environment_at_start = items;
+}
+
+inline char** environment(bool at_start = false) {
+  return (at_start || is_environment_lost) && environment_at_start != nullptr ? environment_at_start
+                                                                              : environ;
+}
+
+/// Null when the variable is unset.
+[[gnu::noinline]] inline const char* value_in(char** items, const char* name) {
+  const std::size_t length = std::strlen(name);
+  for (; items != nullptr && *items != nullptr; ++items) {
+    if (**items == *name && std::strncmp(*items, name, length) == 0 && (*items)[length] == '=')
+      return *items + length + 1;
+  }
+  return nullptr;
+}
+
 /// Empty when the variable is unset.
-[[gnu::noinline]] inline text variable(const char* name) {
-  const char* value = std::getenv(name);
+[[gnu::noinline]] inline text variable(const char* name, bool at_start = false) {
+  const char* value = value_in(environment(at_start), name);
   return value == nullptr ? "" : value;
 }
 
-inline bool is_set(const char* name) { return std::getenv(name) != nullptr; }
+inline text variable_at_start(const char* name) { return variable(name, true); }
+
+inline bool is_set(const char* name) { return value_in(environment(), name) != nullptr; }
 
 /// Whether this is a set-uid or set-gid program, which must not take orders from its caller.
 inline bool is_privileged() { return ::getuid() != ::geteuid() || ::getgid() != ::getegid(); }
@@ -55,7 +95,7 @@ inline bool is_privileged() { return ::getuid() != ::geteuid() || ::getgid() != 
 /// The rank that the launcher gave this process, or -1.
 inline long launcher_rank() {
   for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    text value = variable(name);
+    text value = variable_at_start(name);
     if (value.empty() || value.size() > 9) continue;
     const std::uint64_t rank = take_number(value);
     if (value.empty()) return static_cast<long>(rank);

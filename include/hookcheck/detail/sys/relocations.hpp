@@ -46,6 +46,14 @@ inline relocation relocation_at(const elf_image& image, address where) {
           image.symbols + (record.r_info >> type_bits)};
 }
 
+/// Also in a page that the loader has made read-only. Without `/proc` it does nothing.
+inline void clear_protected_word(address cell) {
+  const address zero = 0;
+  const file memory{"/proc/self/mem", O_WRONLY};
+  if (::syscall(SYS_lseek, long{memory.descriptor()}, cell, long{SEEK_SET}) != -1)
+    ::syscall(SYS_write, long{memory.descriptor()}, &zero, sizeof zero);
+}
+
 inline bool binds_at_load(const elf_image& image) {
   return (tag_value(image, DT_FLAGS) & DF_BIND_NOW) != 0 ||
          (tag_value(image, DT_FLAGS_1) & DF_1_NOW) != 0;

@@ -40,6 +40,16 @@ inline address signal_handler(int number) {
   return action[0];
 }
 
+/// "USR1" for `SIGUSR1`; null for a real-time signal.
+inline const char* signal_abbreviation(int number) {
+  // In the order of Linux on every CPU but Alpha, MIPS, PA-RISC and SPARC.
+  static constexpr char names[][7] = {
+      "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
+      "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",
+      "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "IO",   "PWR",  "SYS"};
+  return SIGUSR1 == 10 && number >= 1 && number <= SIGSYS ? names[number - 1] : nullptr;
+}
+
 inline sigset_t only_signal(int number) {
   sigset_t one;
   sigemptyset(&one);
@@ -52,6 +62,16 @@ inline sigset_t change_mask(int how, const sigset_t& signals) {
   sigset_t before;
   ::pthread_sigmask(how, &signals, &before);
   return before;
+}
+
+/// A signal is blocked while its handler runs, unless that has `SA_NODEFER`.
+inline bool may_be_in_handler() {
+  sigset_t blocked;
+  ::pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  for (int number = 1; number < _NSIG; ++number) {
+    if (sigismember(&blocked, number) == 1 && signal_handler(number) > 1) return true;
+  }
+  return false;
 }
 
 inline bool is_pending(int number) {

@@ -1,7 +1,7 @@
 // Text in a fixed buffer: a report must come out when neither the heap nor the kernel gives memory.
 #pragma once
 
-#include "../../sys/output.hpp"
+#include "../../sys/streams.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
@@ -18,7 +18,7 @@ class message : pinned {
 
   void print() const {
     const errno_keeper keeper;
-    write_all(STDERR_FILENO, result());
+    write_error(result());
   }
 
  private:
