@@ -1,7 +1,7 @@
 // Working in a process that has crashed, where any step may fault or block for ever.
 #pragma once
 
-#include "../sys/readable.hpp"
+#include "../sys/stacks.hpp"
 #include "state.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -20,6 +20,14 @@ inline void repeat_on_return(const crash_state& state, int number, siginfo_t* in
   send_again(number, info);
 }
 
+/// For when no handler could run any more.
+inline void die_by(int number) {
+  const struct sigaction standard {};
+  set_action(number, &standard, nullptr);
+  change_mask(SIG_UNBLOCK, only_signal(number));
+  send_again(number, nullptr);
+}
+
 /// For a thread that has faulted too, or wants to exit. It then lets the reporter's signal go
 /// first, so that the next handler and the core file tell of the same fault as the report.
 inline void wait_for_report(const crash_state& state) {
@@ -35,7 +43,8 @@ inline void wait_for_report(const crash_state& state) {
 /// `attempt`, and other threads that fault wait.
 class fault_recovery : pinned {
  public:
-  fault_recovery(crash_state& state, int number) : state_(state), number_(number) {
+  fault_recovery(crash_state& state, int number) : state_(state) {
+    number_ = number;
     sigset_t others;
     sigfillset(&others);
     mask_ = change_mask(SIG_SETMASK, others);
@@ -71,7 +80,8 @@ class fault_recovery : pinned {
   void on_report_stack(Work work) {
     state_.work = [](void* it) { (*static_cast<Work*>(it))(); };
     state_.argument = &work;
-    change_stack();
+    call_on_stack<work_on_report_stack>({state_.report_stack, 0, report_stack_size},
+                                        state_.on_report_stack, state_.back);
   }
 
  private:
@@ -88,31 +98,13 @@ class fault_recovery : pinned {
     return finished;
   }
 
-  // Not `swapcontext`, of which a sanitizer warns.
-  [[gnu::noinline]] void change_stack() {
-    volatile bool is_back = false;
-    ::getcontext(&state_.back);
-    if (is_back) return;
-    is_back = true;
-    ::getcontext(&state_.on_report_stack);
-    state_.on_report_stack.uc_stack = {state_.report_stack, 0, report_stack_size};
-    state_.on_report_stack.uc_link = &state_.back;
-    ::makecontext(&state_.on_report_stack, work_on_report_stack, 0);
-    ::setcontext(&state_.on_report_stack);
-  }
-
-  static void work_on_report_stack() {
-    // The kernel now takes the signal stack for free, and would put a new frame over the first.
-    const stack_t before = signal_stack();
-    set_signal_stack(no_signal_stack);
-    load(crash_anchor)->work(load(crash_anchor)->argument);
-    set_signal_stack(before);
-  }
+  static void work_on_report_stack() { load(crash_anchor)->work(load(crash_anchor)->argument); }
 
   static void on_signal(int number, siginfo_t* info, void* /*context*/) {
     crash_state& state = *load(crash_anchor);
     if (this_thread() == load(state.reporter)) {
       if (load(state.can_rescue)) siglongjmp(state.rescue, 1);
+      if (!was_sent(info)) die_by(number_);  // our own stack has run out, and would again
       return;
     }
     const errno_keeper keeper;
@@ -126,7 +118,7 @@ class fault_recovery : pinned {
   }
 
   crash_state& state_;
-  int number_;
+  static inline int number_ = 0;  ///< only one thread of a process ever reports
   sigset_t mask_{};
   siginfo_t pending_{};
   bool was_pending_ = false;

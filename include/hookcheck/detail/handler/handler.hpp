@@ -5,31 +5,59 @@
 
 HOOKCHECK_DETAIL_BEGIN
 
+/// What the report takes of the crashed thread's stack, before it moves to its own.
+inline constexpr std::size_t stack_for_report = 3072;
+
 inline void report_once(crash_state& state, int number, const siginfo_t* info, void* context) {
   const std::uint64_t self = this_thread();
   std::uint64_t reporter = load(state.reporter);
   if (!is_of_this_process(reporter) &&
       __atomic_compare_exchange_n(&state.reporter, &reporter, self, false, __ATOMIC_ACQ_REL,
                                   __ATOMIC_ACQUIRE)) {
-    print_crash_report(state, number, info, context);
+    if (has_stack_room(stack_for_report)) print_crash_report(state, number, info, context);
     store(state.has_reported, self);
   } else if (reporter != self) {
     wait_for_report(state);
   }
 }
 
-/// `abort` ends the process even if a handler returns. It is at most the third frame of a signal
-/// that this thread has raised, and those have only just been pushed, so unwinding them is safe.
-inline bool is_within_abort(const crash_state& state, const siginfo_t* info) {
-  if (info != nullptr && (info->si_code != SI_TKILL || info->si_pid != process_id())) return false;
+[[gnu::noinline]] inline bool has_abort_frame(const crash_state& state, std::size_t depth) {
   call_stack calls{};
-  unwind(calls, 3);
+  unwind(calls, depth);
   for (std::size_t index = 0; index < calls.size; ++index) {
     if (calls.instructions[index] > state.abort_begin &&
         calls.instructions[index] <= state.abort_end)
       return true;
   }
   return false;
+}
+
+/// `abort` ends the process even if a handler returns. It is at most the third frame of a signal
+/// that this thread has raised, and those have only just been pushed, so unwinding them is safe.
+inline bool is_within_abort(const crash_state& state, const siginfo_t* info) {
+  return (info == nullptr || (info->si_code == SI_TKILL && info->si_pid == process_id())) &&
+         has_abort_frame(state, 3);
+}
+
+/// Whether this SIGSEGV is our doing: `abort` would have ended the process, but left no stack for
+/// the kernel to call our handler, or for that to run.
+[[gnu::noinline]] inline bool is_abort_without_room(const crash_state& state, const siginfo_t* info,
+                                                    void* context) {
+  const address stack = interruption_of(context).stack;
+  if (was_sent(info) || stack == 0) return false;
+  const bool was_handling =
+      sigismember(&static_cast<ucontext_t*>(context)->uc_sigmask, SIGABRT) == 1;
+  if (!was_handling && info->si_code != SI_KERNEL) return false;
+  constexpr address largest_frame = 12 << 10;
+  bool is_short = false;
+  for (address depth = 0; depth <= largest_frame; depth += 4096)
+    is_short = is_short || !can_read_byte(stack - depth);
+  struct sigaction alone {};
+  set_action(SIGABRT, nullptr, &alone);
+  const std::size_t level = level_of(state.entries, alone);
+  if (level < chain_levels) alone = displaced_action(state, index_of_signal(SIGABRT), level);
+  return is_short && !has_handler(alone) &&
+         has_abort_frame(state, was_handling ? call_stack::most : 3);
 }
 
 /// Whether a handler that has returned has left the process to die.
@@ -61,6 +89,10 @@ inline void handle_crash(std::size_t level, int number, siginfo_t* info, void* c
   const errno_keeper keeper;
   if (!has_details(state, number, info)) context = info = nullptr;
   if (is_first_to_call && !is_doomed(state, number, info)) return;
+  if (number == SIGSEGV && is_abort_without_room(state, info, context)) {
+    report_once(state, SIGABRT, nullptr, context);
+    die_by(SIGABRT);
+  }
   report_once(state, number, info, context);
   if (is_first_to_call) return;
   // The earlier handler is not called but given the signal anew, so that it sees none of our

@@ -10,6 +10,8 @@ HOOKCHECK_DETAIL_BEGIN
 /// Whether `action` is known to print and let the process die, as those of MPI and Fortran do.
 inline bool only_prints(const struct sigaction& action) {
   const address handler = address_of(action.sa_handler);
+  const object_list_lock lock;
+  if (lock.timed_out()) return false;
   bool is_known = false;
   bool needs_name = false;
   any_loaded_object([&](const dl_phdr_info& info, const elf_image& image) {
@@ -104,11 +106,13 @@ inline crash_state* make_crash_state(const options& asked) {
   const options asked = read_variables(memory, false);  // the self-check names a bad one
   if (asked.chosen == mode::off) return false;
   bool is_new = false;
-  with_objects_mapped([&] {  // which also keeps two threads from making a state each
-    auto* shared = find_shared_state<crash_state>();
-    is_new = shared == nullptr;
-    store(crash_anchor, is_new ? make_crash_state(asked) : shared);
-  });
+  if (const object_list_lock lock; !lock.timed_out()) {
+    with_objects_mapped([&] {  // which also keeps two threads from making a state each
+      auto* shared = find_shared_state<crash_state>();
+      is_new = shared == nullptr;
+      store(crash_anchor, is_new ? make_crash_state(kept_options(memory, asked)) : shared);
+    });
+  }
   crash_state* state = load(crash_anchor);
   if (state == nullptr) return false;
   if (is_new) {

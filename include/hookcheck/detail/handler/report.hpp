@@ -100,7 +100,7 @@ inline text crash_report_json(arena& memory, const crash_scene& scene, const ver
     asked.output = state.output;
     bool colour = false;
     safely.attempt([&] {  // the environment may be what was overwritten
-      scene.crash.command = own_command(memory);
+      scene.crash.command = command_at_start != nullptr ? command_at_start : own_command(memory);
       scene.host.rank = launcher_rank();
       colour = wants_colour(asked);
     });
@@ -112,8 +112,7 @@ inline text crash_report_json(arena& memory, const crash_scene& scene, const ver
           const text words = state.json ? crash_report_json(memory, scene, made)
                                         : crash_report_text(memory, scene, made, colour);
           if (!memory.exhausted()) return deliver(memory, asked, words);
-          write_all(STDERR_FILENO,
-                    "hookcheck: the process has crashed, and there is no memory to say more\n");
+          write_error("hookcheck: the process has crashed, and there is no memory to say more\n");
         },
         4);
   });

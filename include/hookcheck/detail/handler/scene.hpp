@@ -34,6 +34,9 @@ inline text own_command(arena& memory) {
   return out.result();
 }
 
+/// `own_command` at start-up, in an object that has kept it from a program that sets its title.
+inline const char* command_at_start = nullptr;
+
 inline text describe_cause(arena& memory, const siginfo_t* info) {
   if (info == nullptr || info->si_code == SI_KERNEL) return "";
   if (!was_sent(info)) return format(memory, "at address {}", {hex{address_of(info->si_addr)}});
