@@ -24,11 +24,16 @@ executable('hookcheck', cli_sources, cpp_args: '-DHOOKCHECK_BIN_TO_PRELOADS="@0@
   link_with: triage, dependencies: [hookcheck_dep, cli11, nlohmann_json], link_args: self_contained,
   pie: true, gnu_symbol_visibility: 'hidden', install: true)
 
+# CMakeLists.txt says why two of them are bound at once.
+run_names = '-Wl,--version-script=' + meson.current_source_dir() / 'preload/run.map'
 foreach name, flags : {
-  'run': ['-fno-threadsafe-statics', '-fvisibility-inlines-hidden'],
-  'crash': ['-funwind-tables', '-fno-threadsafe-statics', '-fvisibility-inlines-hidden'],
-  'guard': ['-funwind-tables'],
+  'run': [['-fno-threadsafe-statics', '-fvisibility-inlines-hidden'], ['-Wl,-z,now', run_names]],
+  'crash': [['-funwind-tables', '-fno-threadsafe-statics', '-fvisibility-inlines-hidden'], ['-Wl,-z,now']],
+  'guard': [['-funwind-tables'], []],
 }
-  shared_module('hookcheck-' + name, 'preload' / name + '.cpp', cpp_args: ['-O2', '-fno-exceptions', flags],
-    dependencies: hookcheck_dep, link_args: self_contained, install: true, install_dir: preload_dir)
+  shared_module('hookcheck-' + name, 'preload' / name + '.cpp', cpp_args: ['-O2', '-fno-exceptions', flags[0]],
+    dependencies: hookcheck_dep, link_args: [self_contained, flags[1]], link_depends: 'preload/run.map',
+    install: true, install_dir: preload_dir)
 endforeach
+meson.add_install_script('sh', '-c', 'folder=$1; shift; bash "$0" "${DESTDIR:-}$folder" "$@"',
+  meson.current_source_dir() / 'preload/add-platforms', preload_dir, meson.get_compiler('cpp').cmd_array())

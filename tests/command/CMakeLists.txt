@@ -7,10 +7,15 @@ foreach(variant PLAIN OWN_NEW OWN_MALLOC)
   target_compile_options(awkward_${variant} PRIVATE -D${variant} -fno-builtin -Wno-mismatched-new-delete)
 endforeach()
 
+add_fixture(habits habits.cpp)
+add_fixture(closing_heap closing_heap.cpp)
+add_fixture(profiler profiler.cpp)
+add_fixture(serial_mpi serial_mpi.cpp)
+
 if(hookcheck_all_tests)
   add_custom_target(archive ALL VERBATIM
     COMMAND ${CMAKE_COMMAND} -E env HOOKCHECK_CONDA=${HOOKCHECK_CONDA}
             ${PROJECT_SOURCE_DIR}/scripts/make-archive ${PROJECT_BINARY_DIR})
 endif()
 
-add_suite(command command_test.cpp run_test.cpp show_test.cpp NEEDS hookcheck_command mpi_programs)
+add_suite(command command_test.cpp run_test.cpp starts_test.cpp unnoticed_test.cpp show_test.cpp NEEDS hookcheck_command mpi_programs)

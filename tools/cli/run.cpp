@@ -7,6 +7,8 @@
 #include <cstring>
 #include <filesystem>
 #include <hookcheck/detail/layers/known.hpp>
+#include <hookcheck/detail/self_check/destination.hpp>
+#include <hookcheck/detail/sys/loader.hpp>
 #include <sstream>
 #include <stdexcept>
 
@@ -17,6 +19,43 @@
 namespace {
 
 namespace fs = std::filesystem;
+using namespace hookcheck::detail;
+
+/// It is as long as `LD_PRELOAD`, so that the variable can be renamed in place.
+constexpr const char* hidden_preload = "HOOKCHECK_";
+
+bool rename_variable(char** items, text from, text to) {
+  bool found = false;
+  for (; *items != nullptr; ++items) {
+    if (!starts_with(*items, from) || (*items)[from.size()] != '=') continue;
+    to.copy(*items, to.size());
+    found = true;
+  }
+  return found;
+}
+
+/// The user's preloads are meant for the program. A profiler that started here would leave a timer
+/// that outlives the `exec`. So `run` starts again without them, before any constructor is called.
+void restart_without_preloads(int argc, char** argv, char** items) {
+  int at = 1;
+  while (at < argc && starts_with(argv[at], "--format")) at += same(argv[at], "--format") ? 2 : 1;
+  // Without a base, the loader was started as the program, and its own arguments are lost.
+  if (at >= argc || !same(argv[at], "run") || auxiliary_value(AT_BASE) == 0 ||
+      !rename_variable(items, "LD_PRELOAD", hidden_preload))
+    return;
+  syscall(SYS_execve, auxiliary_value(AT_EXECFN), argv, items);
+}
+
+[[gnu::used, gnu::section(".preinit_array")]] auto* const first_of_all = restart_without_preloads;
+
+/// What each process must know of the place where the job began, whatever a script does later.
+void pass_on_start() {
+  arena memory;
+  const text output = kept_options(memory, read_variables(memory, false)).output;
+  if (!output.empty()) setenv("HOOKCHECK_OUTPUT", output.data(), 1);
+  if (fcntl(STDERR_FILENO, F_GETFD) < 0) setenv(no_error_stream_variable, "1", 1);
+  setenv(seen_variable, std::string(seen_row_size, '-').c_str(), 1);
+}
 
 std::string variable_or(const char* name, const char* otherwise) {
   const char* value = std::getenv(name);
@@ -36,6 +75,17 @@ std::string locate(const std::string& program) {
   return "";
 }
 
+/// The loader of a 32-bit child expands `$PLATFORM` to the folder of an empty library: see
+/// preload/add-platforms.
+std::string for_any_platform(const fs::path& library) {
+  const fs::path folder = library.parent_path();
+  const char* platform = pointer_at<const char>(auxiliary_value(AT_PLATFORM));
+  std::error_code ignored;
+  return platform != nullptr && fs::exists(folder / platform / library.filename(), ignored)
+             ? folder / "$PLATFORM" / library.filename()
+             : library;
+}
+
 /// It is looked for beside this command, so that the installed tree can be moved.
 std::string own_library(const std::string& name) {
   std::string tried;
@@ -46,7 +96,7 @@ std::string own_library(const std::string& name) {
             .lexically_normal();
     if (tried.empty()) tried = library;
     if (!fs::exists(library, ignored)) continue;
-    if (library.string().find_first_of(": ") == std::string::npos) return library;
+    if (library.string().find_first_of(": ") == std::string::npos) return for_any_platform(library);
     throw std::runtime_error("cannot preload " + library.string() +
                              ": the loader splits paths at spaces and colons");
   }
@@ -72,7 +122,6 @@ std::string obstacle(const std::string& path) {
 
 /// Whether it comes with a library whose heap allows nothing in front of it.
 bool has_exclusive_heap(const std::string& path) {
-  using namespace hookcheck::detail;
   std::string libraries = variable_or("LD_PRELOAD", "");
   for (const std::string& name : elf_file{path}.needed()) libraries += ":" + name;
   for (text rest = libraries; !rest.empty();) {
@@ -106,6 +155,7 @@ void add_preloads(bool guard, bool crash) {
 
 int run_command(const std::vector<std::string>& program, bool guard, bool crash,
                 const std::string& format) {
+  rename_variable(environ, hidden_preload, "LD_PRELOAD");
   if (const std::string reason = obstacle(locate(program[0])); !reason.empty()) {
     complain("cannot get into " + program[0] + ": " + reason + "; it runs unchecked");
   }
@@ -115,7 +165,7 @@ int run_command(const std::vector<std::string>& program, bool guard, bool crash,
     guard = false;
   }
   add_preloads(guard, crash);
-  setenv(seen_variable, std::string(seen_row_size, '-').c_str(), 1);
+  pass_on_start();
   if (!format.empty()) setenv("HOOKCHECK_FORMAT", format.c_str(), 1);
 
   std::vector<char*> argv;

@@ -45,6 +45,14 @@ sighandler_t set_handler(sighandler_t (*next)(int, sighandler_t), int number, si
 }
 
 __attribute__((constructor)) void at_start() {
+  const errno_keeper keeper;
+  keep_streams();
+  keep_environment();
+  is_environment_lost = true;
+  static char command[1024];
+  arena memory;
+  own_command(memory).copy(command, sizeof command - 1);
+  command_at_start = command;
   next_function<void()>(next_sigaction, "sigaction");
   next_function<void()>(next_signal, "signal");
   next_function<void()>(next_sysv_signal, "__sysv_signal");

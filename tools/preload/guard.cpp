@@ -57,6 +57,8 @@ struct programs_runtime {
   }
 };
 
+__attribute__((constructor)) void at_start() { keep_streams(); }
+
 }  // namespace
 
 #define HOOKCHECK_DETAIL_RUNTIME programs_runtime

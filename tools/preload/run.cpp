@@ -1,87 +1,188 @@
 // What `hookcheck run` puts into a program. It inspects at start-up, around the start and before
-// the end of MPI, and at exit. It defines no entry point that hookcheck traces.
+// the end of MPI or OpenSHMEM, and at exit. It defines no entry point that hookcheck traces.
 #include <hookcheck/detail/self_check/self_check.hpp>
+#include <hookcheck/detail/sys/stacks.hpp>
 
 #include "seen_findings.hpp"
+
+// The calls that start and end a job. Some Fortran bindings call only the profiling names.
+// clang-format off
+#define FOR_EACH_WRAPPED_CALL(DO)                                  \
+  DO(MPI_Init, true)              DO(PMPI_Init, true)              \
+  DO(MPI_Init_thread, true)       DO(PMPI_Init_thread, true)       \
+  DO(MPI_Finalize, false)         DO(PMPI_Finalize, false)         \
+  DO(MPI_Session_init, true)      DO(PMPI_Session_init, true)      \
+  DO(MPI_Session_finalize, false) DO(PMPI_Session_finalize, false) \
+  DO(shmem_init, true)            DO(pshmem_init, true)            \
+  DO(shmem_init_thread, true)     DO(pshmem_init_thread, true)     \
+  DO(start_pes, true)             DO(pstart_pes, true)             \
+  DO(shmem_finalize, false)       DO(pshmem_finalize, false)
+// clang-format on
 
 namespace {
 
 using namespace hookcheck;
 using namespace hookcheck::detail;
 
+struct wrapped_call {
+  symbol_name name;
+  bool starts;
+  address next;
+};
+
+#define NUMBER(name, starts) call_##name,
+#define DESCRIBE(name, starts) {#name, starts, 0},
+enum { FOR_EACH_WRAPPED_CALL(NUMBER) call_renew };
+wrapped_call calls[] = {
+    FOR_EACH_WRAPPED_CALL(DESCRIBE){"hookcheck_run_renew_crash_handler", false, 0}};
+
+options asked;
+seen_findings seen;
 inspection* latest = nullptr;
 long first_process = 0;
 bool busy = false;
 
 /// Prints the findings that are new. With `whole`, and HOOKCHECK=report, it prints all else too.
-void inspect_now(bool whole) {
-  // A child of `fork` may hold locks that no thread of its own will release.
-  if (process_id() != first_process || __atomic_exchange_n(&busy, true, __ATOMIC_ACQUIRE)) return;
-  const errno_keeper keep_errno;
-  static const options asked = [] {
-    int none = 0;
-    return read_options(none, nullptr);
-  }();
-  inspection* now = asked.chosen == mode::off ? nullptr : run_inspection(latest);
-  if (now != nullptr) {
-    release(latest);
-    latest = now;
-    arena memory;
-    result news = without_ignored(memory, now->outcome, asked);
-    const list<finding> all = news.findings;
-    const bool full = whole && prints_everything(asked);
-    news.findings = {};
-    for (const finding& each : all) {
-      if ((full || each.level != severity::note) && is_first_sighting(each))
-        news.findings.push(memory, each);
-    }
-    if (full || !news.findings.empty())
-      deliver(memory, asked, render_as_asked(memory, news, asked, full));
+void print_news(const inspection& now, bool whole) {
+  arena memory;
+  result news = without_ignored(memory, now.outcome, asked);
+  const list<finding> all = news.findings;
+  const bool full = whole && prints_everything(asked);
+  news.findings = {};
+  for (const finding& each : all) {
+    if ((full || each.level != severity::note) && seen.is_first_sighting(each))
+      news.findings.push(memory, each);
   }
-  __atomic_store_n(&busy, false, __ATOMIC_RELEASE);
+  if (full || !news.findings.empty())
+    deliver(memory, asked, render_as_asked(memory, news, asked, full));
 }
 
-/// A profiler's `MPI_Init` calls `PMPI_Init`, so only the outermost call inspects.
-template <class... Arguments>
-int around(const char* name, bool starts, Arguments... arguments) {
+/// A child of `fork` may hold locks that no thread of its own will release.
+bool begin_inspecting() {
+  return asked.chosen != mode::off && process_id() == first_process &&
+         !__atomic_exchange_n(&busy, true, __ATOMIC_ACQUIRE);
+}
+
+void inspect_and_print(bool whole, bool is_ending) {
+  inspection* now = run_inspection(latest, is_ending);
+  if (now == nullptr) return;
+  print_news(*now, whole);
+  // One that could not list the objects is of no use for a comparison.
+  if (!now->process.objects.empty()) std::swap(now, latest);
+  release(now);
+}
+
+void inspect_now(bool whole, bool is_ending = false) {
+  if (!begin_inspecting()) return;
+  const errno_keeper keep_errno;
+  inspect_and_print(whole, is_ending);
+  store(busy, false);
+}
+
+/// Finds each call's definition behind ours. While another thread keeps the list of objects locked,
+/// those that were found earlier stand.
+void find_next_definitions() {
+  const errno_keeper keep_errno;
+  const object_list_lock lock;
+  if (lock.timed_out()) return;
+  address found[std::size(calls)] = {};
+  bool is_behind = false;
+  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
+    for (std::size_t index = 0; is_behind && index < std::size(calls); ++index) {
+      const elf_symbol* symbol =
+          found[index] == 0 ? find_symbol(image, calls[index].name) : nullptr;
+      if (symbol != nullptr) found[index] = image.bias + symbol->st_value;
+    }
+    is_behind = is_behind || segment_at(image, address_of(calls)) != nullptr;
+    return false;
+  });
+  for (std::size_t index = 0; index < std::size(calls); ++index)
+    store(calls[index].next, found[index]);
+}
+
+/// No call takes more than four arguments, each a word in a register. A profiler's `MPI_Init` calls
+/// `PMPI_Init`, so only the outermost call inspects.
+int around(const wrapped_call& call, address first, address second, address third, address fourth) {
   static int depth = 0;
-  const address next = next_definition(name);
-  if (next == 0) return 1;  // someone looked the name up to learn whether there is an MPI
-  if (depth++ == 0) inspect_now(false);
-  const int status = pointer_at<int(Arguments...)>(next)(arguments...);
-  if (--depth == 0 && starts) {
-    if (const address renew = next_definition("hookcheck_run_renew_crash_handler"))
-      pointer_at<void()>(renew)();
+  const bool is_outermost = __atomic_fetch_add(&depth, 1, __ATOMIC_ACQ_REL) == 0;
+  if (is_outermost || load(call.next) == 0) find_next_definitions();
+  auto* next = pointer_at<int(address, address, address, address)>(load(call.next));
+  // A job that is told to stop may end MPI from its handler, and so from inside `malloc`.
+  if (is_outermost && next != nullptr) inspect_now(false, !call.starts && may_be_in_handler());
+  const int status = next == nullptr ? 1 : next(first, second, third, fourth);
+  if (is_outermost && next != nullptr && call.starts) {
+    if (const address renew = load(calls[call_renew].next)) pointer_at<void()>(renew)();
     inspect_now(true);
   }
+  __atomic_fetch_sub(&depth, 1, __ATOMIC_ACQ_REL);
   return status;
 }
 
+}  // namespace
+
+// A definition that has only a hidden version takes the calls that name no version, and `dlsym`
+// does not find it.
+#define WRAP(name, starts)                                                           \
+  extern "C" int hookcheck_wrap_##name(address first, address second, address third, \
+                                       address fourth) {                             \
+    return around(calls[call_##name], first, second, third, fourth);                 \
+  }                                                                                  \
+  __asm__(".symver hookcheck_wrap_" #name "," #name "@HOOKCHECK_WRAPPED");
+FOR_EACH_WRAPPED_CALL(WRAP)
+
+namespace {
+
+#define POINT_TO(name, starts) hookcheck_wrap_##name,
+constexpr decltype(&hookcheck_wrap_MPI_Init) wrappers[] = {FOR_EACH_WRAPPED_CALL(POINT_TO)};
+
+/// A program may ask by a weak import whether there is an MPI. Where only we define the name, the
+/// import is made null again.
+void withdraw_from_weak_imports() {
+  const object_list_lock lock;
+  if (lock.timed_out()) return;
+  any_loaded_object([](const dl_phdr_info& /*info*/, const elf_image& image) {
+    const relocation_table table = load_relocations(image);
+    for (address at = table.begin; at < table.end; at += table.stride) {
+      const relocation record = relocation_at(image, at);
+      if (record.symbol->st_info >> 4 != STB_WEAK || record.cell % alignof(address) != 0) continue;
+      const address target = record.symbol->st_shndx == SHN_UNDEF ? load_word(record.cell) : 0;
+      for (std::size_t index = 0; target != 0 && index < call_renew; ++index) {
+        if (target == address_of(wrappers[index]) && calls[index].next == 0)
+          clear_protected_word(record.cell);
+      }
+    }
+    return false;
+  });
+}
+
 __attribute__((constructor)) void at_start() {
+  const errno_keeper keep_errno;
   first_process = process_id();
+  keep_streams();
+  keep_environment();
+  seen.inherit();
+  int none = 0;
+  asked = read_options(none, nullptr);
+  alignas(arena) static char never_freed[sizeof(arena)];
+  if (!asked.output.empty()) asked = kept_options(*::new (never_freed) arena, asked);
+  find_next_definitions();
+  withdraw_from_weak_imports();
   inspect_now(true);
 }
 
-__attribute__((destructor)) void at_exit() { inspect_now(false); }
+void inspect_ending() { inspect_and_print(false, true); }
+
+/// `exit` may have been called on a small thread's stack, or on a signal stack.
+__attribute__((destructor)) void at_exit() {
+  if (!begin_inspecting()) return;
+  const errno_keeper keep_errno;
+  is_environment_lost = true;
+  constexpr std::size_t size = std::size_t{256} << 10;
+  static ucontext_t there;
+  static ucontext_t back;
+  if (char* stack = map_stack(size)) call_on_stack<inspect_ending>({stack, 0, size}, there, back);
+}
 
 }  // namespace
-
-// Some Fortran bindings call only the PMPI names.
-extern "C" {
-
-int MPI_Init(int* argc, char*** argv) { return around("MPI_Init", true, argc, argv); }
-int PMPI_Init(int* argc, char*** argv) { return around("PMPI_Init", true, argc, argv); }
-
-int MPI_Init_thread(int* argc, char*** argv, int wanted, int* given) {
-  return around("MPI_Init_thread", true, argc, argv, wanted, given);
-}
-
-int PMPI_Init_thread(int* argc, char*** argv, int wanted, int* given) {
-  return around("PMPI_Init_thread", true, argc, argv, wanted, given);
-}
-
-int MPI_Finalize() { return around("MPI_Finalize", false); }
-int PMPI_Finalize() { return around("PMPI_Finalize", false); }
-}
 
 HOOKCHECK_DETAIL_ALLOW_PRELOAD

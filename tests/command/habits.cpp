@@ -1,0 +1,73 @@
+// Steps that correct programs take, and that a preloaded library could trip over.
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+namespace {
+
+/// `size` bytes above pages that cannot be touched.
+stack_t short_stack(std::size_t size) {
+  constexpr std::size_t gap = 1 << 16;
+  char* low =
+      static_cast<char*>(mmap(nullptr, gap + size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(low + gap, size, PROT_READ | PROT_WRITE);
+  return {low + gap, 0, size};
+}
+
+int call_on_short_stack(void (*function)()) {
+  static ucontext_t fiber;
+  getcontext(&fiber);
+  fiber.uc_stack = short_stack(std::strtoul(std::getenv("STACK"), nullptr, 10));
+  makecontext(&fiber, function, 0);
+  return setcontext(&fiber);
+}
+
+int open_data() { return open("data", O_WRONLY | O_CREAT, 0600); }
+
+}  // namespace
+
+extern "C" {
+
+/// glibc finds the damage, and aborts, while it holds the lock of its heap.
+int exit_inside_malloc() {
+  pthread_t thread;
+  pthread_create(
+      &thread, nullptr, [](void*) -> void* { return pause(), nullptr; }, nullptr);
+  signal(SIGABRT, [](int) { std::exit(5); });
+  const volatile std::size_t size = 120000;
+  std::memset(std::malloc(size), 0x7f, size + 64);
+  return std::malloc(size) != nullptr;
+}
+
+int exit_on_short_stack() {
+  return call_on_short_stack([] { std::exit(0); });
+}
+
+int abort_on_short_stack() { return call_on_short_stack(std::abort); }
+
+int set_title() {
+  for (char** item = environ; *item != nullptr; ++item) std::memset(*item, 'x', std::strlen(*item));
+  return 0;
+}
+
+int enter_folder() { return chdir("folder"); }
+
+int write_data_as_error() { return close(2), open_data() != 2 || write(2, "1 2 3\n", 6) != 6; }
+int write_data_as_output() { return close(1), open_data() != 1 || write(1, "1 2 3\n", 6) != 6; }
+int reopen_error() { return std::freopen("log", "w", stderr) == nullptr; }
+
+int overrun_block() {
+  const volatile std::size_t size = 24;
+  std::free(std::memset(std::malloc(size), 1, size + 1));
+  return 0;
+}
+
+int raise_abort() { std::abort(); }
+}
