@@ -96,7 +96,7 @@ bool read_stop(cursor& in, const origin& from, assembler& records, std::uint64_t
   int signal = take_signal_name(in);
   if (signal == 0) signal = take_signal_number(in);
   if (signal == 0 || !in.seek(",", signal == SIGTERM ? 8 : 1) || !in.seek(".", 40)) return false;
-  if (in.take("The program no longer exists.")) {  // the end of a crash that was record above
+  if (in.take("The program no longer exists.")) {  // the end of a crash that was reported above
     if (records.find(gdb, from) != nullptr) return true;
   }
   crash_record& record = start_over(from, records, record_kind::crash);

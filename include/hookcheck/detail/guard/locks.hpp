@@ -55,7 +55,7 @@ class lock_guard : pinned {
 };
 
 /// While it `holds`, no block leaves quarantine, grows or becomes unreadable, so that any block in
-/// the shadow_map can be examined. Threads still allocate, and free until their quarantine is full.
+/// the shadow map can be examined. Threads still allocate, and free until their quarantine is full.
 class stop_the_world : pinned {
  public:
   [[gnu::noinline]] explicit stop_the_world(process_state& state, unsigned attempts = for_ever)

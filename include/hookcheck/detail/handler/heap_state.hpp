@@ -20,11 +20,11 @@ inline abort_message diagnostic_in(text message) {
 
 /// glibc keeps what it printed before `abort` for debuggers: from 2.15 on, behind a four-byte size.
 inline abort_message glibcs_abort_message() {
-  address shadow_byte = 0;
+  address cell = 0;
   any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    return (shadow_byte = find_address(image, "__abort_msg")) != 0;
+    return (cell = find_address(image, "__abort_msg")) != 0;
   });
-  const char* kept = shadow_byte == 0 ? nullptr : pointer_at<const char>(load_word(shadow_byte));
+  const char* kept = cell == 0 ? nullptr : pointer_at<const char>(load_word(cell));
   return kept == nullptr ? abort_message{} : diagnostic_in({kept, 4 + ::strnlen(kept + 4, 4000)});
 }
 

@@ -23,7 +23,7 @@ HOOKCHECK_DETAIL_COLD_BEGIN
   return any;
 }
 
-inline bool cure_by_layer(const snapshot& process, const object* owner, purpose goal, draft& out,
+[[gnu::noinline]] inline bool cure_by_layer(const snapshot& process, const object* owner, purpose goal, draft& out,
                           const object* other = nullptr) {
   return owner != nullptr &&
          cure_by_layer(process, layer_of(owner), owner->version, goal, other, out);

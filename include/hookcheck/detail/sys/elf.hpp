@@ -13,9 +13,18 @@ using elf_segment = ElfW(Phdr);
 using elf_symbol = ElfW(Sym);
 using elf_tag = ElfW(Dyn);
 
-// glibc has it from 2.16 on.
-[[gnu::weak, gnu::visibility("default")]] unsigned long auxiliary_value(unsigned long) __asm__(
+[[gnu::weak, gnu::visibility("default")]] unsigned long weak_getauxval(unsigned long type) __asm__(
     "getauxval");
+
+/// An item of the auxiliary vector, or 0. glibc has `getauxval` from 2.16 on.
+inline address auxiliary_value(address type) {
+  if (&weak_getauxval != nullptr) return weak_getauxval(type);
+  const file source{"/proc/self/auxv"};
+  for (address item[2] = {}; source.read(item, sizeof item) > 0;) {
+    if (item[0] == type) return item[1];
+  }
+  return 0;
+}
 
 /// A symbol name with its GNU hash, which is worked out at compile time.
 struct symbol_name {
@@ -182,7 +191,7 @@ inline address address_in(const elf_image& image, const elf_symbol& symbol) {
   if ((symbol.st_info & 0xf) != STT_GNU_IFUNC) return where;
   // On some CPUs the loader tells a resolver the hardware's capabilities.
   return pointer_at<address(address, address)>(where)(
-      &auxiliary_value == nullptr ? 0 : auxiliary_value(AT_HWCAP), 0);
+      auxiliary_value(AT_HWCAP), 0);
 }
 
 /// Where the object's own definition of `name` is, or 0.

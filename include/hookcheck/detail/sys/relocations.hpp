@@ -46,6 +46,7 @@ inline relocation relocation_at(const elf_image& image, address where) {
           image.symbols + (record.r_info >> type_bits)};
 }
 
+
 /// Whether `visit(name, cell)` is true for any slot of the object.
 template <class Visit>
 bool any_slot(const elf_image& image, Visit visit) {
@@ -59,5 +60,15 @@ bool any_slot(const elf_image& image, Visit visit) {
   }
   return false;
 }
+
+/// Also in a page that the loader has made read-only. Without `/proc` it does nothing.
+inline void clear_protected_word(address cell) {
+  const address zero = 0;
+  const file memory{"/proc/self/mem", O_WRONLY};
+  if (::syscall(SYS_lseek, long{memory.descriptor()}, cell, long{SEEK_SET}) != -1)
+    ::syscall(SYS_write, long{memory.descriptor()}, &zero, sizeof zero);
+}
+
+
 
 HOOKCHECK_DETAIL_END

@@ -31,7 +31,7 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
            (!defines(image, "calloc") || defines(image, "gnu_get_libc_version") ||
             note_target(image, note_type::guard) != 0);
   };
-  if (any_loaded_object(holds_it)) return false;
+  if (const object_list_lock lock; !lock.timed_out() && any_loaded_object(holds_it)) return false;
   const private_access access;
   const bool has_prefix = can_read_byte(where - 8);
   // Each of glibc's blocks follows its size.

@@ -54,7 +54,8 @@ inline bool names_operator(text name) {
                                                       : released == origin::malloc;
     return binds_other_operators(image) || (is_suspect && has_private_operators(info, image));
   };
-  if (!load(answer) && any_loaded_object(explains)) store(answer, true);
+  if (load(answer)) return true;
+  if (const object_list_lock lock; lock.timed_out() || any_loaded_object(explains)) store(answer, true);
   return load(answer);
 }
 
