@@ -43,6 +43,11 @@ size_t or_default(size_t alignment) {
 
 std::optional<early_inspection> early;
 
+const cure* cure_at(const hookcheck_report* handle, size_t index, size_t line) {
+  const finding* found = finding_at(handle, index);
+  return found == nullptr ? nullptr : item_at(found->cures, line);
+}
+
 }  // namespace
 
 int hookcheck_self_check(int* argc, char** argv) {
@@ -92,6 +97,11 @@ const char* hookcheck_finding_summary(const hookcheck_report* handle, size_t ind
   return found == nullptr ? nullptr : found->summary.data();
 }
 
+const char* hookcheck_finding_risk(const hookcheck_report* handle, size_t index) {
+  const finding* found = finding_at(handle, index);
+  return found == nullptr ? nullptr : found->risk.data();
+}
+
 const char* hookcheck_finding_evidence(const hookcheck_report* handle, size_t index, size_t line) {
   const finding* found = finding_at(handle, index);
   const text* words = found == nullptr ? nullptr : item_at(found->evidence, line);
@@ -99,9 +109,19 @@ const char* hookcheck_finding_evidence(const hookcheck_report* handle, size_t in
 }
 
 const char* hookcheck_finding_cure(const hookcheck_report* handle, size_t index, size_t line) {
-  const finding* found = finding_at(handle, index);
-  const cure* it = found == nullptr ? nullptr : item_at(found->cures, line);
+  const cure* it = cure_at(handle, index, line);
   return it == nullptr ? nullptr : it->words.data();
+}
+
+const char* hookcheck_finding_cure_price(const hookcheck_report* handle, size_t index,
+                                         size_t line) {
+  const cure* it = cure_at(handle, index, line);
+  return it == nullptr ? nullptr : it->price.empty() ? "" : it->price.data();
+}
+
+int hookcheck_finding_cure_is_command(const hookcheck_report* handle, size_t index, size_t line) {
+  const cure* it = cure_at(handle, index, line);
+  return it != nullptr && it->is_command ? 1 : 0;
 }
 
 size_t hookcheck_report_text(const hookcheck_report* handle, char* buffer, size_t size) {

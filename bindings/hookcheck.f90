@@ -11,6 +11,7 @@ module hookcheck
   public :: hookcheck_report_text, hookcheck_report_json
   public :: hookcheck_report_findings, hookcheck_finding_id, hookcheck_finding_severity
   public :: hookcheck_finding_summary, hookcheck_finding_evidence, hookcheck_finding_cure
+  public :: hookcheck_finding_risk, hookcheck_finding_cure_price, hookcheck_finding_cure_is_command
   public :: hookcheck_guard_allocate, hookcheck_guard_allocate_zeroed, hookcheck_guard_reallocate
   public :: hookcheck_guard_deallocate, hookcheck_guard_verify
   public :: hookcheck_mark_defined, hookcheck_mark_undefined, hookcheck_mark_inaccessible
@@ -141,7 +142,14 @@ module hookcheck
       type(c_ptr), value :: report
       integer(c_size_t), value :: index, line
     end function
+    integer(c_int) function c_is_command(report, index, line) bind(c, name='hookcheck_finding_cure_is_command')
+      import
+      type(c_ptr), value :: report
+      integer(c_size_t), value :: index, line
+    end function
   end interface
+  procedure(field), bind(c, name='hookcheck_finding_risk') :: c_risk
+  procedure(field_line), bind(c, name='hookcheck_finding_cure_price') :: c_price
   procedure(field), bind(c, name='hookcheck_finding_id') :: c_id
   procedure(field), bind(c, name='hookcheck_finding_severity') :: c_severity
   procedure(field), bind(c, name='hookcheck_finding_summary') :: c_summary
@@ -233,6 +241,24 @@ contains
     type(c_ptr), intent(in) :: report
     integer, intent(in) :: index, line
     hookcheck_finding_cure = from_c(c_cure(report, place(index), place(line)))
+  end function
+
+  character(len=1000) function hookcheck_finding_risk(report, index)
+    type(c_ptr), intent(in) :: report
+    integer, intent(in) :: index
+    hookcheck_finding_risk = from_c(c_risk(report, place(index)))
+  end function
+
+  character(len=1000) function hookcheck_finding_cure_price(report, index, line)
+    type(c_ptr), intent(in) :: report
+    integer, intent(in) :: index, line
+    hookcheck_finding_cure_price = from_c(c_price(report, place(index), place(line)))
+  end function
+
+  logical function hookcheck_finding_cure_is_command(report, index, line)
+    type(c_ptr), intent(in) :: report
+    integer, intent(in) :: index, line
+    hookcheck_finding_cure_is_command = c_is_command(report, place(index), place(line)) /= 0
   end function
 
   integer(c_size_t) function place(number)

@@ -37,10 +37,16 @@ size_t hookcheck_report_findings(const struct hookcheck_report* report);
 const char* hookcheck_finding_id(const struct hookcheck_report* report, size_t index);
 const char* hookcheck_finding_severity(const struct hookcheck_report* report, size_t index);
 const char* hookcheck_finding_summary(const struct hookcheck_report* report, size_t index);
+const char* hookcheck_finding_risk(const struct hookcheck_report* report, size_t index);
 const char* hookcheck_finding_evidence(const struct hookcheck_report* report, size_t index,
                                        size_t line);
 const char* hookcheck_finding_cure(const struct hookcheck_report* report, size_t index,
                                    size_t line);
+/* What is lost by that cure, which may be "", and whether it is a whole line for bash. */
+const char* hookcheck_finding_cure_price(const struct hookcheck_report* report, size_t index,
+                                         size_t line);
+int hookcheck_finding_cure_is_command(const struct hookcheck_report* report, size_t index,
+                                      size_t line);
 
 /* As snprintf: they write at most `size` bytes, the last a zero, and return the whole length. */
 size_t hookcheck_report_text(const struct hookcheck_report* report, char* buffer, size_t size);

@@ -139,7 +139,8 @@ TEST_CASE("the JSON of triage is read back as it was, also pretty-printed or tag
     const std::string log = read_file(logs + each.file);
     const std::string saved = triage_command(log, "--format=json").out;
     const std::string pretty = nlohmann::ordered_json::parse(saved).dump(2);
-    for (const std::string& form : {saved, pretty, before_each_line(pretty, "> ", "\r\n")})
+    for (const std::string& form : {saved, pretty, before_each_line(pretty, "> ", "\r\n"),
+                                    nlohmann::json::parse(saved).dump(4)})
       CHECK(crashes(form) == crashes(log));
     CHECK(brief(triage(before_each_line(saved, "[1,3]<stdout>:"))) == brief(triage(log)));
   }
@@ -163,6 +164,29 @@ TEST_CASE("a saved crash that is cut off keeps its verdict, and says so") {
   CHECK(told.verdict == "hook-layer");
   CHECK(contains(told.missing, "cut off"));
   CHECK(triage(R"({"verdict":"guilty"} {"verdict":"unrelated","frames":7})").empty());
+}
+
+TEST_CASE("saved crashes are counted when a launcher puts one within another") {
+  const std::string saved =
+      triage_command(read_file(logs + examples()[0].file), "--format=json").out;
+  const std::size_t records = saved.find("\"backtrace\"");
+  REQUIRE(records != std::string::npos);
+  for (std::size_t cut = records; cut < records + 120; cut += 7) {
+    const std::string mixed = saved.substr(0, cut) + saved + saved.substr(cut);
+    CHECK(nlohmann::json::parse(only_crash(mixed).json).at("count") ==
+          2 * nlohmann::json::parse(only_crash(saved).json).at("count").get<int>());
+  }
+}
+
+TEST_CASE("a saved crash that was wrapped, and then tagged or quoted, keeps its words") {
+  const std::string saved =
+      source_root + "/tests/released/0.1/saved/" + GENERATE("crash_damage.json", "crash_null.json");
+  const std::string wrapped =
+      run("", GENERATE("fold -w 72 ", "fold -s -w 400 ", "fmt -w 72 ") + saved).out;
+  const auto now = nlohmann::json::parse(
+      only_crash(before_each_line(wrapped, GENERATE("3: ", "[1,3]<stderr>:", "> "))).json);
+  const auto then = nlohmann::json::parse(read_file(saved)).at("crashes").at(0);
+  for (const char* key : {"verdict", "summary", "frames"}) CHECK(now.at(key) == then.at(key));
 }
 
 TEST_CASE("frames are records in JSON") {

@@ -99,8 +99,12 @@ class reader {
   }
 
   finding one_finding(const json& from) {
-    list<cure> cures;  // JSON has each as one line
-    for (const text line : strings(from, "cures"))
+    list<cure> cures;
+    for (const json& each : from.value("cure_records", json::array_t{}))
+      cures.push(memory_,
+                 {required(each, "words"), optional(each, "price"), each.at("is_command")});
+    // Release 0.1 has each only as one line.
+    for (const text line : cures.empty() ? strings(from, "cures") : list<text>{})
       cures.push(memory_, starts_with(line, "export ") || starts_with(line, "unset ")
                               ? command(line)
                               : advice(line));

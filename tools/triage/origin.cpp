@@ -151,8 +151,11 @@ origin tag_at(string_view line) {
 
 origin origin_in_line(string_view before) {
   origin from = origin_after(before);
-  const std::size_t newline = from.rank >= 0 ? string_view::npos : last_newline(before);
-  if (newline != string_view::npos) from.rank = tag_at(before.substr(newline + 1, 64)).rank;
+  if (from.rank >= 0) return from;
+  const std::size_t newline = last_newline(before);
+  const origin tagged = tag_at(before.substr(newline + 1, 64));
+  from.line_tag = tagged.tag;
+  if (newline != string_view::npos) from.rank = tagged.rank;
   return from;
 }
 

@@ -12,33 +12,65 @@ using strings = std::vector<std::string>;
 
 constexpr producer own_json{"hookcheck", passes_signal_on | sees_overflow | marks_handlers};
 
+/// What a line break has done to the text, as the first few show.
+struct wrapping {
+  wrapping(string_view text, string_view tag) {
+    std::size_t first_width = 0;
+    take_until(text, "\n");
+    for (int lines = 0; lines < 4 && !text.empty(); ++lines) {
+      const string_view line = take_until(text, "\n");
+      cursor marks{{line.data() - 1, line.size() + 1}, tag};
+      marks.peek();
+      margin = std::min(margin, static_cast<std::size_t>(marks.position() - line.data()));
+      if (lines == 0) first_width = line.size();
+      is_between_words =
+          is_between_words || (!text.empty() && line.size() != first_width && line.size() < 200);
+    }
+  }
+
+  bool is_between_words = false;           ///< as in a mail, and not at a fixed column
+  std::size_t margin = string_view::npos;  ///< the width of the marks before a line
+};
+
 /// The object at `in`, less line breaks and the marks behind them. Of one that is cut off or mixed
 /// with other output, its first members.
 json take_object(cursor& in, string_view tag, bool& is_whole) {
-  std::string object;
-  std::size_t whole_members = 0;
-  const char* end = in.position();
+  json object = json::object();
+  std::string member;
   string_view rest = in.rest();
-  for (json_nesting nesting; !rest.empty() && !is_whole && nesting.depth < 8;) {
+  const wrapping breaks{rest, tag};
+  json_nesting nesting;
+  do {
     const char letter = rest[0];
     if (letter == '\n' || (tag.size() > 9 && starts_with(rest, tag))) {
       cursor behind{rest, tag};
       behind.peek();
+      const bool had_space = breaks.is_between_words
+                                 ? member.back() != ' '
+                                 : rest.size() - behind.rest().size() - 1 > breaks.margin;
+      if (letter == '\n' && had_space && nesting.in_string && !nesting.escaped) member += ' ';
       rest = behind.rest();
       continue;
     }
     rest.remove_prefix(1);
     if (letter == '\0' || letter == '\r') continue;
     nesting.take(letter);
+    member += letter;
+    if (nesting.depth != 0 && (letter != ',' || nesting.depth != 1 || nesting.in_string)) continue;
+    member.back() = '}';
+    const json parsed = json::parse(member, nullptr, false);
+    if (!parsed.is_object() || parsed.contains("schema")) break;
+    object.insert(parsed.begin(), parsed.end());
+    in.take_to(rest.data());
+    member = "{";
     is_whole = nesting.depth == 0;
-    if (is_whole || (letter == ',' && nesting.depth == 1 && !nesting.in_string)) {
-      whole_members = object.size();
-      end = rest.data();
-    }
-    object += letter;
-  }
-  in.take_to(end);
-  return json::parse(object.substr(0, whole_members) + "}", nullptr, false);
+  } while (!rest.empty() && nesting.depth > 0 && nesting.depth < 8 &&
+           !starts_with(rest, "{\"schema\":"));
+  // That member only says again what `frames` has said.
+  is_whole = is_whole ||
+             (object.contains("frames") &&
+              same(member.substr(0, 12), string_view{"{\"backtrace\""}.substr(0, member.size())));
+  return object;
 }
 
 template <class T>
@@ -114,7 +146,7 @@ std::shared_ptr<saved_crash> verdict_in(const json& crash, bool is_whole) {
 
 bool read(cursor& in, const origin& from, assembler& records) try {
   bool is_whole = false;
-  const json crash = take_object(in, from.tag, is_whole);
+  const json crash = take_object(in, from.tag.empty() ? from.line_tag : from.tag, is_whole);
   const auto saved = verdict_in(crash, is_whole);
   if (saved == nullptr) return false;
   const std::string signal = member<std::string>(crash, "signal");
@@ -143,6 +175,9 @@ bool read(cursor& in, const origin& from, assembler& records) try {
 
 }  // namespace
 
-reader saved_json_reader() { return {&own_json, {"{\"verdict\":"}, "", read}; }
+// The first key as we write it, and as `jq -S` and the like leave it.
+reader saved_json_reader() {
+  return {&own_json, {"{\"verdict\":", "{\"backtrace\":", "{\"bystanders\":"}, "", read};
+}
 
 }  // namespace triage

@@ -125,6 +125,11 @@ inline void add_json_findings(json_writer& json, const list<finding>& findings) 
     json.open("cures", '[');
     for (const cure& it : each.cures) json.string("", describe_cure(json.memory(), it));
     json.close(']');
+    json.objects("cure_records", each.cures, [&](const cure& it) {
+      json.string("words", it.words);
+      json.boolean("is_command", it.is_command);
+      json.string_or_null("price", it.price);
+    });
     if (!each.where.empty()) json.string("where", each.where);
   });
 }

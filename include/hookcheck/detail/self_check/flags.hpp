@@ -15,8 +15,9 @@ inline text unknown_ids(text ignored, arena& memory) {
       unknown.push(memory, format(memory, "'{}'", {id}));
   }
   return unknown.empty() ? ""
-                         : format(memory, "there is no finding {}; the finding ids are {}",
-                                  {enumerate(memory, unknown), finding_ids(memory)});
+                         : format(memory, "there is no finding{} {}; the finding ids are {}",
+                                  {unknown.size() == 1 ? "" : " with the ids",
+                                   enumerate(memory, unknown), finding_ids(memory)});
 }
 
 /// False if `argument` is not ours.

@@ -62,6 +62,9 @@ inline text readable_name(arena& memory, text symbol) {
   text last;
   do {
     if (starts_with(rest, "L")) rest = after(rest, 1);
+    if (same(last, "hookcheck") && matches("6v* 7v* 8v*", rest) &&
+        is_digit(after(rest, 2).data()[0]))  // the release's namespace
+      rest = after(rest, 1 + static_cast<std::size_t>(rest[0] - '0'));
     out.separate("::");
     if (!last.empty() && matches("C1* C2* D0* D1* D2*", rest)) {
       out.add(rest[0] == 'D' ? "~{}" : "{}", {last});

@@ -63,7 +63,7 @@ inline void add_crash_members(json_writer& json, const crash_evidence& crash, co
   json.close(']');
 }
 
-/// It comes last, so that a report which a launcher cuts short loses nothing else.
+/// It comes last: `triage` can do without it where a launcher has cut a report in two.
 inline void add_backtrace(json_writer& json, const crash_evidence& crash) {
   json.objects("backtrace", crash.frames, [&](const frame& one) {
     json.string_or_null("object", one.object);
