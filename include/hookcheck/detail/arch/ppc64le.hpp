@@ -9,7 +9,7 @@ HOOKCHECK_DETAIL_BEGIN
 /// the local entry point, 8 bytes in, and aim it at the local entry point of their hook.
 inline jump decode_ppc64le(const code& entry) {
   constexpr std::uint32_t shift = 0x796b07c6;
-  constexpr std::uint32_t recording_shift = shift | 1;  // `sldi.`, which UCM writes
+  constexpr std::uint32_t recording_shift = shift | 1;  // `sldi.`, which one patcher writes
   constexpr std::uint32_t shape[] = {0x3d600000, 0x616b0000, shift,     0x656b0000,
                                      0x616b0000, 0x7d6903a6, 0x4e800420};
   std::uint64_t target = 0;
