@@ -52,7 +52,7 @@ Row row_named(const std::string& name, const std::string& file) {
 outcome run_line(const std::string& line, const library& under, const std::string& checker) {
   const std::string setup =
       "export PATH=/usr/bin:/bin UCX_TLS=self,sm UCX_NET_DEVICES=lo FI_PROVIDER=shm "
-      "OMPI_MCA_btl=self,vader MPIRUN=" +
+      "OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=1 MPIRUN=" +
       shell_quote(open_mpirun) +
       " RUN=" + shell_quote("env " + under.variables + " " + checker + " " + under.starter) +
       "\nmkdir work && cd work && cp " + shell_quote(folder + "inputs") + "/* .";
