@@ -1,0 +1,49 @@
+// Messages over the device, from rank 0 to the last rank. A job of one rank sends to itself, and
+// the tests set MPI up so that such a message crosses the device too.
+#pragma once
+
+#include <mpi.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <cstddef>
+
+namespace messages {
+
+/// Large enough that every MPI registers the buffer and does not copy it.
+inline constexpr std::size_t size = 320 << 10;
+
+inline int rank() {
+  int own = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &own);
+  return own;
+}
+
+inline int receiver() {
+  int count = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &count);
+  return count - 1;
+}
+
+/// All ranks and the device share one emulated CPU, so nobody may spin.
+inline void wait_for(MPI_Request& request) {
+  for (int done = 0; done == 0; sched_yield()) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+}
+
+/// Every rank calls it. Rank 0 fills `buffer` with `letter` and sends it; the receiver returns
+/// whether other bytes came.
+inline bool arrives_wrong(char* buffer, char letter) {
+  static char inbox[size];
+  MPI_Request sending = MPI_REQUEST_NULL;
+  MPI_Request receiving = MPI_REQUEST_NULL;
+  if (rank() == receiver()) MPI_Irecv(inbox, size, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &receiving);
+  if (rank() == 0) {
+    std::fill_n(buffer, size, letter);
+    MPI_Isend(buffer, size, MPI_BYTE, receiver(), 0, MPI_COMM_WORLD, &sending);
+  }
+  wait_for(sending);
+  wait_for(receiving);
+  return rank() == receiver() && (inbox[0] != letter || !std::equal(inbox + 1, inbox + size, inbox));
+}
+
+}  // namespace messages

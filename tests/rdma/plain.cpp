@@ -1,0 +1,23 @@
+// A program with nothing but `malloc`, messages and `free`, at glibc's default tuning.
+#include <cstdio>
+#include <cstdlib>
+
+#include "messages.hpp"
+
+int main() {
+  MPI_Init(nullptr, nullptr);
+  const bool speaks = messages::rank() == messages::receiver();
+  if (speaks) std::puts("MPI_Init has returned"), std::fflush(stdout);
+  int wrong = 0;
+  for (char step = 1; step <= 5; ++step) {
+    char* blocks[3];
+    for (char*& block : blocks) {
+      block = static_cast<char*>(std::malloc(messages::size));
+      wrong += messages::arrives_wrong(block, step) ? 1 : 0;
+    }
+    for (char* block : blocks) std::free(block);
+  }
+  if (speaks) std::printf("%d of 15 messages differ\nwrong:%s\n", wrong, wrong != 0 ? " free" : "");
+  std::fflush(stdout);
+  MPI_Finalize();
+}
