@@ -6,12 +6,13 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <cstddef>
+#include <cstring>
 
 namespace messages {
 
-/// Large enough that every MPI registers the buffer and does not copy it.
-inline constexpr std::size_t size = 320 << 10;
+/// From `smallest` on, every MPI as the tests set it up registers a buffer and does not copy it.
+inline constexpr int smallest = 320 << 10;
+inline constexpr int largest = 1 << 20;
 
 inline int rank() {
   int own = 0;
@@ -32,13 +33,13 @@ inline void wait_for(MPI_Request& request) {
 
 /// Every rank calls it. Rank 0 fills `buffer` with `letter` and sends it; the receiver returns
 /// whether other bytes came.
-inline bool arrives_wrong(char* buffer, char letter) {
-  static char inbox[size];
+inline bool arrives_wrong(void* buffer, int size, char letter) {
+  static char inbox[largest];
   MPI_Request sending = MPI_REQUEST_NULL;
   MPI_Request receiving = MPI_REQUEST_NULL;
   if (rank() == receiver()) MPI_Irecv(inbox, size, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &receiving);
   if (rank() == 0) {
-    std::fill_n(buffer, size, letter);
+    std::memset(buffer, letter, static_cast<std::size_t>(size));
     MPI_Isend(buffer, size, MPI_BYTE, receiver(), 0, MPI_COMM_WORLD, &sending);
   }
   wait_for(sending);

@@ -10,12 +10,12 @@ int main() {
   if (speaks) std::puts("MPI_Init has returned"), std::fflush(stdout);
   int wrong = 0;
   for (char step = 1; step <= 5; ++step) {
-    char* blocks[3];
-    for (char*& block : blocks) {
-      block = static_cast<char*>(std::malloc(messages::size));
-      wrong += messages::arrives_wrong(block, step) ? 1 : 0;
+    void* blocks[3];
+    for (void*& block : blocks) {
+      block = std::malloc(messages::largest);
+      wrong += messages::arrives_wrong(block, messages::largest, step) ? 1 : 0;
     }
-    for (char* block : blocks) std::free(block);
+    for (void* block : blocks) std::free(block);
   }
   if (speaks) std::printf("%d of 15 messages differ\nwrong:%s\n", wrong, wrong != 0 ? " free" : "");
   std::fflush(stdout);

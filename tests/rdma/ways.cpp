@@ -20,7 +20,7 @@
 
 namespace {
 
-using messages::size;
+constexpr int size = messages::smallest;
 constexpr std::size_t page = 4096;
 
 int (*unmap)(void*, std::size_t) = munmap;
@@ -77,7 +77,7 @@ void* free_and_allocate(void* block) {
 void* lower_and_raise_break(void* old) {
   char* end = static_cast<char*>(old) + size;
   if (sbrk(0) != end) return nullptr;
-  sbrk(-static_cast<long>(size));
+  sbrk(-size);
   return sbrk(size);
 }
 
@@ -106,13 +106,13 @@ const way ways[] = {
 bool goes_wrong(const way& tried) {
   const bool sends = messages::rank() == 0;
   void* buffer = sends ? tried.get() : nullptr;
-  if (messages::arrives_wrong(static_cast<char*>(buffer), 'a')) fail("a first message was wrong");
+  if (messages::arrives_wrong(buffer, size, 'a')) fail("a first message was wrong");
   if (sends) buffer = tried.renew(buffer);
   if (sends && (buffer == nullptr || buffer == MAP_FAILED)) {
     std::fprintf(stderr, "ways: %s could not be taken\n", tried.name);
     buffer = mapping();
   }
-  return messages::arrives_wrong(static_cast<char*>(buffer), 'b');
+  return messages::arrives_wrong(buffer, size, 'b');
 }
 
 void* open_library(const char* name, int flags) {
