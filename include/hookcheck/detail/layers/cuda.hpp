@@ -24,27 +24,48 @@ constexpr entry_point cuda_call(symbol_name name, unsigned traits = 0) {
           is_runtime ? "the CUDA runtime calls" : "the CUDA driver calls"};
 }
 
+// The runtime's calls and the driver's stand in the same order, as far as the former go. Those with
+// "_ptsz" are what `nvcc --default-stream per-thread` calls.
 inline constexpr entry_point cuda_entry_points[] = {
     {"dlvsym", family::marker},
     {"mkfifo", family::marker},
+    cuda_call("cudaFreeHost"),
+
     cuda_call("cudaMalloc", allocates_on_device),
-    cuda_call("cudaFree"),
+    cuda_call("cudaFree", frees_on_device),
     cuda_call("cudaMallocManaged", allocates_on_device),
     cuda_call("cudaMallocPitch", allocates_on_device),
     cuda_call("cudaMallocAsync", allocates_on_device),
-    cuda_call("cudaFreeAsync"),
-    cuda_call("cudaFreeHost"),
-    cuda_call("cuMemAlloc_v2", allocates_on_device),
-    cuda_call("cuMemFree_v2"),
-    cuda_call("cuMemAlloc", allocates_on_device),
-    cuda_call("cuMemFree"),
+    cuda_call("cudaMallocFromPoolAsync", allocates_on_device),
+    cuda_call("cudaFreeAsync", frees_on_device),
+    cuda_call("cudaMallocAsync_ptsz", allocates_on_device),
+    cuda_call("cudaMallocFromPoolAsync_ptsz", allocates_on_device),
+    cuda_call("cudaFreeAsync_ptsz", frees_on_device),
+
+    cuda_call("cuMemAlloc_v2", allocates_on_device | plainest),
+    cuda_call("cuMemFree_v2", frees_on_device | plainest),
     cuda_call("cuMemAllocManaged", allocates_on_device),
     cuda_call("cuMemAllocPitch_v2", allocates_on_device),
     cuda_call("cuMemAllocAsync", allocates_on_device),
-    cuda_call("cuMemFreeAsync"),
+    cuda_call("cuMemAllocFromPoolAsync", allocates_on_device),
+    cuda_call("cuMemFreeAsync", frees_on_device),
+    cuda_call("cuMemAllocAsync_ptsz", allocates_on_device),
+    cuda_call("cuMemAllocFromPoolAsync_ptsz", allocates_on_device),
+    cuda_call("cuMemFreeAsync_ptsz", frees_on_device),
+
+    cuda_call("cuMemAlloc", allocates_on_device),
+    cuda_call("cuMemFree", frees_on_device),
     cuda_call("cuMemMap", allocates_on_device),
-    cuda_call("cuMemUnmap"),
+    cuda_call("cuMemUnmap", frees_on_device),
 };
+
+inline entry_id cuda_driver_call(entry_id entry) {
+  constexpr entry_id runtime = cuda_entry_points + 3;
+  constexpr entry_id driver = cuda_entry_points + 13;
+  static_assert(runtime->symbol.hash == symbol_name{"cudaMalloc"}.hash &&
+                driver->symbol.hash == symbol_name{"cuMemAlloc_v2"}.hash);
+  return entry >= runtime && entry < driver ? driver + (entry - runtime) : entry;
+}
 
 /// A static cudart hides its symbols. It shows by two imports that little else has together, which
 /// spares other objects the search, and by the name of an error among its constants.
@@ -79,7 +100,7 @@ inline constexpr layer cuda_layer = [] {
   it.is_embedded_in = holds_static_cudart;
   it.version_of = cuda_version;
   it.entry_points = cuda_entry_points;
-  it.driver_allocation = "cuMemAlloc_v2";
+  it.driver_call = cuda_driver_call;
   it.describe = describe_cuda;
   it.remedies = cuda_remedies;
   return it;

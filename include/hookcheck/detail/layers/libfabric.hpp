@@ -1,41 +1,70 @@
-// libfabric's memhooks monitor. It exports nothing: only its patches show it.
+// libfabric, whose registration caches hear by its own patches, the memhooks, or by a monitor that
+// Open MPI hands it, or from the kernel. A provider that is a library has its own copy of all that.
 #pragma once
 
+#include "../sys/relocations.hpp"
 #include "jemalloc.hpp"
+#include "libfabric_monitors.hpp"
 #include "mimalloc.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-/// `fi_version` gives the version of the interface, which is the release's first two numbers.
-inline version libfabric_version(const snapshot& /*process*/, const object& owner, arena& memory) {
-  const auto number = constant_from<std::uint32_t>(owner, "fi_version");
+/// MPICH can have libfabric inside, with every name hidden.
+inline bool is_provider_or_holder(const object& owner) {
+  return defines(owner.image, "fi_prov_ini") ||
+         (defines(owner.image, "PMPI_Init") && imports(owner.image, "pthread_rwlock_trywrlock") &&
+          has_monitors(owner));
+}
+
+/// `fi_version` gives the version of the interface, which is the release's first two numbers. A
+/// provider is taken to be of the release that loaded it.
+inline version libfabric_version(const snapshot& process, const object& owner, arena& memory) {
+  auto number = constant_from<std::uint32_t>(owner, "fi_version");
+  for (const object& each : process.objects) {
+    if (number == 0 && each.kind == owner.kind && defines(owner.image, "fi_prov_ini"))
+      number = constant_from<std::uint32_t>(each, "fi_version");
+  }
   return parse_version(memory,
                        number == 0 ? "" : format(memory, "{}.{}", {number >> 16, number & 0xffff}));
 }
 
-inline void listen_to_libfabric(snapshot& process, arena& memory, const object& owner,
-                                unmap_trial* /*trial*/) {
-  if (!is_live(process, owner)) return;
-  leave_unchecked(process, memory, "whether libfabric hears of unmaps that pass its patches by",
-                  "it offers no way to subscribe");
+inline bool kernel_could_tell(const snapshot& process, const object* /*other*/, cure& /*it*/,
+                              arena& /*memory*/) {
+  for (const listener& each : process.listeners) {
+    if (each.kernel_could_tell) return true;
+  }
+  return false;
 }
 
-inline constexpr cure use_userfaultfd = command("export FI_MR_CACHE_MONITOR=userfaultfd");
+inline constexpr text without_fabric_cache = "libfabric then registers each buffer anew";
 
-inline constexpr remedy libfabric_remedies[] = {{purpose::unpatch, use_userfaultfd},
-                                                {purpose::hear_otherwise, use_userfaultfd}};
+// The choice of a monitor counts for nothing once one is imported; the size of the cache does.
+inline constexpr cure no_memhooks =
+    command("export FI_MR_CACHE_MONITOR=disabled", without_fabric_cache);
+inline constexpr cure no_fabric_cache =
+    command("export FI_MR_CACHE_MAX_COUNT=0", without_fabric_cache);
+inline constexpr cure use_userfaultfd =
+    command("export FI_MR_CACHE_MONITOR=userfaultfd",
+            "unmapping registered memory then waits for a thread of libfabric");
+
+inline constexpr remedy libfabric_remedies[] = {
+    {purpose::unpatch, no_memhooks},
+    {purpose::share_hooks, use_userfaultfd, 0, nullptr, kernel_could_tell},
+    {purpose::hear_otherwise, use_userfaultfd, 0, nullptr, kernel_could_tell},
+    {purpose::drop_cache, no_fabric_cache}};
 
 inline constexpr defect libfabric_defects[] = {
     {madvise_entry, 0, &jemalloc_layer, severity::note,
      "libfabric's memhooks can deadlock with jemalloc",
-     "the job can hang when memory is given back", "ofiwg/libfabric#9594", use_userfaultfd},
+     "the job can hang when memory is given back", "ofiwg/libfabric#9594", no_memhooks},
     {madvise_entry, 0, &mimalloc_layer, severity::note,
-     "libfabric's memhooks can deadlock with mimalloc",
-     "the job can hang when memory is given back", "ofiwg/libfabric#10879", use_userfaultfd}};
+     "libfabric's imported monitor can deadlock with mimalloc",
+     "the job can hang when it registers memory", "ofiwg/libfabric#10879", no_fabric_cache, true}};
 
 inline constexpr layer libfabric_layer = [] {
   layer it = named_layer("libfabric-memhooks", "libfabric");
   it.symbol = "fi_getinfo";
+  it.matches = is_provider_or_holder;
   it.version_of = libfabric_version;
   it.settings = "FI_PROVIDER FI_MR_CACHE_MONITOR FI_MR_CACHE_MAX_COUNT";
   it.never_chains = true;

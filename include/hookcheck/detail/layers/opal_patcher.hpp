@@ -3,6 +3,7 @@
 
 #include "../stack/names.hpp"
 #include "../sys/shell_word.hpp"
+#include "libfabric.hpp"
 #include "opal_plans.hpp"
 #include "ucm.hpp"
 
@@ -31,14 +32,35 @@ inline bool leave_out_uct(const snapshot& process, const object* victim, cure& i
   return true;
 }
 
+/// Without the patcher no monitor is imported, and libfabric patches over `victim` in its turn.
+inline bool keep_libfabric_back(const snapshot& process, const object* victim, cure& it,
+                                arena& memory) {
+  for (const listener& each : process.listeners) {
+    if (is(victim, ucm_layer) && is(each.owner, libfabric_layer) &&
+        (each.fed_by != nullptr || each.is_at_work)) {
+      it = join_cures(memory, it, no_memhooks);
+      break;
+    }
+  }
+  return true;
+}
+
+inline bool only_own_cache_listens(const snapshot& process, const object* opal, cure& /*it*/,
+                                   arena& /*memory*/) {
+  const listener* own = listener_in(process, opal);
+  return own != nullptr && own->client == nullptr;
+}
+
+/// Either may still be loaded by `MPI_Init`, so only one that is at work can rule the other out.
 inline text rule_out_uct(const snapshot& process, const layer& patcher, arena& memory) {
-  const bool opal = first_object(process, patcher) != nullptr;
-  const bool ucm = first_object(process, ucm_layer) != nullptr;
-  if (process.libc == nullptr || (opal && ucm)) return "";
+  const object* opal = first_object(process, patcher);
+  const object* ucm = first_object(process, ucm_layer);
+  const listener* own = listener_in(process, opal);
+  if ((opal == nullptr) == (ucm == nullptr) ||
+      !(opal != nullptr ? own != nullptr && own->is_at_work : is_live(process, *ucm)))
+    return "";
   return format(memory, "no conflict of Open MPI's patcher with UCX, as with btl/uct: {}",
-                {opal  ? "UCX is not loaded"
-                 : ucm ? "OPAL is not loaded"
-                       : "neither is loaded"});
+                {opal != nullptr ? "UCX is not loaded" : "OPAL is not loaded"});
 }
 
 /// By its file, `mca_btl_vader.so`, its source, `mca/btl/vader/`, or a function,
@@ -64,10 +86,14 @@ inline component open_mpi_component(const frame& one, const frame& own, arena& m
       contains(own.function, "convertor")};
 }
 
+inline constexpr text without_opal_cache = "Open MPI then has no registration cache of its own";
+
 inline constexpr remedy opal_patcher_remedies[] = {
-    {purpose::unpatch, command("export OMPI_MCA_memory=^patcher")},
+    {purpose::unpatch, command("export OMPI_MCA_memory=^patcher", without_opal_cache), 0, nullptr,
+     keep_libfabric_back},
     {purpose::share_hooks, {}, 0, "OMPI_MCA_btl", leave_out_uct},
-    {purpose::drop_cache, command("export OMPI_MCA_mpi_leave_pinned=0")},
+    {purpose::drop_cache, command("export OMPI_MCA_mpi_leave_pinned=0", without_opal_cache), 0, nullptr,
+     only_own_cache_listens},
     {purpose::answer_warning,
      command("export OMPI_MCA_mpi_leave_pinned=0 OMPI_MCA_mpi_leave_pinned_pipeline=0")}};
 

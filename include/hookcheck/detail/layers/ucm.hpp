@@ -1,6 +1,8 @@
 // UCM, the memory event library of UCX, and its module for CUDA.
 #pragma once
 
+#include "../model/ways.hpp"
+#include "cuda.hpp"
 #include "sanitizers.hpp"
 #include "ucm_events.hpp"
 
@@ -24,17 +26,33 @@ inline version ucm_version(const snapshot& process, const object& owner, arena& 
 
 inline constexpr text without_ucx_cache = "UCX then has no registration cache";
 
+/// `UCX_RCACHE_ENABLE=n` would not do: up to 1.15 the InfiniBand transport has a cache of its own.
+inline constexpr cure no_ucx_events = command("export UCX_MEM_EVENTS=n", without_ucx_cache);
+
+inline constexpr cure no_device_caches =
+    command("export UCX_MEMTYPE_CACHE=n UCX_MEM_EVENTS=n",
+            "UCX then asks CUDA about each buffer, and has no registration cache");
+
+/// A registration cache listens for device frees whatever `UCX_MEMTYPE_CACHE` says.
+inline bool forget_cached_devices_too(const snapshot& process, const object* ucm, cure& it,
+                                      arena& /*memory*/) {
+  const listener* own = listener_in(process, ucm);
+  if (own != nullptr && own->caches_devices) it = no_device_caches;
+  return true;
+}
+
 inline constexpr remedy ucm_remedies[] = {
-    {purpose::unpatch, command("export UCX_MEM_EVENTS=n", without_ucx_cache)},
-    {purpose::drop_cache, command("unset UCX_MEM_MMAP_HOOK_MODE"), 0, "UCX_MEM_MMAP_HOOK_MODE"},
-    {purpose::drop_cache, command("export UCX_RCACHE_ENABLE=n"), release_number(1, 13)},
+    {purpose::unpatch, no_ucx_events},
+    {purpose::drop_cache, no_ucx_events},
     {purpose::remove_heap, command("export UCX_MEM_MMAP_HOOK_MODE=bistro")},
     {purpose::remove_heap, command("export UCX_MEM_MALLOC_RELOC=n", without_ucx_cache)},
     {purpose::stay_loaded, command("unset UCX_MEM_MODULE_UNLOAD_PREVENT_MODE"), 0,
      "UCX_MEM_MODULE_UNLOAD_PREVENT_MODE"},
     {purpose::track_devices, command("export UCX_MEM_CUDA_HOOK_MODE=bistro"), 0,
      "UCX_MEM_CUDA_HOOK_MODE"},
-    {purpose::track_devices, command("export UCX_MEMTYPE_CACHE=n")},
+    {purpose::forget_devices,
+     command("export UCX_MEMTYPE_CACHE=n", "UCX then asks CUDA about each buffer"), 0, nullptr,
+     forget_cached_devices_too},
     {purpose::answer_warning, command("export OMPI_MCA_opal_common_ucx_opal_mem_hooks=1",
                                       "Open MPI then passes its events on to UCX")}};
 
@@ -45,7 +63,7 @@ inline constexpr defect ucm_defects[] = {
     {madvise_entry, 0, &tsan_layer, severity::warning,
      "UCX's patches run inside ThreadSanitizer's handling of a thread's end",
      "the job can crash when it joins a thread", "openucx/ucx#8475",
-     command("export UCX_MEM_MMAP_HOOK_MODE=none")}};
+     command("export UCX_MEM_MMAP_HOOK_MODE=none", without_ucx_cache)}};
 
 inline constexpr layer ucm_layer = [] {
   layer it = named_layer("ucm", "UCX");
@@ -79,13 +97,23 @@ inline constexpr layer ucm_layer = [] {
 }();
 
 inline constexpr remedy ucm_cuda_remedies[] = {
-    {purpose::avoid_crash, command("export UCX_MEMTYPE_CACHE=n UCX_MEM_CUDA_HOOK_MODE=none")},
+    {purpose::avoid_crash, no_device_caches},
     {purpose::answer_warning, command("export UCX_MEMTYPE_CACHE=n")}};
+
+/// It has a function for each call that its release can hook: the asynchronous ones from 1.14,
+/// `cuMemMap` from 1.18, and never those for per-thread streams.
+inline void observe_hookable_calls(snapshot& process, arena& memory, const object& module) {
+  for (const entry_point& entry : cuda_entry_points) {
+    if (defines(module.image, format(memory, "ucm_{}", {label_of(&entry)}).data()))
+      process.hookable_device_calls.insert(memory, &entry);
+  }
+}
 
 inline constexpr layer ucm_cuda_layer = [] {
   layer it = named_layer("ucm-cuda", "UCX's CUDA hook");
   it.symbol = "ucm_cudaMalloc";
   it.device_hook_of = &ucm_layer;
+  it.observe = observe_hookable_calls;
   it.remedies = ucm_cuda_remedies;
   it.signs.title = "UCX's CUDA hooks";
   it.signs.is_hook = true;

@@ -22,6 +22,7 @@ inline constexpr int ucm_event_munmap = 1 << 1;
 inline constexpr int ucm_native_events = 0x3f;  // mmap to sbrk; later releases add two more bits
 inline constexpr int ucm_event_vm_unmapped = 1 << 17;
 inline constexpr int ucm_event_device_allocation = 1 << 20;
+inline constexpr int ucm_event_device_free = 1 << 21;
 
 /// Marks a handler as a trial's, for an inspection on another thread.
 inline constexpr int trial_priority = -0x686b63;
@@ -56,7 +57,11 @@ inline void read_ucm_clients(const snapshot& process, const ucm_handler& start, 
   for (const ucm_handler* handler = start.next; handler != &start; handler = handler->next) {
     if (object_at(process, address_of(handler)) == ucm.owner || handler->priority == trial_priority)
       continue;
-    if ((handler->events & ucm_event_device_allocation) != 0) ucm.tracks_devices = true;
+    if ((handler->events & ucm_event_device_allocation) != 0) {
+      ucm.tracks_devices = true;
+    } else if ((handler->events & ucm_event_device_free) != 0) {
+      ucm.caches_devices = true;
+    }
     if ((handler->events & (ucm_event_vm_unmapped | ucm_event_munmap)) == 0) continue;
     const object* client = object_at(process, address_of(handler->callback));
     ucm.depended_on = true;

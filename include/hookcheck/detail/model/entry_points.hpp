@@ -32,6 +32,7 @@ enum trait : unsigned {
   plainest = 1U << 10,  ///< of its family and direction
   libc_alias = 1U << 11,
   allocates_on_device = 1U << 12,
+  frees_on_device = 1U << 13,
 };
 
 struct entry_point {
@@ -114,6 +115,10 @@ inline constexpr entry_id memalign_entry = common_entry("memalign");
 inline constexpr entry_id munmap_entry = common_entry("munmap");
 inline constexpr entry_id mremap_entry = common_entry("mremap");
 inline constexpr entry_id madvise_entry = common_entry("madvise");
+inline constexpr entry_id mmap_entry = common_entry("mmap");
+inline constexpr entry_id mmap64_entry = common_entry("mmap64");
+inline constexpr entry_id brk_entry = common_entry("brk");
+inline constexpr entry_id sbrk_entry = common_entry("sbrk");
 
 /// Whether `entry` has any of `traits`.
 constexpr bool has(entry_id entry, unsigned traits) { return (entry->traits & traits) != 0; }

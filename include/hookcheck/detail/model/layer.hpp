@@ -18,11 +18,12 @@ enum class purpose : unsigned char {
   unpatch,         ///< it has overwritten a function, and must not
   share_hooks,     ///< it has taken the hooks of `other`
   hear_otherwise,  ///< its own hooks were taken
-  drop_cache,      ///< the same, and nothing else helps
+  drop_cache,      ///< the same, and it is to do without events
   remove_heap,
   stay_loaded,  ///< a hook dangles; all layers are asked, since its owner is gone
   align,
-  track_devices,
+  track_devices,   ///< calls to a device avoid its hooks, and are to reach them
+  forget_devices,  ///< the same, and it is to do without them
   caveat,  ///< on the cures for its heap
   avoid_crash,
   answer_warning,
@@ -47,6 +48,7 @@ struct defect {
   const char* risk;
   const char* reference;
   cure offer;
+  bool by_hand_over = false;  ///< it is in the events that another layer's hook passes on to it
 };
 
 /// A string in two parts, or its descriptor would put the whole of it into every program.
@@ -123,7 +125,8 @@ struct layer {
   entry_id (*forward)(const object&, entry_id entry);
 
   bool never_chains;              ///< it overwrites a hook without a thought for who had it before
-  const char* driver_allocation;  ///< of a device: the entry point in which every allocation ends
+  /// Of a device: the driver's entry point in which a call to `entry` ends.
+  entry_id (*driver_call)(entry_id entry);
   const layer* device_hook_of;    ///< the listener that it tells of device allocations
   void (*observe)(snapshot&, arena&, const object&);  ///< reads what else a rule needs of it
   /// Subscribes, runs `trial`, and adds a listener or else an unchecked item.

@@ -57,7 +57,7 @@ HOOKCHECK_DETAIL_COLD_BEGIN
   for (const hop& step : way.hops) {
     if (step.owner == owner) return true;
   }
-  return false;
+  return way.continues != nullptr && passes_through(*way.continues, owner);
 }
 
 /// Whether calls can take `way`. libc reaches its own mapping functions without a slot, and a
@@ -133,13 +133,6 @@ struct definition {
       !owner.defined.contains(entry) ? nullptr : find_symbol(owner.image, entry->symbol, version);
   if (symbol == nullptr) return {};
   return {&owner, owner.image.bias + symbol->st_value, symbol->st_size};
-}
-
-inline bool heard_everything(const listener& subscriber) {
-  for (const delivery& trial : subscriber.deliveries) {
-    if (!trial.arrived) return false;
-  }
-  return !subscriber.deliveries.empty();
 }
 
 HOOKCHECK_DETAIL_COLD_END

@@ -13,6 +13,19 @@ inline text name_of(severity level) {
 constexpr cure command(text line, text price = {}) { return {line, price, true}; }
 constexpr cure advice(text words) { return {words, {}, false}; }
 
+/// One step that does what both do. It is advice unless both are commands.
+[[gnu::noinline]] inline cure join_cures(arena& memory, const cure& one, const cure& other) {
+  if (one.words.empty() || other.words.empty()) return one.words.empty() ? other : one;
+  const bool both = one.is_command && other.is_command;
+  writer price{memory};
+  for (const text part : {one.price, other.price}) {
+    if (!part.empty()) price.separate("; ");
+    price.add(part);
+  }
+  return {format(memory, both ? "{}; {}" : "do both: {}; and {}", {one.words, other.words}),
+          price.result(), both};
+}
+
 enum class mechanism : unsigned char { symbol, got, patch, hook_variable };
 
 inline text name_of(mechanism how) {

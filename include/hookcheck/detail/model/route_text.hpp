@@ -11,6 +11,7 @@ HOOKCHECK_DETAIL_COLD_BEGIN
   writer out{memory};
   for (const hop_record& step : hops) {
     const bool named = step.how == mechanism::symbol;
+    if (named && &step != hops.begin()) out.add(", passed on -> ");
     if (step.how == mechanism::got) out.add("rewritten slot -> ");
     if (step.how == mechanism::patch) out.add(", patched -> ");
     if (step.how == mechanism::hook_variable) out.add(", hook variable -> ");

@@ -74,6 +74,7 @@ struct route {
   list<hop> hops;
   list<const object*> callers;
   const route* forwards_to;
+  const route* continues;  ///< libc's own, to which the wrapper at its end is shown to pass calls
   const provider* source;
 };
 
@@ -114,6 +115,7 @@ struct misalignment {
 struct watch {
   address page;
   bool heard;
+  address counter;  ///< where a listener that takes no callback counts its notices; else 0
 
   void notice(address begin, std::size_t size) {
     const address watched = load(page);
@@ -121,19 +123,31 @@ struct watch {
   }
 };
 
-/// One test unmap, and whether it reached one listener.
+/// Whether one listener hears of memory that leaves by one route.
 struct delivery {
   const route* way;
   bool arrived;
+  bool tried;  ///< a test page showed it, and not the route alone
 };
 
-/// One loaded copy of a layer that passes memory events on.
+enum class hearing : unsigned char {
+  by_hooks,   ///< on all the mapping calls
+  by_munmap,  ///< it defines that name, and has a heap of its own for the rest
+  by_kernel,
+};
+
+/// One loaded copy of a layer that listens for memory events.
 struct listener {
   const object* owner;
-  bool depended_on;  ///< something has subscribed to its unmap events
-
-  bool tracks_devices;   ///< something has subscribed to its device allocation events
-  const object* client;  ///< whose callback that is; null for its own cache, or if unknown
+  hearing hears;
+  bool depended_on;         ///< it has a cache, or something has subscribed to its unmap events
+  bool may_be_depended_on;  ///< it does not say
+  bool kernel_could_tell;   ///< this release, for this user, has a sound way to hear `by_kernel`
+  bool is_at_work;   ///< its library has been started, whether or not it listens
+  bool tracks_devices;      ///< something has subscribed to its device allocation events
+  bool caches_devices;      ///< something else has subscribed to its device frees
+  const object* client;     ///< whose callback that is; null for its own cache, or if unknown
+  const object* fed_by;     ///< the listener that passes events on to it, if it sets no hooks
   list<delivery> deliveries;
 };
 
@@ -161,9 +175,11 @@ struct snapshot {
   address break_cell;                  ///< glibc's `__curbrk`
   address first_use_cell;              ///< the `__malloc_hook` that an old glibc consults
   list<route> routes;                  ///< ordered by entry point
+  list<route> inner_routes;            ///< from libc's own functions, where no slot leads to them
   list<hook_variable> hook_variables;
   list<signal_hook> signals;
   list<planned_patch> planned_patches;
+  list<entry_id> hookable_device_calls;  ///< those for which a loaded layer has a hook
   list<text> activators;  ///< what made a legacy MPI heap go live
   host_facts host;
 

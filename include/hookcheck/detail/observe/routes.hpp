@@ -1,6 +1,7 @@
 // From slots to routes.
 #pragma once
 
+#include "../model/ways.hpp"
 #include "hook_variables.hpp"
 #include "scopes.hpp"
 
@@ -38,6 +39,7 @@ class route_builder {
       if (!place(*import)) assume_ordinary_binding(*import);
     }
     publish();
+    for (unsigned index = 0; index < entry_count; ++index) add_inner_route(index);
   }
 
   scopes& lookup() { return scopes_; }
@@ -173,6 +175,15 @@ class route_builder {
     any_dangles_ = any_dangles_ || last_hop(way).state == reach::dangling;
     routes_[index].push(memory_, way);
     return memory_.exhausted() ? nullptr : routes_[index].end() - 1;
+  }
+
+  /// libc calls its own mapping functions without a slot, and a wrapper finds them by name.
+  void add_inner_route(unsigned index) {
+    const entry_id entry = known_entries.all[index];
+    if (family_of(entry) != family::mapping && entry != malloc_entry && entry != free_entry) return;
+    const address own = definition_in(*process_.libc, entry).where;
+    if (own == 0 || libc_route(process_, entry) != nullptr) return;
+    if (const route* way = add_route(index, own, true)) process_.inner_routes.push(memory_, *way);
   }
 
   void publish() {

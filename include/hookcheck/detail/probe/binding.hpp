@@ -2,17 +2,22 @@
 #pragma once
 
 #include "../observe/routes.hpp"
+#include "calls.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// The hooks that the program's first `malloc` will set are not there before it. This makes that
-/// call, if it is glibc's to serve and nobody has set a hook yet. `realloc` would not do: its
+/// call, if it may end in glibc and nobody has set a hook yet. `realloc` would not do: its
 /// first-use stub clears another party's `__malloc_hook`.
 inline void prime_glibc(const snapshot& process, route_builder& routes) {
   if (!glibc_heap_is_unborn(process)) return;
   const definition allocation = routes.lookup().global(known_entries.index_of("malloc"));
   const definition release = routes.lookup().global(known_entries.index_of("free"));
-  if (allocation.owner != process.libc || release.owner != process.libc) return;
+  const object* heap =
+      is(allocation.owner, guard_layer) ? process.underlying_allocator : allocation.owner;
+  if (heap == nullptr || release.owner != allocation.owner ||
+      (heap != process.libc && has_heap(heap)))
+    return;
   for (const hook_name& hook : hook_names) {
     const address value = load_word(routes.libc_hooks().cell_for(process.libc, hook.entry));
     if (value != 0 && object_at(process, value) != process.libc) return;

@@ -5,6 +5,8 @@
 #include "displacements.hpp"
 #include "heaps.hpp"
 #include "test_unmap.hpp"
+#include "untried_ways.hpp"
+#include "wrappers.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -34,7 +36,7 @@ inline void admit_raw_unmaps(snapshot& process, arena& memory) {
     return;
   }
   for (const listener& subscriber : process.listeners) {
-    if (!subscriber.depended_on) continue;
+    if (!subscriber.depended_on || subscriber.hears != hearing::by_hooks) continue;
     leave_unchecked(process, memory,
                     format(memory, "whether {} hears when {} gives memory back",
                            {title_of(subscriber.owner), title_of(heap)}),
@@ -65,6 +67,8 @@ inline void probe(snapshot& process, arena& memory, loader_pause& loader, const 
   if (!has_late_heap(process)) loader.resume();
   probe_listeners(process, memory, false);
   probe_heaps(process, memory);
+  follow_wrappers(process);
+  judge_untried_ways(process, memory);
   admit_undecided_heaps(process, memory);
   probe_alignment(process, memory);
   admit_raw_unmaps(process, memory);

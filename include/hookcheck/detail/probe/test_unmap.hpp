@@ -3,43 +3,82 @@
 
 #include <sys/mman.h>
 
-#include "../model/queries.hpp"
-#include "../sys/threads.hpp"
+#include "../model/ways.hpp"
+#include "../sys/mappings.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-/// A route that only the listener itself takes is its own way past its hook. One that nothing
-/// imports is still libc's, unless the listener works by slots, and so keeps libc's heap idle.
-inline bool concerns(const snapshot& process, const route& way, const listener& subscriber) {
-  if (way.callers.size() > (way.callers.contains(subscriber.owner) ? 1U : 0U)) return true;
-  for (const route& other : routes_of(process, munmap_entry)) {
-    if (first_hop(other).how == mechanism::got && first_hop(other).owner == subscriber.owner)
-      return false;
-  }
-  return way.usual;
+/// The others have no harmless trial. Moving the break races with `malloc` on other threads, and at
+/// a `shmdt` one listener reads the whole memory map and another empties its cache.
+inline bool has_trial(entry_id entry) {
+  return entry == munmap_entry || entry == madvise_entry || entry == mremap_entry ||
+         entry == mmap_entry || entry == mmap64_entry;
 }
 
-/// Tries `munmap` and `madvise` apart, since a layer may hold one and not the other.
+/// Gives up the second of two pages by `way`. False if the call failed.
+inline bool give_up_second_page(const route& way, char* pages) {
+  const address function = first_hop(way).target;
+  const std::size_t size = page_size();
+  char* page = pages + size;
+  if (way.entry == munmap_entry) return pointer_at<int(void*, std::size_t)>(function)(page, size) == 0;
+  if (way.entry == madvise_entry)
+    return pointer_at<int(void*, std::size_t, int)>(function)(page, size, MADV_DONTNEED) == 0;
+  if (way.entry == mremap_entry) {
+    using remap = void*(void*, std::size_t, std::size_t, int, ...);
+    return pointer_at<remap>(function)(pages, 2 * size, size, 0, nullptr) == pages;
+  }
+  // Where the offset is one word, the other half of this zero is ignored.
+  using map = void*(void*, std::size_t, int, int, int, std::int64_t);
+  constexpr int flags = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS;
+  return pointer_at<map>(function)(page, size, PROT_READ, flags, -1, 0) == page;
+}
+
+/// With a null `way` the pages only come and go by raw calls, which takes about as long.
+[[gnu::noinline]] inline bool give_up_test_page(const route* way, watch& watched) {
+  auto* pages = static_cast<char*>(map_pages(2 * page_size()));
+  if (pages == nullptr) return false;
+  store(watched.heard, false);
+  store(watched.page, address_of(pages) + page_size());
+  const bool done = way != nullptr && give_up_second_page(*way, pages);
+  store(watched.page, address{0});
+  // A page that is gone may be another thread's by now.
+  const bool is_gone = done && (way->entry == munmap_entry || way->entry == mremap_entry);
+  unmap_pages(pages, (is_gone ? 1 : 2) * page_size());
+  return done;
+}
+
+/// Other threads raise the count too. So a rise proves delivery only on a route that ends where it
+/// should, or if it comes again and again with the test page and never without.
+inline void try_by_count(arena& memory, listener& subscriber, const route& way, watch& watched) {
+  const safe_reader reader;
+  const auto rises = [&](const route* by, bool& rose) {
+    address before = 0;
+    address now = 0;
+    const bool done = reader.read(watched.counter, &before, sizeof before) &&
+                      (give_up_test_page(by, watched) || by == nullptr) &&
+                      reader.read(watched.counter, &now, sizeof now);
+    rose = now != before;
+    return done;
+  };
+  const object* hook = subscriber.fed_by == nullptr ? subscriber.owner : subscriber.fed_by;
+  constexpr int enough = 6;
+  bool rose = false;
+  for (int round = 0, quiet = 0; round < 4 * enough && rises(&way, rose); ++round) {
+    if (!rose || passes_through(way, hook) || quiet == enough)
+      return subscriber.deliveries.push(memory, {&way, rose, true});
+    quiet = rises(nullptr, rose) && !rose ? quiet + 1 : 0;
+  }
+}
+
+/// Tries each call apart, since a layer may hold one and not another.
 inline void try_unmaps(const snapshot& process, arena& memory, listener& subscriber,
                        watch& watched) {
-  for (const entry_id entry : {munmap_entry, madvise_entry}) {
-    for (const route& way : routes_of(process, entry)) {
-      void* page =
-          concerns(process, way, subscriber) && is_callable(way) ? map_pages(page_size()) : nullptr;
-      if (page == nullptr) continue;
-      store(watched.heard, false);
-      store(watched.page, address_of(page));
-      const address function = first_hop(way).target;
-      const int status = entry == munmap_entry
-                             ? pointer_at<int(void*, std::size_t)>(function)(page, page_size())
-                             : pointer_at<int(void*, std::size_t, int)>(function)(page, page_size(),
-                                                                                  MADV_DONTNEED);
-      store(watched.page, address{0});
-      if (entry != munmap_entry || status != 0) unmap_pages(page, page_size());
-      if (status != 0) continue;
-      subscriber.deliveries.push(memory, {&way, load(watched.heard)});
-    }
-  }
+  for_each_way(process, [&](const route& way) {
+    if (!has_trial(way.entry) || !is_callable(way)) return;
+    if (watched.counter != 0) return try_by_count(memory, subscriber, way, watched);
+    if (give_up_test_page(&way, watched))
+      subscriber.deliveries.push(memory, {&way, load(watched.heard), true});
+  });
 }
 
 HOOKCHECK_DETAIL_COLD_END

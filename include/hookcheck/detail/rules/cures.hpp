@@ -6,21 +6,28 @@
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-/// Offers what `kind` has for that purpose in `release`, and says whether there was any.
+/// What `kind` has for that purpose in `release`.
+[[gnu::noinline]] inline list<cure> cures_of(const snapshot& process, const layer& kind,
+                                             const version& release, purpose goal,
+                                             const object* other, arena& memory) {
+  list<cure> found;
+  for (const remedy& each : kind.remedies) {
+    cure it = each.offer;
+    if (each.goal == goal && release.newest >= each.since &&
+        (each.if_set == nullptr || !setting_of(process, each.if_set).empty()) &&
+        (each.fits == nullptr || each.fits(process, other, it, memory)))
+      found.push(memory, it);
+  }
+  return found;
+}
+
+/// Offers those, and says whether there were any.
 [[gnu::noinline]] inline bool cure_by_layer(const snapshot& process, const layer& kind,
                                             const version& release, purpose goal,
                                             const object* other, draft& out) {
-  bool any = false;
-  for (const remedy& each : kind.remedies) {
-    cure it = each.offer;
-    if (each.goal != goal || release.newest < each.since ||
-        (each.if_set != nullptr && setting_of(process, each.if_set).empty()) ||
-        (each.fits != nullptr && !each.fits(process, other, it, out.memory())))
-      continue;
-    out.offer(it);
-    any = true;
-  }
-  return any;
+  const list<cure> found = cures_of(process, kind, release, goal, other, out.memory());
+  for (const cure& it : found) out.offer(it);
+  return !found.empty();
 }
 
 inline bool cure_by_layer(const snapshot& process, const object* owner, purpose goal, draft& out,
@@ -29,21 +36,27 @@ inline bool cure_by_layer(const snapshot& process, const object* owner, purpose 
          cure_by_layer(process, layer_of(owner), owner->version, goal, other, out);
 }
 
-/// Offers `LD_PRELOAD` as it is, but with `wanted` unless that is empty, and without `unwanted`.
-[[gnu::noinline]] inline void cure_by_preloading(const snapshot& process, text wanted,
-                                                 const object* unwanted, draft& out) {
-  writer kept{out.memory()};
+/// `LD_PRELOAD` as it is, but without `unwanted`, and between `first` and `last` if not empty.
+[[gnu::noinline]] inline cure preloading(const snapshot& process, text first,
+                                         range<const object*> unwanted, text last, arena& memory) {
+  writer kept{memory};
+  kept.add(first);
   for (const object& each : process.objects) {
-    if (each.preloaded_as.empty() || &each == unwanted || starts_with(each.name, "libhookcheck-"))
-      continue;
+    bool keep = !each.preloaded_as.empty() && !starts_with(each.name, "libhookcheck-");
+    for (const object* other : unwanted) keep = keep && other != &each;
+    if (!keep) continue;
     kept.separate(":");
     kept.add(each.preloaded_as);
   }
-  if (!wanted.empty()) kept.separate(":");
-  kept.add(wanted);
-  const text line =
-      format(out.memory(), "export LD_PRELOAD={}", {shell_word(out.memory(), kept.result())});
-  out.offer(command(kept.result().empty() ? "unset LD_PRELOAD" : line));
+  if (!last.empty()) kept.separate(":");
+  kept.add(last);
+  const text line = format(memory, "export LD_PRELOAD={}", {shell_word(memory, kept.result())});
+  return command(kept.result().empty() ? "unset LD_PRELOAD" : line);
+}
+
+inline void cure_by_preloading(const snapshot& process, text wanted, const object* unwanted,
+                               draft& out) {
+  out.offer(preloading(process, "", {&unwanted, 1}, wanted, out.memory()));
 }
 
 /// False if `unwanted` did not come in by `LD_PRELOAD`.
@@ -65,20 +78,6 @@ inline bool cure_by_unloading(const snapshot& process, const object* unwanted, d
              : owner->opened_with == nullptr ? "link the program without {}"
                                              : "do not load {}",
              {owner->name});
-}
-
-/// Offers to stop `interposer` from taking the mapping calls from `victim`.
-inline void cure_lost_events(const snapshot& process, const object* victim,
-                             const object* interposer, draft& out) {
-  if (!cure_by_layer(process, interposer, purpose::unpatch, out) && interposer != nullptr &&
-      interposer != process.libc && !cure_by_unloading(process, interposer, out)) {
-    out.advise("run without {}, or load it before {} sets its hooks",
-               {interposer->name, title_of(victim)});
-  }
-  cure_by_layer(process, interposer, purpose::share_hooks, out, victim);
-  cure_by_layer(process, victim, purpose::hear_otherwise, out);
-  if (!out.has_cure() && !cure_by_layer(process, victim, purpose::drop_cache, out))
-    out.advise("run without the registration cache of {}", {title_of(victim)});
 }
 
 HOOKCHECK_DETAIL_COLD_END

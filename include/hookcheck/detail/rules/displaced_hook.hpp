@@ -1,18 +1,14 @@
 // displaced-hook: a hook seen by an earlier inspection has been overwritten.
 #pragma once
 
-#include "cures.hpp"
+#include "event_cures.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// A layer that still hears, or that nobody listens to, has lost nothing.
 inline bool misses_its_hook(const snapshot& process, const displacement& lost) {
-  for (const listener& subscriber : process.listeners) {
-    if (subscriber.owner == lost.owner && family_of(lost.way->entry) == family::mapping) {
-      return subscriber.depended_on && !heard_everything(subscriber);
-    }
-  }
-  return true;
+  return family_of(lost.way->entry) != family::mapping ||
+         listener_in(process, lost.owner) == nullptr || deaf_cache_in(process, lost.owner) != nullptr;
 }
 
 inline void report_displacement(const snapshot& process, const displacement& first, findings& out) {
@@ -32,8 +28,14 @@ inline void report_displacement(const snapshot& process, const displacement& fir
   displaced.proof(certain ? "{} never passes calls on to the hook that it replaces"
                           : "nothing shows that {} passes calls on to the hook that it replaced",
                   {title_of(interposer)});
-  if (family_of(first.way->entry) == family::mapping && (certain || first.owner->kind != nullptr)) {
-    cure_lost_events(process, first.owner, interposer, displaced);
+  const listener* deaf = deaf_cache_in(process, first.owner);
+  if (family_of(first.way->entry) == family::mapping && deaf != nullptr) {
+    cure_lost_events(process, *deaf, displaced);
+  } else if (family_of(first.way->entry) == family::mapping &&
+             (certain || first.owner->kind != nullptr)) {
+    list<const object*> culprits;
+    culprits.push(out.memory, interposer);
+    displaced.offer(removal_of(process, culprits, first.owner, out.memory));
   } else {
     displaced.advise("have {} call the hook that it replaces, or use only one of the two",
                      {title_of(interposer)});

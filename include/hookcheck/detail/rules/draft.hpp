@@ -1,20 +1,22 @@
 // Writing a finding.
 #pragma once
 
-#include "../model/queries.hpp"
 #include "../model/route_text.hpp"
+#include "../model/ways.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
 [[gnu::noinline]] inline list<hop_record> record_hops(arena& memory, const route& way) {
   list<hop_record> hops;
   hops.reserve(memory, way.hops.size());
-  for (const hop& step : way.hops) {
-    const object* owner = step.owner;
-    hops.push(memory, {step.how, layer_id(owner),
-                       owner != nullptr && owner->kind != nullptr ? owner->title : "",
-                       owner == nullptr ? "" : owner->path,
-                       step.target - (owner == nullptr ? 0 : owner->image.bias)});
+  for (const route* part : {&way, hooks_beneath(way)}) {
+    for (const hop& step : part == nullptr ? list<hop>{} : part->hops) {
+      const object* owner = step.owner;
+      hops.push(memory, {step.how, layer_id(owner),
+                         owner != nullptr && owner->kind != nullptr ? owner->title : "",
+                         owner == nullptr ? "" : owner->path,
+                         step.target - (owner == nullptr ? 0 : owner->image.bias)});
+    }
   }
   return hops;
 }

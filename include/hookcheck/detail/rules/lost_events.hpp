@@ -1,48 +1,150 @@
-// lost-events: a layer that listens for unmaps was not told of one.
+// lost-events: memory can leave by a way that a listener does not hear of.
 #pragma once
 
-#include "cures.hpp"
+#include "event_cures.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-inline void report_lost_events(const snapshot& process, const listener& subscriber, findings& out) {
+/// Adds the name of a call to a list for people, to whom `mmap64` is `mmap`.
+inline void name_call(list<text>& names, entry_id entry, arena& memory) {
+  names.insert(memory, label_of(entry == mmap64_entry ? mmap_entry : entry));
+}
+
+inline void prove_dependence(const listener& subscriber, draft& lost) {
   const text victim = subscriber.owner->kind->name;
-  draft lost{out, subscriber.depended_on ? severity::error : severity::note};
-  lost.layer(subscriber.owner);
-  if (!subscriber.depended_on) {
+  if (subscriber.may_be_depended_on && !subscriber.depended_on) {
+    lost.proof("{} does not say whether it has a registration cache", {subscriber.owner->name});
+  } else if (!subscriber.depended_on) {
     lost.proof("nothing has subscribed to the unmap events of {}", {victim});
-  } else if (subscriber.client == nullptr) {
-    lost.proof("{} has a live registration cache", {victim});
-  } else {
+  } else if (subscriber.client != nullptr) {
     lost.proof("{} has subscribed to the unmap events of {}", {subscriber.client->name, victim});
+  } else if (subscriber.fed_by != nullptr) {
+    lost.layer(subscriber.fed_by);
+    lost.proof("{} has a live registration cache, which hears only what {} passes on",
+               {victim, title_of(subscriber.fed_by)});
+  } else {
+    lost.proof(subscriber.hears == hearing::by_munmap
+                   ? "{} keeps a registration cache fresh by a munmap of its own, in {}"
+                   : "{} has a live registration cache",
+               {victim, subscriber.owner->name});
   }
-  for (const delivery& trial : subscriber.deliveries) {
-    if (trial.arrived) continue;
-    const object* interposer = last_hop(*trial.way).owner;
-    lost.layer(interposer);
-    lost.route(*trial.way);
-    lost.proof(interposer == process.libc
+}
+
+/// Tells of all the losses that end where `first` does, and are known in the same way.
+inline void prove_losses_like(const snapshot& process, const listener& subscriber,
+                              const delivery& first, draft& lost) {
+  const object* end = carried_out_at(process, *first.way).owner;
+  list<text> names;
+  for (const delivery& one : subscriber.deliveries) {
+    if (is_loss(process, one, subscriber) && one.tried == first.tried &&
+        carried_out_at(process, *one.way).owner == end)
+      name_call(names, one.way->entry, lost.memory());
+  }
+  const text calls = enumerate(lost.memory(), names);
+  const text victim = subscriber.owner->kind->name;
+  if (!first.tried) {
+    lost.proof("calls to {} end in {}, which does not tell {}", {calls, title_of(end), victim});
+  } else {
+    lost.proof(end == process.libc
                    ? "a test page was given up by {}, and {} heard nothing"
-                   : "a test page was given up by {}, and {} heard nothing: {} has that function",
-               {label_of(trial.way->entry), victim, title_of(interposer)});
-    cure_lost_events(process, subscriber.owner, interposer, lost);
+                   : "a test page was given up by {}, and {} heard nothing: {} has taken over",
+               {calls, victim, title_of(end)});
   }
-  lost.submit(subscriber.depended_on
-                  ? "a transfer can silently use pages that you have freed"
-                  : "none today; a registration cache that starts later would go stale",
-              "{} is not told when memory is unmapped", {victim});
+  const object* culprit = culprit_on(process, *first.way);
+  if (culprit != nullptr && culprit != end) {
+    lost.proof("the hook went on the {} of {}, and libc's has none",
+               {label_of(first.way->entry), title_of(culprit)});
+  }
+  lost.layer(culprit == nullptr ? end : culprit);
+}
+
+inline void prove_takers(const snapshot& process, const listener& subscriber, draft& lost) {
+  list<text> by_heap;
+  list<const object*> callers;
+  for (const delivery& one : subscriber.deliveries) {
+    if (!is_loss(process, one, subscriber)) continue;
+    if (subscriber.hears == hearing::by_hooks && is_glibc_heaps_way(process, *one.way))
+      name_call(by_heap, one.way->entry, lost.memory());
+    for (const object* caller : one.way->callers) {
+      if (can_give_up(*caller, *one.way, subscriber)) callers.insert(lost.memory(), caller);
+    }
+  }
+  if (!by_heap.empty())
+    lost.proof("glibc's free gives memory back by {}", {enumerate(lost.memory(), by_heap)});
+  if (!callers.empty()) lost.proof("such calls are in {}", {names_of(lost.memory(), callers)});
+}
+
+inline void report_lost_events(const snapshot& process, const listener& subscriber, findings& out) {
+  const severity level = subscriber.depended_on          ? severity::error
+                         : subscriber.may_be_depended_on ? severity::warning
+                                                         : severity::note;
+  draft lost{out, level};
+  lost.layer(subscriber.owner);
+  prove_dependence(subscriber, lost);
+  bool only_trimming = true;
+  for (const delivery& one : subscriber.deliveries) {
+    if (!is_loss(process, one, subscriber)) continue;
+    only_trimming = only_trimming && moves_break(one.way->entry);
+    lost.route(*one.way);
+    prove_losses_like(process, subscriber, one, lost);
+  }
+  prove_takers(process, subscriber, lost);
+  cure_lost_events(process, subscriber, lost);
+  lost.submit(level == severity::note
+                  ? "none today; a registration cache that starts later would go stale"
+                  : "a transfer can silently use pages that you have freed",
+              only_trimming ? "{} is not told when the heap is trimmed"
+                            : "{} is not told when memory is unmapped",
+              {subscriber.owner->kind->name});
+}
+
+/// Names the calls that arrive by every route that is taken, unless a test page was lost.
+inline void clear_ways(const snapshot& process, const listener& subscriber, findings& out) {
+  list<text> tried;
+  list<text> traced;
+  for (const delivery& one : subscriber.deliveries) {
+    if (one.tried && is_loss(process, one, subscriber)) return;
+    bool whole = one.arrived;
+    for_each_way(process, [&](const route& way) {
+      const delivery* known = delivery_by(subscriber, &way);
+      if (way.entry == one.way->entry && (known == nullptr || !known->arrived))
+        whole = whole && !concerns(process, way, subscriber);
+    });
+    if (whole) name_call(one.tried ? tried : traced, one.way->entry, out.memory);
+  }
+  if (tried.empty() && traced.empty()) return;
+  out.clear(tried.empty()    ? "{} {}is on the route of {}"
+            : traced.empty() ? "{} hears every test unmap, by {}"
+                             : "{} hears every test unmap, by {}, and is on the route of {}",
+            {subscriber.owner->kind->name, enumerate(out.memory, tried),
+             enumerate(out.memory, traced)});
+}
+
+/// Whether another listener tells the story of `subscriber`: a deaf cache that it feeds, or a copy
+/// of the same layer that is at work while this one is idle.
+inline bool is_told_of_elsewhere(const snapshot& process, const listener& subscriber) {
+  for (const listener& other : process.listeners) {
+    if (subscriber.depended_on || !other.depended_on) continue;
+    if (other.fed_by == subscriber.owner ? loses_events(process, other)
+                                         : other.owner->kind == subscriber.owner->kind)
+      return true;
+  }
+  return false;
 }
 
 /// A layer that caches registrations must hear of every unmap, or it reuses a stale one.
 inline void find_lost_events(const snapshot& process, findings& out) {
   for (const listener& subscriber : process.listeners) {
+    if (is_told_of_elsewhere(process, subscriber)) continue;
     const text name = subscriber.owner->kind->name;
-    if (heard_everything(subscriber)) {
-      out.clear("{} hears every test unmap", {name});
-    } else if (!subscriber.deliveries.empty()) {
-      report_lost_events(process, subscriber, out);
-    } else if (!subscriber.depended_on) {
+    const bool loses = loses_events(process, subscriber);
+    if (loses) report_lost_events(process, subscriber, out);
+    if (subscriber.hears == hearing::by_kernel) {
+      out.clear("the kernel tells {} of every unmap, whatever its route", {name});
+    } else if (subscriber.deliveries.empty() && !subscriber.depended_on) {
       out.clear("{} is loaded, but is not watching unmaps", {name});
+    } else if (!loses || !subscriber.depended_on) {
+      clear_ways(process, subscriber, out);
     }
   }
   for (const layer* kind : known_layers) {

@@ -16,6 +16,8 @@ inline text describe_allocator(const snapshot& process, arena& memory) {
   const object* heap = usual->source == nullptr ? front : heap_of(usual->source)->owner;
   if (is(front, guard_layer) && process.underlying_allocator != nullptr)
     heap = process.underlying_allocator;
+  if (hooks_beneath(*usual) != nullptr && has_heap(final_hop(*usual).owner))
+    heap = final_hop(*usual).owner;
   writer out{memory};
   out.add(heap != nullptr && heap->kind != nullptr ? "{} ({})" : "{}",
           {heap != nullptr && heap->kind == nullptr ? heap->path : title_of(heap),
@@ -29,6 +31,7 @@ inline list<layer_record> record_layers(const snapshot& process, arena& memory) 
   list<const object*> on_routes;
   for (const route& way : process.routes) {
     for (const hop& step : way.hops) on_routes.insert(memory, step.owner);
+    on_routes.insert(memory, final_hop(way).owner);
   }
   list<layer_record> layers;
   if (process.libc == nullptr)

@@ -60,6 +60,25 @@ inline const elf_segment* segment_of_type(const elf_image& image, unsigned type)
   return nullptr;
 }
 
+/// Whether `where` is in a segment of the object that has the permission `flag`.
+inline bool lies_in(const elf_image& image, address where, unsigned flag) {
+  const elf_segment* segment = segment_at(image, where);
+  return segment != nullptr && (segment->p_flags & flag) != 0;
+}
+
+/// The words of the object's variables: those with a first value, and `with_zeroed` the others.
+[[gnu::noinline]] inline range<address> variables_of(const elf_image& image, bool with_zeroed) {
+  const elf_segment* sealed = segment_of_type(image, PT_GNU_RELRO);
+  const address first = sealed == nullptr ? 0 : sealed->p_vaddr + sealed->p_memsz;
+  for (const elf_segment& data : range<elf_segment>{image.segments, image.segment_count}) {
+    const address begin = ((data.p_vaddr > first ? data.p_vaddr : first) + 7) & ~address{7};
+    const address end = data.p_vaddr + (with_zeroed ? data.p_memsz : data.p_filesz);
+    if (data.p_type == PT_LOAD && (data.p_flags & PF_W) != 0 && end > begin)
+      return {pointer_at<const address>(image.bias + begin), (end - begin) / sizeof(address)};
+  }
+  return {};
+}
+
 /// The table that a tag points to, or 0. glibc adds the load bias to some tags and not to others,
 /// and to none where the dynamic section is read-only (the vDSO, RISC-V).
 [[gnu::noinline]] inline address table_at(const elf_image& image, long tag) {

@@ -7,13 +7,34 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// Copies memory that may be unmapped. The kernel does the reading, so nothing can fault. A pipe
 /// serves, since `process_vm_readv` is missing from old kernels and fatal under some seccomp rules.
+class safe_reader : pinned {
+ public:
+  safe_reader() : open_(::syscall(SYS_pipe2, ends_, long{O_CLOEXEC | O_NONBLOCK}) == 0) {}
+  ~safe_reader() {
+    for (const int end : ends_) {
+      if (open_) ::syscall(SYS_close, long{end});
+    }
+  }
+
+  [[gnu::noinline]] bool read(address from, void* into, std::size_t size) const {
+    const long written = open_ ? ::syscall(SYS_write, long{ends_[1]}, from, size) : -1;
+    return written > 0 &&
+           ::syscall(SYS_read, long{ends_[0]}, into, written) == static_cast<long>(size);
+  }
+
+  /// 0 if it cannot be read.
+  address word_at(address from) const {
+    address word = 0;
+    return read(from, &word, sizeof word) ? word : 0;
+  }
+
+ private:
+  int ends_[2] = {};
+  bool open_;
+};
+
 inline bool read_safely(address from, void* into, std::size_t size) {
-  int ends[2];
-  if (::syscall(SYS_pipe2, ends, long{O_CLOEXEC | O_NONBLOCK}) != 0) return false;
-  const bool whole = ::syscall(SYS_write, long{ends[1]}, from, size) == static_cast<long>(size) &&
-                     ::syscall(SYS_read, long{ends[0]}, into, size) == static_cast<long>(size);
-  for (const int end : ends) ::syscall(SYS_close, long{end});
-  return whole;
+  return safe_reader{}.read(from, into, size);
 }
 
 /// Whether the kernel says that nothing is mapped at `where`. It needs no `/proc`.

@@ -46,6 +46,18 @@ inline relocation relocation_at(const elf_image& image, address where) {
           image.symbols + (record.r_info >> type_bits)};
 }
 
+/// Whether the object has a slot for `name`. It reads every record, so it is for rare questions.
+[[gnu::noinline]] inline bool imports(const elf_image& image, const char* name) {
+  for (const relocation_table table : {call_relocations(image), load_relocations(image)}) {
+    for (address at = table.begin; at < table.end; at += table.stride) {
+      const elf_symbol* symbol = relocation_at(image, at).symbol;
+      if (symbol->st_shndx == SHN_UNDEF && std::strcmp(image.strings + symbol->st_name, name) == 0)
+        return true;
+    }
+  }
+  return false;
+}
+
 inline bool binds_at_load(const elf_image& image) {
   return (tag_value(image, DT_FLAGS) & DF_BIND_NOW) != 0 ||
          (tag_value(image, DT_FLAGS_1) & DF_1_NOW) != 0;

@@ -1,0 +1,111 @@
+// The ways by which memory leaves a process, who can take them, and where they end.
+#pragma once
+
+#include "queries.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+
+/// The route that starts in libc's own function, or null.
+[[gnu::noinline]] inline const route* libc_route(const snapshot& process, entry_id entry) {
+  for (const range<route> ways : {routes_of(process, entry), range<route>{process.inner_routes}}) {
+    for (const route& way : ways) {
+      const hop& first = first_hop(way);
+      if (way.entry == entry && first.how == mechanism::symbol && first.owner == process.libc)
+        return &way;
+    }
+  }
+  return nullptr;
+}
+
+/// The last hop, also past a wrapper.
+inline const hop& final_hop(const route& way) {
+  return last_hop(way.continues == nullptr ? way : *way.continues);
+}
+
+/// The part of `way` behind a wrapper, if there is more to it than libc.
+inline const route* hooks_beneath(const route& way) {
+  return way.continues != nullptr && way.continues->hops.size() > 1 ? way.continues : nullptr;
+}
+
+inline bool moves_break(entry_id entry) { return entry == brk_entry || entry == sbrk_entry; }
+
+/// Where a mapping call is carried out. libc's `sbrk` goes on to its `brk`.
+[[gnu::noinline]] inline const hop& carried_out_at(const snapshot& process, const route& way) {
+  const route* next = way.entry == sbrk_entry && final_hop(way).owner == process.libc
+                          ? libc_route(process, brk_entry)
+                          : nullptr;
+  return final_hop(next == nullptr ? way : *next);
+}
+
+/// Calls `visit` for each route of the mapping calls, libc's inner ones too.
+template <class Visit>
+void for_each_way(const snapshot& process, Visit visit) {
+  for (const list<route>& ways : {process.routes, process.inner_routes}) {
+    for (const route& way : ways) {
+      if (family_of(way.entry) == family::mapping) visit(way);
+    }
+  }
+}
+
+inline bool glibc_heap_serves(const snapshot& process) {
+  for (const route& way : routes_of(process, malloc_entry)) {
+    const hop& end = final_hop(way);
+    const bool only_watched = end.how == mechanism::hook_variable && !has_heap(end.owner);
+    if ((way.usual || !way.callers.empty()) && (end.owner == process.libc || only_watched))
+      return process.sole_heap == nullptr;
+  }
+  return false;
+}
+
+/// Whether glibc's `free` and `realloc` give memory back by `way`. They go through no slot.
+[[gnu::noinline]] inline bool is_glibc_heaps_way(const snapshot& process, const route& way) {
+  return (way.entry == munmap_entry || way.entry == mremap_entry || way.entry == madvise_entry ||
+          way.entry == sbrk_entry) &&
+         &way == libc_route(process, way.entry) && glibc_heap_serves(process);
+}
+
+/// Whether `caller` may give up, by `way`, memory that `subscriber` knows of. A listener's own
+/// calls are its way past its hook. Of the layers that import `sbrk`, the allocators only raise the
+/// break or tell their own cache, and the patchers only test their hooks.
+inline bool can_give_up(const object& caller, const route& way, const listener& subscriber) {
+  if (caller.is_program) return true;
+  const layer& kind = layer_of(&caller);
+  return &caller != subscriber.owner &&
+         !(moves_break(way.entry) && (kind.has_heap || kind.never_chains));
+}
+
+/// Whether something that is loaded can take `way`.
+[[gnu::noinline]] inline bool concerns(const snapshot& process, const route& way,
+                                       const listener& subscriber) {
+  for (const object* caller : way.callers) {
+    if (can_give_up(*caller, way, subscriber)) return true;
+  }
+  return subscriber.hears == hearing::by_hooks && is_glibc_heaps_way(process, way);
+}
+
+inline bool is_loss(const snapshot& process, const delivery& one, const listener& subscriber) {
+  return !one.arrived && concerns(process, *one.way, subscriber);
+}
+
+[[gnu::noinline]] inline bool loses_events(const snapshot& process, const listener& subscriber) {
+  for (const delivery& one : subscriber.deliveries) {
+    if (is_loss(process, one, subscriber)) return true;
+  }
+  return false;
+}
+
+inline const delivery* delivery_by(const listener& subscriber, const route* way) {
+  for (const delivery& one : subscriber.deliveries) {
+    if (one.way == way) return &one;
+  }
+  return nullptr;
+}
+
+inline const listener* listener_in(const snapshot& process, const object* owner) {
+  for (const listener& each : process.listeners) {
+    if (each.owner == owner) return &each;
+  }
+  return nullptr;
+}
+
+HOOKCHECK_DETAIL_END
