@@ -8,7 +8,9 @@ int main() {
   MPI_Init(nullptr, nullptr);
   const bool speaks = messages::rank() == messages::receiver();
   if (speaks) std::puts("MPI_Init has returned"), std::fflush(stdout);
-  int wrong = 0;
+  // MPI allocates for a new connection, which would lie on the heap above the first block.
+  static char greeting[messages::largest];
+  int wrong = messages::arrives_wrong(greeting, messages::largest, 'g') ? 1 : 0;
   for (char step = 1; step <= 5; ++step) {
     void* blocks[3];
     for (void*& block : blocks) {
@@ -17,7 +19,7 @@ int main() {
     }
     for (void* block : blocks) std::free(block);
   }
-  if (speaks) std::printf("%d of 15 messages differ\nwrong:%s\n", wrong, wrong != 0 ? " free" : "");
+  if (speaks) std::printf("%d of 15 messages differ\nwrong:%s\n", wrong, wrong != 0 ? " trim" : "");
   std::fflush(stdout);
   MPI_Finalize();
 }

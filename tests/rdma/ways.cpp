@@ -3,6 +3,7 @@
 //
 //   open=FILE   dlopen
 //   deep=FILE   dlopen with RTLD_DEEPBIND; the way `munmap` then goes through that plugin
+//   call=NAME   call `int NAME()` of the library that was opened last
 //   init        MPI_Init
 //   WAY         one of `ways`
 #include <dlfcn.h>
@@ -131,11 +132,15 @@ const way& way_named(const char* name) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  void* library = nullptr;
   char wrong[256] = "wrong:";
   for (int index = 1; index < argc; ++index) {
     const char* step = argv[index];
     if (std::strncmp(step, "open=", 5) == 0) {
-      open_library(step + 5, 0);
+      library = open_library(step + 5, 0);
+    } else if (std::strncmp(step, "call=", 5) == 0) {
+      auto* function = reinterpret_cast<int (*)()>(dlsym(library, step + 5));
+      if (function == nullptr || function() != 0) fail(step);
     } else if (std::strncmp(step, "deep=", 5) == 0) {
       void* function = dlsym(open_library(step + 5, RTLD_DEEPBIND), "unmap_in_plugin");
       unmap = reinterpret_cast<decltype(unmap)>(function);

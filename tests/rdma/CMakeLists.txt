@@ -1,0 +1,23 @@
+# Jobs on a verbs device. The whole test program runs in the guest, where ctest cannot reach its
+# cases, so they are in two halves with one boot each.
+
+foreach(library openmpi mpich openmpi_5 intel_mpi)
+  foreach(program ways plain)
+    add_executable(${program}_${library} ${program}.cpp)
+    target_compile_options(${program}_${library} PRIVATE -O2 -fno-builtin)
+    target_link_libraries(${program}_${library} PRIVATE -Wl,--as-needed ${library})
+  endforeach()
+endforeach()
+# Intel's runtime has no header, and has the interface of MPICH.
+foreach(program ways_intel_mpi plain_intel_mpi)
+  target_include_directories(${program} SYSTEM PRIVATE ${MPICH_INCLUDE_DIRS})
+  target_compile_definitions(${program} PRIVATE MPICH_SKIP_MPICXX)
+endforeach()
+
+require_library(LIBFABRIC libfabric.so)
+add_fixture(unmapping_plugin unmapping_plugin.cpp)
+add_fixture(verbs_domain verbs_domain.cpp)
+target_link_libraries(fixture_verbs_domain PRIVATE ${LIBFABRIC})
+
+add_executable(rdma_tests device.cpp healthy_test.cpp broken_test.cpp)
+target_link_libraries(rdma_tests PRIVATE test_support)

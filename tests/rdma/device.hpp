@@ -1,0 +1,48 @@
+// MPI jobs on the guest's verbs device, and what must hold between their data and their findings.
+#pragma once
+
+#include <support/run.hpp>
+
+namespace device {
+
+using support::words;
+
+struct stack {
+  std::string library;   ///< the end of its programs' names
+  std::string launcher;  ///< empty for one rank, which sends to itself through the device
+  std::string setup;
+
+  stack with(const std::string& lines) const { return {library, launcher, setup + lines + "\n"}; }
+};
+
+stack mpich();
+stack open_mpi_4();
+stack open_mpi_5();
+stack intel_mpi();
+stack on_two_ranks(stack mpi);
+
+// Lines for `with`.
+extern const std::string over_ucx;
+extern const std::string over_ofi;       ///< libfabric gets its events from Open MPI's patcher
+extern const std::string over_memhooks;  ///< libfabric patches by itself
+
+/// Steps of `ways`: each by which a hook can see memory leave.
+extern const std::string every_way;
+
+struct job {
+  support::outcome done;
+  words wrong;  ///< the ways after which the receiver got other bytes than were sent
+  std::vector<support::finding> alarms;
+};
+
+/// Runs `program`, as "ways init munmap", under `hookcheck run`.
+job run(const stack& mpi, const std::string& program, const std::string& options = "");
+
+/// Nothing is wrong or said, though the stack has a cache: a raw system call leaves that stale.
+void expect_health(const stack& mpi, const std::string& steps = "init");
+
+/// Just the `wrong` ways deliver wrong data, and an error names the call behind each of them. Each
+/// cure that is printed, applied alone, brings right data and silence. It returns the broken job.
+job expect_fault(const words& wrong, const stack& mpi, const std::string& program);
+
+}  // namespace device

@@ -1,0 +1,72 @@
+// Stacks whose messages all arrive right get silence.
+#include <catch2/catch.hpp>
+#include <support/paths.hpp>
+
+#include "device.hpp"
+
+using namespace device;
+using support::preload;
+
+TEST_CASE("UCX is sound under MPICH, with tcmalloc too", "[first]") {
+  expect_health(mpich());
+  expect_health(mpich().with(preload({support::tcmalloc})));
+}
+
+TEST_CASE("UCX is sound under both Open MPIs, with jemalloc too", "[first]") {
+  expect_health(open_mpi_4().with(over_ucx));
+  expect_health(open_mpi_5().with(over_ucx));
+  expect_health(open_mpi_5().with(over_ucx).with(preload({support::jemalloc})));
+}
+
+TEST_CASE("libfabric is sound with Open MPI's monitor, and with its own", "[second]") {
+  expect_health(open_mpi_4().with(over_ofi));
+  expect_health(open_mpi_4().with(over_memhooks));
+}
+
+TEST_CASE("a tracer that passes the mapping calls on to the patches does no harm", "[second]") {
+  expect_health(open_mpi_4().with(over_ofi).with(preload({"libmemusage.so"})));
+}
+
+TEST_CASE("libfabric goes without a cache where Open MPI has patched first", "[first]") {
+  expect_health(open_mpi_4().with(over_ucx), "init open=" + support::fixture("verbs_domain"));
+}
+
+TEST_CASE("a deaf way that nothing loaded can take is no alarm", "[second]") {
+  const job made = run(open_mpi_5().with(over_ofi).with(preload({support::jemalloc})), "plain");
+  INFO(made.done);
+  CHECK(made.wrong == words{});
+  CHECK(made.alarms.empty());
+}
+
+TEST_CASE("the gaps that every stack has are no alarm", "[second]") {
+  const job made = run(open_mpi_5().with(over_ucx), "ways init onto syscall");
+  INFO(made.done);
+  CHECK(made.wrong == words{"onto", "syscall"});
+  CHECK(made.alarms.empty());
+}
+
+TEST_CASE("the report names the ways that a cache hears of", "[first]") {
+  const auto report_after_init = [](const stack& mpi) {
+    const job made = run(mpi.with("export HOOKCHECK=report"), "ways init");
+    INFO(made.done);
+    REQUIRE(made.done.reports().size() == 2);
+    CHECK(made.done.reports()[1].unchecked == words{});
+    return made.done.reports()[1];
+  };
+  CHECK(support::contains(report_after_init(intel_mpi().with("export UCX_MEM_EVENTS=n")).cleared,
+                          "libfabric hears every test unmap, by mmap, munmap, mremap and madvise, "
+                          "and is on the route of shmat, shmdt, brk and sbrk"));
+  CHECK(support::contains(
+      report_after_init(intel_mpi().with("export FI_MR_CACHE_MONITOR=userfaultfd")).cleared,
+      "the kernel tells libfabric"));
+}
+
+TEST_CASE("a thousand inspections disturb no transfer", "[second]") {
+  const stack mpi = open_mpi_4().with(GENERATE(over_ofi, over_ucx));
+  std::string steps = "mpi_init start_messages";
+  for (int fifth = 0; fifth < 5; ++fifth) steps += " inspect_often";
+  const support::outcome done =
+      support::run(mpi.setup, support::subject("openmpi") + steps + " stop_messages mpi_finalize");
+  INFO(done);
+  CHECK(done.status == 0);
+}
