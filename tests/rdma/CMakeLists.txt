@@ -15,7 +15,6 @@ foreach(program ways_intel_mpi plain_intel_mpi)
 endforeach()
 
 require_library(LIBFABRIC libfabric.so)
-add_fixture(unmapping_plugin unmapping_plugin.cpp)
 add_fixture(verbs_domain verbs_domain.cpp)
 target_link_libraries(fixture_verbs_domain PRIVATE ${LIBFABRIC})
 

@@ -21,3 +21,15 @@ TEST_CASE("a defect of a pair needs the partner to be live") {
   CHECK(job.judged_by(find_known_defects) ==
         words{"note: libfabric's memhooks can deadlock with jemalloc"});
 }
+
+TEST_CASE("the deadlock with mimalloc is in the monitor that Open MPI feeds") {
+  process job;
+  const object& opal = job.load("libopen-pal.so.80", &opal_patcher_layer);
+  job.serve(malloc_entry, &job.load("libmimalloc.so.2", &mimalloc_layer));
+  job.patch(madvise_entry, &opal);
+  listener& cache = job.listen(&job.load("libfabric.so.1", &libfabric_layer));
+  CHECK(job.judged_by(find_known_defects) == words{});
+  cache.fed_by = &opal;
+  CHECK(job.judged_by(find_known_defects) ==
+        words{"note: libfabric's imported monitor can deadlock with mimalloc"});
+}
