@@ -24,7 +24,8 @@ TEST_CASE("an earlier munmap leaves MVAPICH's cache deaf") {
   const std::string mvapich = fixture("mvapich_stand_in");
   const std::string setup = preload({fixture("short_munmap"), mvapich});
   expect_harm(setup, subject() + "expect_own_munmap_to_hear");
-  const finding lost = expect_alarms(deaf_with_heap, setup, subject() + "check").find("lost-events");
+  const finding lost =
+      expect_alarms(deaf_with_heap, setup, subject() + "check").find("lost-events");
   CHECK(lost.layers == words{"mvapich-ptmalloc2", "unknown"});
   CHECK(lost.entry_points == words{"munmap"});
   expect_cures(lost, setup, subject());
@@ -35,16 +36,17 @@ TEST_CASE("an earlier munmap leaves MVAPICH's cache deaf") {
 }
 
 TEST_CASE("an earlier munmap that may pass calls on is unchecked") {
-  const report made = expect_alarms({"warning legacy-mpi-heap"},
-                                    preload({fixture("munmap_tracer"), fixture("mvapich_stand_in")}),
-                                    subject() + "check expect_own_munmap_to_hear");
+  const report made = expect_alarms(
+      {"warning legacy-mpi-heap"}, preload({fixture("munmap_tracer"), fixture("mvapich_stand_in")}),
+      subject() + "check expect_own_munmap_to_hear");
   CHECK(contains(made.unchecked, "hears of munmap past libmunmap_tracer.so"));
 }
 
 TEST_CASE("an earlier munmap leaves the cache of Open MPI 1.x deaf", "[all]") {
   const std::string program = subject("glibc_2_17");
-  const std::string setup = preload({fixture("old_short_munmap"), fixture("old_ptmalloc2_stand_in")}) +
-                            "export OMPI_MCA_mpi_leave_pinned=1\n";
+  const std::string setup =
+      preload({fixture("old_short_munmap"), fixture("old_ptmalloc2_stand_in")}) +
+      "export OMPI_MCA_mpi_leave_pinned=1\n";
   expect_harm(setup, program + "expect_own_munmap_to_hear");
   expect_cures(expect_alarms(deaf_with_heap, setup, program + "check").find("lost-events"), setup,
                program);

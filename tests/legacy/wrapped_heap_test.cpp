@@ -28,8 +28,8 @@ TEST_CASE("a live ptmalloc2 is found through a wrapper", "[all]") {
 }
 
 TEST_CASE("a ptmalloc2 that sleeps behind the guard is dormant", "[all]") {
-  const report made = expect_silence(
-      preload({fixture("old_guard"), opal}) + "export OMPI_MCA_mpi_leave_pinned=0\n",
-      program + "check expect_opal_dormant");
+  const report made =
+      expect_silence(preload({fixture("old_guard"), opal}) + "export OMPI_MCA_mpi_leave_pinned=0\n",
+                     program + "check expect_opal_dormant");
   CHECK(made.state("opal-ptmalloc2") == "dormant");
 }

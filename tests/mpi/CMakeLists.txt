@@ -12,6 +12,12 @@ function(add_steps name source)
 endfunction()
 add_steps(ucx_1_13_cache ucx_cache_steps.cpp ${UCS})
 
+require_library(LIBFABRIC_ARCHIVE libfabric.a)
+add_mpi_subject(libfabric ${LIBFABRIC_ARCHIVE} fabric_cache_steps.cpp)
+target_link_libraries(subject_libfabric PRIVATE -l:libpsm_infinipath.so.1 -l:libpsm2.so.2 rdmacm ibverbs efa atomic)
+target_link_options(subject_libfabric PRIVATE -Wl,--exclude-libs,ALL,--wrap=ofi_mr_cache_notify)
+add_fixture(other_libfabric other_libfabric.cpp)
+
 function(add_mpi_example library)
   add_executable(example_${library} ${PROJECT_SOURCE_DIR}/examples/mpi_self_check.cpp)
   target_link_libraries(example_${library} PRIVATE hookcheck::hookcheck ${library})
@@ -46,13 +52,17 @@ if(hookcheck_all_tests)
   add_steps(ucx_1_22_cache ucx_cache_steps.cpp ucx_1_22)
   add_steps(shared_cudart_user cuda_steps.cpp ucx_cuda ${cuda}/lib/libcudart.so.13)
   add_steps(static_cudart_user cuda_steps.cpp ucx_cuda ${cuda}/lib/libcudart_static.a rt dl pthread)
+  add_steps(device_cache cuda_cache_steps.cpp ucx_cuda)
+  add_steps(per_thread_device_cache cuda_cache_steps.cpp ucx_cuda)
+  target_compile_definitions(fixture_per_thread_device_cache PRIVATE PER_THREAD_STREAMS)
 
   # The toolkit's stub, under the name of the driver.
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stub)
   file(CREATE_LINK ${cuda}/lib/stubs/libcuda.so ${CMAKE_CURRENT_BINARY_DIR}/stub/libcuda.so.1 SYMBOLIC)
 endif()
 
-add_suite(mpi cuda_test.cpp healthy_stacks_test.cpp broken_stacks_test.cpp job_test.cpp)
+add_suite(mpi cuda_test.cpp healthy_stacks_test.cpp broken_stacks_test.cpp libfabric_test.cpp job_test.cpp
+          NEEDS hookcheck_command)
 if(hookcheck_all_tests AND EXISTS /dev/nvidiactl)
   add_test(NAME "mpi:on a GPU" COMMAND mpi_tests [gpu])
   set_tests_properties("mpi:on a GPU" PROPERTIES LABELS mpi)

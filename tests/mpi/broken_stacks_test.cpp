@@ -1,29 +1,11 @@
-// Each broken set-up in three steps: the harm, the finding, and the cure that removes both.
-#include "stacks.hpp"
+// Broken set-ups of Open MPI and UCX, on shared memory.
+#include "faults.hpp"
 
 using namespace support;
 
 namespace {
 
-finding expect_fault(const words& alarms, const stack& mpi, const std::string& steps,
-                     const std::string& oracle, const std::string& inspection = " check ") {
-  const auto job = [&](const std::string& last) {
-    return on_ranks(
-        mpi, steps + " " + last + (contains(steps + last, "mpi_init") ? " mpi_finalize" : ""));
-  };
-  expect_harm(mpi.setup, job(oracle), mpi.launcher);
-  const std::string id = alarms[0].substr(alarms[0].find(' ') + 1);
-  finding found = expect_alarms(alarms, mpi.setup, job(inspection), mpi.launcher).find(id);
-  expect_cures_to_work(found, mpi.setup, job(inspection + oracle), mpi.launcher);
-  return found;
-}
-
-stack without_mpi(const std::string& setup, const std::string& variant = "pie") {
-  return {subject(variant), "", setup + "\n"};
-}
-
 const std::string ofi = "btl=self,ofi btl_ofi_provider_include=shm";
-const std::string libfabric = "open=" + fixture("libfabric_stand_in") + " start_monitor ";
 
 }  // namespace
 
@@ -33,7 +15,7 @@ TEST_CASE("Open MPI 4 patches over a UCX cache without forwarding") {
                    "open=" + fixture("ucx_1_13_cache") + " start_ucx_cache mpi_init",
                    "expect_ucx_cache expect_fresh_ucx_cache");
   CHECK(lost.layers == words{"ucm", "opal-patcher"});
-  CHECK(lost.entry_points == words{"munmap", "madvise"});
+  CHECK(lost.entry_points == words{"mmap", "munmap", "mremap", "madvise", "shmat", "shmdt"});
   CHECK(contains(lost.evidence, "live registration cache"));
 }
 
@@ -53,34 +35,32 @@ TEST_CASE("UCX opened after MPI_Init deafens Open MPI's cache") {
   CHECK(lost.layers == words{"opal-patcher", "ucm"});
 }
 
+TEST_CASE("UCX opened before MPI_Init keeps sbrk from Open MPI's cache") {
+  const finding lost = expect_fault({"error lost-events"}, debian_open_mpi(ofi),
+                                    "open=" + libucs + " mpi_init", "expect_opal_to_hear_trimming");
+  CHECK(lost.layers == words{"opal-patcher", "ucm"});
+  CHECK(lost.entry_points == words{"sbrk"});
+}
+
+TEST_CASE("a subscriber to OPAL that sets no flag is a dependant all the same") {
+  const bool five = GENERATE(by_tier<int>({4}, {5})) == 5;
+  const finding lost = expect_fault({"error lost-events"},
+                                    five ? open_mpi_5(with_pml_ucx) : debian_open_mpi(with_pml_ucx),
+                                    "mpi_init subscribe_to_opal", "expect_opal_to_hear_trimming");
+  CHECK(contains(lost.evidence, five ? "openmpi_5 has subscribed" : "openmpi has subscribed"));
+}
+
+TEST_CASE("another copy of hookcheck is no dependant of OPAL") {
+  const stack mpi = debian_open_mpi(with_pml_ucx, "1");
+  expect_silence(mpi.setup, command + "run -- " + mpi.program + "mpi_init check mpi_finalize",
+                 mpi.launcher);
+}
+
 TEST_CASE("tcmalloc's own munmap passes Open MPI's cache by") {
   stack mpi = debian_open_mpi(ofi);
   mpi.setup += preload({tcmalloc});
   CHECK(expect_fault({"error lost-events"}, mpi, "mpi_init", "expect_opal_to_hear").layers ==
         words{"opal-patcher", "tcmalloc"});
-}
-
-TEST_CASE("libfabric's memhooks, written over UCM, leave its cache stale") {
-  const finding lost =
-      expect_fault({"error lost-events"}, without_mpi(""),
-                   "open=" + fixture("ucx_1_13_cache") + " start_ucx_cache " + libfabric,
-                   "expect_fresh_ucx_cache");
-  CHECK(lost.layers == words{"ucm", "libfabric-memhooks"});
-}
-
-TEST_CASE("libfabric's memhooks are displaced by UCM") {
-  const finding displaced =
-      expect_fault({"error displaced-hook"}, without_mpi(""), libfabric + "remember open=" + libucs,
-                   "expect_monitor_to_hear", " compare ");
-  CHECK(displaced.layers == words{"libfabric-memhooks", "ucm"});
-  expect_silence("", subject() + libfabric + "remember compare expect_monitor_to_hear");
-}
-
-TEST_CASE("libfabric's memhooks are displaced by OPAL") {
-  const finding displaced =
-      expect_fault({"error displaced-hook"}, debian_open_mpi(ofi), libfabric + "remember mpi_init",
-                   "expect_monitor_to_hear", " compare ");
-  CHECK(displaced.layers == words{"libfabric-memhooks", "opal-patcher"});
 }
 
 TEST_CASE("UCM's reloc mode splits the heap and misaligns") {
@@ -118,15 +98,6 @@ TEST_CASE("Open MPI 4 patches libc's copy, and is silent under that AddressSanit
                  on_ranks(mpi, "check mpi_init check mpi_finalize"), mpi.launcher);
 }
 
-TEST_CASE("a jump over a short function is an error once it is there") {
-  const stack process =
-      without_mpi("export FI_MR_CACHE_MONITOR=memhooks\n" + preload({fixture("short_munmap")}));
-  const finding overrun = expect_fault(
-      {"error patch-overrun"}, process,
-      "open=" + fixture("libfabric_stand_in") + " start_monitor_on_first_munmap", "neighbour");
-  CHECK(contains(overrun.evidence, "13 bytes lies over munmap in libshort_munmap.so, which has 5"));
-}
-
 TEST_CASE("UCM's patches under ThreadSanitizer are a known defect") {
   stack process = without_mpi("");
   process.program = "setarch -R " + subject("tsan");
@@ -147,19 +118,4 @@ TEST_CASE("UCM's mremap loses its target before 1.15, which is a note", "[all]")
   CHECK_FALSE(
       expect_silence("", subject() + "open=" + fixture("ucx_1_22_cache") + " check move_mapping")
           .has("known-defect"));
-}
-
-TEST_CASE("libfabric's memhooks beside jemalloc are a note") {
-  const std::string program = subject() + libfabric + "check";
-  const finding known = expect_silence(preload({jemalloc}), program).find("known-defect");
-  CHECK(known.layers == words{"libfabric-memhooks", "jemalloc"});
-  CHECK_FALSE(
-      expect_silence(preload({jemalloc}) + shell_cures(known).at(0), program).has("known-defect"));
-  CHECK_FALSE(expect_silence("", program).has("known-defect"));
-}
-
-TEST_CASE("Debian's libfabric, only loaded, is dormant") {
-  const report made = expect_silence("", subject() + "open=libfabric.so.1 check");
-  CHECK(made.state("libfabric-memhooks") == "dormant");
-  CHECK(made.version("libfabric-memhooks") == "1.17");
 }

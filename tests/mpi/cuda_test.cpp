@@ -12,11 +12,12 @@ std::string hook_mode(const std::string& mode) {
   return "export UCX_MEM_CUDA_HOOK_MODE=" + mode + "\n";
 }
 
-std::string user_of(const std::string& runtime) {
+std::string with_driver(const std::string& user) {
   return subject() + "open=" + libraries +
-         "/libucs.so.0,global open=libcuda.so.1,global open=" + fixture(runtime + "_cudart_user") +
-         ",global,now ";
+         "/libucs.so.0,global open=libcuda.so.1,global open=" + fixture(user) + ",global,now ";
 }
+
+std::string user_of(const std::string& runtime) { return with_driver(runtime + "_cudart_user"); }
 
 }  // namespace
 
@@ -61,6 +62,28 @@ TEST_CASE("a static runtime avoids rewritten slots, and every caller avoids no h
   expect_cures_to_work(bypass, setup, program + "check");
   expect_silence(setup + shell_cures(bypass).at(0),
                  program + "check expect_driver_free_to_be_seen");
+}
+
+TEST_CASE("a registration cache needs the frees, and is cleared for just those that are hooked",
+          "[all]") {
+  const std::string program = with_driver("device_cache") + "cache_device_memory ";
+  const report made = expect_silence(stub_driver + hook_mode("bistro"),
+                                     program + "check expect_cache_to_see_frees");
+  CHECK(contains(made.cleared, "cuMemFreeAsync, cuMemFree and cuMemUnmap"));
+  CHECK_FALSE(contains(made.cleared, "_ptsz"));
+}
+
+TEST_CASE("a free that UCX does not hook leaves its registration cache deaf", "[all]") {
+  const auto [mode, user, cures] = GENERATE(table<std::string, std::string, std::size_t>(
+      {{"none", "device_cache", 2}, {"bistro", "per_thread_device_cache", 1}}));
+  const std::string setup = stub_driver + hook_mode(mode) + "export UCX_MEMTYPE_CACHE=n\n";
+  const std::string program = with_driver(user) + "cache_device_memory ";
+  expect_harm(setup, program + "expect_cache_to_see_frees");
+  const finding bypass = expect_alarms({"error bypassed-cuda-hook"}, setup, program + "check")
+                             .find("bypassed-cuda-hook");
+  CHECK(bypass.summary == "CUDA memory can be freed without UCX being told");
+  CHECK(bypass.cures.size() == cures);
+  expect_cures_to_work(bypass, setup, program + "check expect_cache_to_see_frees");
 }
 
 // ctest runs it only where there is a device.

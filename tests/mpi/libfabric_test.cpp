@@ -13,10 +13,10 @@ stack with_libfabric(const std::string& setup = "") { return without_mpi(setup, 
 }  // namespace
 
 TEST_CASE("a cache of libfabric that hears is silent, and the report names the ways") {
-  const report made = expect_silence(
-      "", program + start +
-              "expect_fabric_cache remember compare expect_fabric_to_hear "
-              "expect_fabric_to_hear_trimming");
+  const report made =
+      expect_silence("", program + start +
+                             "expect_fabric_cache remember compare expect_fabric_to_hear "
+                             "expect_fabric_to_hear_trimming");
   CHECK(made.state("libfabric-memhooks") == "live");
   CHECK(made.unchecked == words{});
   CHECK(contains(made.cleared,
@@ -34,22 +34,24 @@ TEST_CASE("libfabric's memhooks, written over UCM, leave its cache stale") {
 }
 
 TEST_CASE("UCM opened before libfabric's memhooks keeps sbrk") {
-  const finding lost = expect_fault({"error lost-events"}, with_libfabric(),
-                                    "open=" + libucs + " " + start,
-                                    "expect_fabric_to_hear expect_fabric_to_hear_trimming");
+  const finding lost =
+      expect_fault({"error lost-events"}, with_libfabric(), "open=" + libucs + " " + start,
+                   "expect_fabric_to_hear expect_fabric_to_hear_trimming");
   CHECK(lost.entry_points == words{"sbrk"});
   CHECK(lost.summary == "libfabric is not told when the heap is trimmed");
 }
 
 TEST_CASE("libfabric's memhooks are displaced by UCM") {
   const std::string steps = start + "remember open=" + libucs;
-  const finding displaced = expect_fault({"error displaced-hook", "error lost-events"},
-                                         with_libfabric(), steps, "expect_fabric_to_hear", " compare ");
+  const finding displaced =
+      expect_fault({"error displaced-hook", "error lost-events"}, with_libfabric(), steps,
+                   "expect_fabric_to_hear", " compare ");
   CHECK(displaced.layers == words{"libfabric-memhooks", "ucm"});
 }
 
 TEST_CASE("memhooks that give UCM its patches back at the end have lost nothing") {
-  expect_silence("", program + "open=" + libucs + " " + start + "remember stop_fabric_cache compare");
+  expect_silence("",
+                 program + "open=" + libucs + " " + start + "remember stop_fabric_cache compare");
 }
 
 TEST_CASE("other threads' unmaps do not pass for a test page that libfabric missed") {
@@ -65,9 +67,9 @@ TEST_CASE("other threads' unmaps do not pass for a test page that libfabric miss
 }
 
 TEST_CASE("a jump over a short function is an error once it is there") {
-  const finding overrun = expect_fault({"error patch-overrun", "error lost-events"},
-                                       with_libfabric(preload({fixture("short_munmap")})), start,
-                                       "neighbour");
+  const finding overrun =
+      expect_fault({"error patch-overrun", "error lost-events"},
+                   with_libfabric(preload({fixture("short_munmap")})), start, "neighbour");
   CHECK(contains(overrun.evidence, "13 bytes lies over munmap in libshort_munmap.so, which has 5"));
 }
 
@@ -89,7 +91,8 @@ TEST_CASE("Debian's libfabric, only loaded, is dormant") {
 }
 
 TEST_CASE("a libfabric whose monitors cannot be found is unchecked, and not cleared") {
-  const report made = expect_silence("", subject() + "open=" + fixture("other_libfabric") + " check");
+  const report made =
+      expect_silence("", subject() + "open=" + fixture("other_libfabric") + " check");
   CHECK(contains(made.unchecked, "not laid out as in libfabric"));
   CHECK_FALSE(contains(made.cleared, "libfabric"));
 }

@@ -37,11 +37,11 @@ TEST_CASE("a plain program is told of its wrong messages as MPI_Init returns", "
   CHECK(offers(made, "userfaultfd") == intel);
 }
 
-TEST_CASE("Open MPI 5 with nothing chosen misses heap trimming", "[second]") {
+TEST_CASE("Open MPI 5 with nothing chosen misses heap trimming") {
   expect_fault(trimming, on_two_ranks(open_mpi_5()), "ways init" + every_way);
 }
 
-TEST_CASE("Intel MPI misses heap trimming", "[second]") {
+TEST_CASE("Intel MPI misses heap trimming") {
   expect_fault(trimming, on_two_ranks(intel_mpi()), "ways init" + every_way);
 }
 
@@ -50,28 +50,28 @@ TEST_CASE("the memhooks of libfabric 2 miss heap trimming under Open MPI 5", "[f
                "userfaultfd"));
 }
 
-TEST_CASE("with jemalloc only a program that moves the break is harmed", "[second]") {
+TEST_CASE("with jemalloc only a program that moves the break is harmed") {
   expect_fault({"sbrk"}, open_mpi_5().with(over_ofi).with(preload({support::jemalloc})),
                "ways init" + every_way);
 }
 
-TEST_CASE("UCX opened before libfabric keeps sbrk", "[second]") {
+TEST_CASE("UCX opened before libfabric keeps sbrk") {
   expect_fault(trimming, open_mpi_4().with(over_ofi), "ways" + open_ucx + " init" + every_way);
 }
 
-TEST_CASE("UCX opened after libfabric takes every way", "[second]") {
+TEST_CASE("UCX opened after libfabric takes every way") {
   const job made = expect_fault(all_ways, open_mpi_4().with(GENERATE(over_ofi, over_memhooks)),
                                 "ways init" + open_ucx + every_way);
   CHECK_FALSE(offers(made, "userfaultfd"));
 }
 
-TEST_CASE("tcmalloc's own mapping functions pass libfabric by", "[second]") {
+TEST_CASE("tcmalloc's own mapping functions pass libfabric by") {
   expect_fault(past_tcmalloc,
                open_mpi_4().with(GENERATE(over_ofi, over_memhooks)).with(with_tcmalloc),
                "ways init" + every_way);
 }
 
-TEST_CASE("two culprits get one cure", "[second]") {
+TEST_CASE("two culprits get one cure") {
   const job made = expect_fault({"munmap", "mremap", "mmap", "sbrk"},
                                 intel_mpi().with(with_tcmalloc), "ways init" + every_way);
   CHECK(offers(made, "unset LD_PRELOAD; export UCX_MEM_EVENTS=n"));
@@ -99,10 +99,9 @@ TEST_CASE("Open MPI 4 patches over a domain that was opened before it", "[first]
 }
 
 TEST_CASE("switching Open MPI's patcher off does not hand the hooks to libfabric", "[first]") {
-  const job made =
-      expect_fault(trimming, open_mpi_4().with(over_ofi),
-                   "ways open=" + fixture("ucx_1_13_cache") + " call=start_ucx_cache init" +
-                       every_way);
+  const job made = expect_fault(
+      trimming, open_mpi_4().with(over_ofi),
+      "ways open=" + fixture("ucx_1_13_cache") + " call=start_ucx_cache init" + every_way);
   bool offered = false;
   for (const support::finding& each : made.alarms)
     offered = offered || contains(each.cures, "^patcher; export FI_MR_CACHE_MONITOR=disabled");

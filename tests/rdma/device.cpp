@@ -53,7 +53,8 @@ words summaries(const job& made) {
 }  // namespace
 
 const std::string over_ucx =
-    few_components + "export OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any";
+    few_components +
+    "export OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any";
 const std::string over_ofi =
     few_components +
     "export OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_mtl_ofi_provider_include='verbs;ofi_rxm'";

@@ -18,12 +18,12 @@ TEST_CASE("UCX is sound under both Open MPIs, with jemalloc too", "[first]") {
   expect_health(open_mpi_5().with(over_ucx).with(preload({support::jemalloc})));
 }
 
-TEST_CASE("libfabric is sound with Open MPI's monitor, and with its own", "[second]") {
+TEST_CASE("libfabric is sound with Open MPI's monitor, and with its own") {
   expect_health(open_mpi_4().with(over_ofi));
   expect_health(open_mpi_4().with(over_memhooks));
 }
 
-TEST_CASE("a tracer that passes the mapping calls on to the patches does no harm", "[second]") {
+TEST_CASE("a tracer that passes the mapping calls on to the patches does no harm") {
   expect_health(open_mpi_4().with(over_ofi).with(preload({"libmemusage.so"})));
 }
 
@@ -31,14 +31,14 @@ TEST_CASE("libfabric goes without a cache where Open MPI has patched first", "[f
   expect_health(open_mpi_4().with(over_ucx), "init open=" + support::fixture("verbs_domain"));
 }
 
-TEST_CASE("a deaf way that nothing loaded can take is no alarm", "[second]") {
+TEST_CASE("a deaf way that nothing loaded can take is no alarm") {
   const job made = run(open_mpi_5().with(over_ofi).with(preload({support::jemalloc})), "plain");
   INFO(made.done);
   CHECK(made.wrong == words{});
   CHECK(made.alarms.empty());
 }
 
-TEST_CASE("the gaps that every stack has are no alarm", "[second]") {
+TEST_CASE("the gaps that every stack has are no alarm") {
   const job made = run(open_mpi_5().with(over_ucx), "ways init onto syscall");
   INFO(made.done);
   CHECK(made.wrong == words{"onto", "syscall"});
@@ -61,7 +61,7 @@ TEST_CASE("the report names the ways that a cache hears of", "[first]") {
       "the kernel tells libfabric"));
 }
 
-TEST_CASE("a thousand inspections disturb no transfer", "[second]") {
+TEST_CASE("a thousand inspections disturb no transfer") {
   const stack mpi = open_mpi_4().with(GENERATE(over_ofi, over_ucx));
   std::string steps = "mpi_init start_messages";
   for (int fifth = 0; fifth < 5; ++fifth) steps += " inspect_often";

@@ -44,7 +44,8 @@ inline bool arrives_wrong(void* buffer, int size, char letter) {
   }
   wait_for(sending);
   wait_for(receiving);
-  return rank() == receiver() && (inbox[0] != letter || !std::equal(inbox + 1, inbox + size, inbox));
+  return rank() == receiver() &&
+         (inbox[0] != letter || !std::equal(inbox + 1, inbox + size, inbox));
 }
 
 }  // namespace messages

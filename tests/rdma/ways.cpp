@@ -91,7 +91,8 @@ struct way {
 const way ways[] = {
     {"munmap", mapping, [](void* old) { return unmap(old, size), map_again(old); }},
     {"madvise", mapping, [](void* old) { return madvise(old, size, MADV_DONTNEED), old; }},
-    {"mremap", mapping, [](void* old) { return mremap(mremap(old, size, page, 0), page, size, 0); }},
+    {"mremap", mapping,
+     [](void* old) { return mremap(mremap(old, size, page, 0), page, size, 0); }},
     {"mmap", mapping, [](void* old) { return map(old, MAP_FIXED); }},
     {"shmdt", [] { return attach(nullptr); }, [](void* old) { return shmdt(old), attach(old); }},
     {"free", mapped_block, free_and_allocate},

@@ -92,7 +92,8 @@ TEST_CASE("with another heap it is an error only if something imports sbrk") {
   job.trimming->callers.push(job.memory, &jemalloc);
   CHECK(job.errors() == words{});
   CHECK(clears(job, "libfabric hears every test unmap, by munmap, and is on the route of brk"));
-  CHECK_FALSE(clears(job, "libfabric hears every test unmap, by munmap, and is on the route of brk "));
+  CHECK_FALSE(
+      clears(job, "libfabric hears every test unmap, by munmap, and is on the route of brk "));
 
   job.trimming->callers.push(job.memory, job.program);
   CHECK(job.errors() == deaf_to_trimming);

@@ -21,7 +21,8 @@ struct fabric_monitor {
 inline constexpr int fabric_monitor_running = 3;
 
 /// The next record behind `previous` that looks like a monitor of host memory, or null.
-__attribute__((noinline, no_sanitize_address, no_sanitize_thread)) inline const volatile fabric_monitor*
+__attribute__((noinline, no_sanitize_address,
+               no_sanitize_thread)) inline const volatile fabric_monitor*
 next_monitor(const object& owner, const volatile fabric_monitor* previous) {
   const range<address> words = variables_of(owner.image, false);
   const address extent = owner.end - owner.begin;

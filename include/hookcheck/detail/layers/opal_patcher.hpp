@@ -92,8 +92,8 @@ inline constexpr remedy opal_patcher_remedies[] = {
     {purpose::unpatch, command("export OMPI_MCA_memory=^patcher", without_opal_cache), 0, nullptr,
      keep_libfabric_back},
     {purpose::share_hooks, {}, 0, "OMPI_MCA_btl", leave_out_uct},
-    {purpose::drop_cache, command("export OMPI_MCA_mpi_leave_pinned=0", without_opal_cache), 0, nullptr,
-     only_own_cache_listens},
+    {purpose::drop_cache, command("export OMPI_MCA_mpi_leave_pinned=0", without_opal_cache), 0,
+     nullptr, only_own_cache_listens},
     {purpose::answer_warning,
      command("export OMPI_MCA_mpi_leave_pinned=0 OMPI_MCA_mpi_leave_pinned_pipeline=0")}};
 

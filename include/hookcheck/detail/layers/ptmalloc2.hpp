@@ -96,8 +96,8 @@ inline bool is_mvapich_heap(const object& owner) {
 }
 
 inline constexpr remedy mvapich_remedies[] = {
-    {purpose::drop_cache, command("export MV2_USE_LAZY_MEM_UNREGISTER=0",
-                                  "MVAPICH then registers each buffer anew")},
+    {purpose::drop_cache,
+     command("export MV2_USE_LAZY_MEM_UNREGISTER=0", "MVAPICH then registers each buffer anew")},
     {purpose::remove_heap,
      advice("link with -lc before the MPI library, so that glibc's malloc comes first")}};
 

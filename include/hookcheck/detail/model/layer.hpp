@@ -24,7 +24,7 @@ enum class purpose : unsigned char {
   align,
   track_devices,   ///< calls to a device avoid its hooks, and are to reach them
   forget_devices,  ///< the same, and it is to do without them
-  caveat,  ///< on the cures for its heap
+  caveat,          ///< on the cures for its heap
   avoid_crash,
   answer_warning,
 };
@@ -124,10 +124,10 @@ struct layer {
   /// The entry point that it calls, through its own slot, to serve `entry`; or null.
   entry_id (*forward)(const object&, entry_id entry);
 
-  bool never_chains;              ///< it overwrites a hook without a thought for who had it before
+  bool never_chains;  ///< it overwrites a hook without a thought for who had it before
   /// Of a device: the driver's entry point in which a call to `entry` ends.
   entry_id (*driver_call)(entry_id entry);
-  const layer* device_hook_of;    ///< the listener that it tells of device allocations
+  const layer* device_hook_of;  ///< the listener that it tells of device allocations
   void (*observe)(snapshot&, arena&, const object&);  ///< reads what else a rule needs of it
   /// Subscribes, runs `trial`, and adds a listener or else an unchecked item.
   void (*listen)(snapshot&, arena&, const object&, unmap_trial* trial);

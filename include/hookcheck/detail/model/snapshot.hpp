@@ -143,7 +143,7 @@ struct listener {
   bool depended_on;         ///< it has a cache, or something has subscribed to its unmap events
   bool may_be_depended_on;  ///< it does not say
   bool kernel_could_tell;   ///< this release, for this user, has a sound way to hear `by_kernel`
-  bool is_at_work;   ///< its library has been started, whether or not it listens
+  bool is_at_work;          ///< its library has been started, whether or not it listens
   bool tracks_devices;      ///< something has subscribed to its device allocation events
   bool caches_devices;      ///< something else has subscribed to its device frees
   const object* client;     ///< whose callback that is; null for its own cache, or if unknown
@@ -180,7 +180,7 @@ struct snapshot {
   list<signal_hook> signals;
   list<planned_patch> planned_patches;
   list<entry_id> hookable_device_calls;  ///< those for which a loaded layer has a hook
-  list<text> activators;  ///< what made a legacy MPI heap go live
+  list<text> activators;                 ///< what made a legacy MPI heap go live
   host_facts host;
 
   list<provider> providers;

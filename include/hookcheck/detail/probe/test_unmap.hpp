@@ -20,7 +20,8 @@ inline bool give_up_second_page(const route& way, char* pages) {
   const address function = first_hop(way).target;
   const std::size_t size = page_size();
   char* page = pages + size;
-  if (way.entry == munmap_entry) return pointer_at<int(void*, std::size_t)>(function)(page, size) == 0;
+  if (way.entry == munmap_entry)
+    return pointer_at<int(void*, std::size_t)>(function)(page, size) == 0;
   if (way.entry == madvise_entry)
     return pointer_at<int(void*, std::size_t, int)>(function)(page, size, MADV_DONTNEED) == 0;
   if (way.entry == mremap_entry) {

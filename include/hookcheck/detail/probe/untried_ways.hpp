@@ -17,9 +17,8 @@ inline bool was_told_by(const listener& subscriber, const object* hook) {
 /// Whether a call that has come to `owner` can go no further. Only by a look-up can an object reach
 /// the next definition of a name that it has itself.
 inline bool is_dead_end(const snapshot& process, const object* owner) {
-  return owner != nullptr &&
-         (owner == process.libc || layer_of(owner).never_chains ||
-          !(imports(owner->image, "dlsym") || imports(owner->image, "dlvsym")));
+  return owner != nullptr && (owner == process.libc || layer_of(owner).never_chains ||
+                              !(imports(owner->image, "dlsym") || imports(owner->image, "dlvsym")));
 }
 
 /// A function that nobody has hooked, while `munmap` is heard, is one that this release leaves out.
@@ -29,8 +28,10 @@ inline bool is_own_gap(const snapshot& process, const listener& subscriber, entr
   bool hears_munmap = false;
   for_each_way(process, [&](const route& way) {
     const delivery* known = delivery_by(subscriber, &way);
-    hooked = hooked || (way.entry == entry && carried_out_at(process, way).how != mechanism::symbol);
-    hears_munmap = hears_munmap || (way.entry == munmap_entry && known != nullptr && known->arrived);
+    hooked =
+        hooked || (way.entry == entry && carried_out_at(process, way).how != mechanism::symbol);
+    hears_munmap =
+        hears_munmap || (way.entry == munmap_entry && known != nullptr && known->arrived);
   });
   return hears_munmap && !hooked;
 }
@@ -39,18 +40,17 @@ inline void judge_by_route(snapshot& process, arena& memory, listener& subscribe
                            const route& way) {
   const object* end = carried_out_at(process, way).owner;
   const bool is_hook = layer_of(end).never_chains;
-  const bool arrives =
-      passes_through(way, subscriber.owner) ||
-      (is_hook && (end == subscriber.owner || end == subscriber.fed_by || was_told_by(subscriber, end)));
+  const bool arrives = passes_through(way, subscriber.owner) ||
+                       (is_hook && (end == subscriber.owner || end == subscriber.fed_by ||
+                                    was_told_by(subscriber, end)));
   if (arrives || is_dead_end(process, end)) {
     subscriber.deliveries.push(memory, {&way, arrives, false});
   } else if ((subscriber.depended_on || subscriber.may_be_depended_on) &&
              concerns(process, way, subscriber)) {
-    leave_unchecked(
-        process, memory,
-        format(memory, "whether {} hears of {} past {}",
-               {title_of(subscriber.owner), label_of(way.entry), title_of(end)}),
-        "no harmless trial shows whether that passes the call on");
+    leave_unchecked(process, memory,
+                    format(memory, "whether {} hears of {} past {}",
+                           {title_of(subscriber.owner), label_of(way.entry), title_of(end)}),
+                    "no harmless trial shows whether that passes the call on");
   }
 }
 

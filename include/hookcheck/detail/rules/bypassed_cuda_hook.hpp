@@ -37,7 +37,8 @@ inline device_calls sort_device_calls(const snapshot& process, const listener& t
   for (const entry_point& entry : device.entry_points) {
     if (!has(&entry, wanted)) continue;
     const bool patched = is_patched_in_driver(process, device.driver_call(&entry), kind);
-    if (patched && device.driver_call(&entry) == &entry) calls.patched.push(memory, label_of(&entry));
+    if (patched && device.driver_call(&entry) == &entry)
+      calls.patched.push(memory, label_of(&entry));
     if (!patched && has(&entry, plainest)) calls.plainest_are_patched = false;
     for (const route& way : routes_of(process, &entry)) {
       const bool reaches = reaches_tracker(way, kind);
@@ -96,11 +97,12 @@ inline void find_bypass(const snapshot& process, const listener& tracker, const 
     unseen.insert(out.memory, label_of(way->entry));
     allocates_unseen = allocates_unseen || has(way->entry, allocates_on_device);
   }
-  bypass.proof(calls.plainest_are_patched ? "{} {}, and has patched only some of the driver's calls"
-               : calls.hooked ? "{} {} by rewritten slots alone, which calls through dlsym avoid"
-                              : "{} {}, and has no hook on the calls to the device",
-               {name, tracker.tracks_devices ? "tracks device memory"
-                                             : "listens for device frees for its registration cache"});
+  bypass.proof(
+      calls.plainest_are_patched ? "{} {}, and has patched only some of the driver's calls"
+      : calls.hooked             ? "{} {} by rewritten slots alone, which calls through dlsym avoid"
+                                 : "{} {}, and has no hook on the calls to the device",
+      {name, tracker.tracks_devices ? "tracks device memory"
+                                    : "listens for device frees for its registration cache"});
   if (!unseen.empty()) {
     bypass.proof("the calls of {} to {} go straight to {}",
                  {names_of(out.memory, calls.callers), enumerate(out.memory, unseen), device.name});

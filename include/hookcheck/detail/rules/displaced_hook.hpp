@@ -8,7 +8,8 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 /// A layer that still hears, or that nobody listens to, has lost nothing.
 inline bool misses_its_hook(const snapshot& process, const displacement& lost) {
   return family_of(lost.way->entry) != family::mapping ||
-         listener_in(process, lost.owner) == nullptr || deaf_cache_in(process, lost.owner) != nullptr;
+         listener_in(process, lost.owner) == nullptr ||
+         deaf_cache_in(process, lost.owner) != nullptr;
 }
 
 inline void report_displacement(const snapshot& process, const displacement& first, findings& out) {

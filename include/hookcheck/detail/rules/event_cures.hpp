@@ -87,8 +87,9 @@ inline cure without_cache(const snapshot& process, const listener& subscriber, a
 
 /// Offers `step`, which cures `victim` and ends the hooks of `removed`, together with the end of
 /// any other cache that it would leave deaf.
-[[gnu::noinline]] inline void offer_whole(const snapshot& process, const listener& victim, cure step,
-                                          const list<const object*>& removed, draft& out) {
+[[gnu::noinline]] inline void offer_whole(const snapshot& process, const listener& victim,
+                                          cure step, const list<const object*>& removed,
+                                          draft& out) {
   if (step.words.empty()) return;
   list<const layer*> settled;
   settled.push(out.memory(), victim.owner->kind);
@@ -119,7 +120,8 @@ inline void cure_lost_events(const snapshot& process, const listener& victim, dr
   offer_whole(process, victim, removal, culprits, out);
   if (culprits.size() == 1) {
     offer_whole(process, victim,
-                first_cure(process, culprits[0], purpose::share_hooks, owner, memory), culprits, out);
+                first_cure(process, culprits[0], purpose::share_hooks, owner, memory), culprits,
+                out);
   }
   offer_whole(process, victim, first_cure(process, owner, purpose::hear_otherwise, nullptr, memory),
               {}, out);

@@ -113,11 +113,11 @@ inline void clear_ways(const snapshot& process, const listener& subscriber, find
     if (whole) name_call(one.tried ? tried : traced, one.way->entry, out.memory);
   }
   if (tried.empty() && traced.empty()) return;
-  out.clear(tried.empty()    ? "{} {}is on the route of {}"
-            : traced.empty() ? "{} hears every test unmap, by {}"
-                             : "{} hears every test unmap, by {}, and is on the route of {}",
-            {subscriber.owner->kind->name, enumerate(out.memory, tried),
-             enumerate(out.memory, traced)});
+  out.clear(
+      tried.empty()    ? "{} {}is on the route of {}"
+      : traced.empty() ? "{} hears every test unmap, by {}"
+                       : "{} hears every test unmap, by {}, and is on the route of {}",
+      {subscriber.owner->kind->name, enumerate(out.memory, tried), enumerate(out.memory, traced)});
 }
 
 /// Whether another listener tells the story of `subscriber`: a deaf cache that it feeds, or a copy
