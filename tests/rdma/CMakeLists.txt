@@ -23,12 +23,12 @@ target_link_libraries(rdma_tests PRIVATE test_support)
 target_precompile_headers(rdma_tests REUSE_FROM test_main)
 add_custom_target(rdma_suite)
 add_dependencies(rdma_suite rdma_tests rdma_programs hookcheck_command subject_openmpi
-                 fixture_ucx_1_13_cache fixture_unmapping_plugin)
+                 fixture_ucx_1_13_cache fixture_unmapping_plugin fixture_munmap_tracer)
 
 function(add_half name cases)
-  add_test(NAME "rdma:${name} half" COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guest ${HOOKCHECK_CONDA}/guest
-           $<TARGET_FILE:rdma_tests> ${cases} --warn NoTests --durations yes)
-  set_tests_properties("rdma:${name} half" PROPERTIES TIMEOUT 1800 COST 1000 LABELS rdma)
+  add_test(NAME rdma:${name}_half COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guest ${HOOKCHECK_CONDA}/guest
+           $<TARGET_FILE:rdma_tests> ${cases} --warn NoTests --durations yes --use-colour no)
+  set_tests_properties(rdma:${name}_half PROPERTIES TIMEOUT 1800 COST 1000 LABELS rdma)
 endfunction()
 add_half(first "[first]")
 add_half(second "~[first]")

@@ -24,7 +24,7 @@ TEST_CASE("libfabric is sound with Open MPI's monitor, and with its own") {
 }
 
 TEST_CASE("a tracer that passes the mapping calls on to the patches does no harm") {
-  expect_health(open_mpi_4().with(over_ofi).with(preload({"libmemusage.so"})));
+  expect_health(open_mpi_4().with(over_ofi).with(preload({support::fixture("munmap_tracer")})));
 }
 
 TEST_CASE("libfabric goes without a cache where Open MPI has patched first", "[first]") {
