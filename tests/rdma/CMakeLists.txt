@@ -14,6 +14,10 @@ foreach(program ways_intel_mpi plain_intel_mpi)
   target_compile_definitions(${program} PRIVATE MPICH_SKIP_MPICXX)
 endforeach()
 
+add_executable(inspections inspections.cpp)
+target_compile_options(inspections PRIVATE -O2)
+target_link_libraries(inspections PRIVATE hookcheck::hookcheck openmpi)
+
 require_library(LIBFABRIC libfabric.so)
 add_fixture(verbs_domain verbs_domain.cpp)
 target_link_libraries(fixture_verbs_domain PRIVATE ${LIBFABRIC})
@@ -22,13 +26,13 @@ add_executable(rdma_tests device.cpp healthy_test.cpp broken_test.cpp)
 target_link_libraries(rdma_tests PRIVATE test_support)
 target_precompile_headers(rdma_tests REUSE_FROM test_main)
 add_custom_target(rdma_suite)
-add_dependencies(rdma_suite rdma_tests rdma_programs hookcheck_command subject_openmpi
+add_dependencies(rdma_suite rdma_tests rdma_programs hookcheck_command
                  fixture_ucx_1_13_cache fixture_unmapping_plugin fixture_munmap_tracer)
 
 function(add_half name cases)
   add_test(NAME rdma:${name}_half COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guest ${HOOKCHECK_CONDA}/guest
            $<TARGET_FILE:rdma_tests> ${cases} --warn NoTests --durations yes --use-colour no)
-  set_tests_properties(rdma:${name}_half PROPERTIES TIMEOUT 1800 COST 1000 LABELS rdma)
+  set_tests_properties(rdma:${name}_half PROPERTIES TIMEOUT 3100 COST 1000 LABELS rdma)
 endfunction()
 add_half(first "[first]")
 add_half(second "~[first]")

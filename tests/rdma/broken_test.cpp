@@ -84,8 +84,8 @@ TEST_CASE("a deep plugin passes by the munmap of tcmalloc that UCX has patched",
 }
 
 TEST_CASE("glibc's free passes by the munmap of a tracer that UCX has patched", "[first]") {
-  const job made =
-      expect_fault({"free"}, mpich().with(preload({fixture("munmap_tracer")})), "ways init" + every_way);
+  const job made = expect_fault({"free"}, mpich().with(preload({fixture("munmap_tracer")})),
+                                "ways init" + every_way);
   CHECK(contains(made.alarms.at(0).evidence, "glibc's free gives memory back by munmap"));
 }
 

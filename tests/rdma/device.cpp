@@ -87,16 +87,16 @@ stack on_two_ranks(stack mpi) {
   return mpi;
 }
 
-job run(const stack& mpi, const std::string& program, const std::string& options) {
+job run(const stack& mpi, const std::string& program) {
   const std::size_t name_end = std::min(program.find(' '), program.size());
   const std::string rank = mpi.setup + "export HOOKCHECK_FORMAT=json HOOKCHECK_OUTPUT=-\nexec " +
-                           command + "run " + options + " -- " + build_root + "/tests/rdma/" +
+                           command + "run -- " + build_root + "/tests/rdma/" +
                            program.substr(0, name_end) + "_" + mpi.library +
                            program.substr(name_end) + " >$$.rank";
   // Each rank has a file, so that no launcher can cut a long line in two.
   const std::string whole =
       mpi.launcher + " bash -c " + shell_quote(rank) + "; status=$?; cat *.rank; exit $status";
-  job made{support::run("", "bash -c " + shell_quote(whole)), {}, {}};
+  job made{support::run("", "bash -c " + shell_quote(whole), "", patience), {}, {}};
   made.wrong = wrong_ways(made.done.out);
   for (const report& each : made.done.reports()) {
     made.alarms.insert(made.alarms.end(), each.findings.begin(), each.findings.end());

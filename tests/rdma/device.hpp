@@ -7,6 +7,9 @@ namespace device {
 
 using support::words;
 
+/// For one job. It takes a few seconds, and many times that where the emulator shares its CPU.
+inline constexpr std::chrono::seconds patience{400};
+
 struct stack {
   std::string library;   ///< the end of its programs' names
   std::string launcher;  ///< empty for one rank, which sends to itself through the device
@@ -36,7 +39,7 @@ struct job {
 };
 
 /// Runs `program`, as "ways init munmap", under `hookcheck run`.
-job run(const stack& mpi, const std::string& program, const std::string& options = "");
+job run(const stack& mpi, const std::string& program);
 
 /// Nothing is wrong or said, though the stack has a cache: a raw system call leaves that stale.
 void expect_health(const stack& mpi, const std::string& steps = "init");

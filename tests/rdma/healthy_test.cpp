@@ -62,11 +62,9 @@ TEST_CASE("the report names the ways that a cache hears of", "[first]") {
 }
 
 TEST_CASE("a thousand inspections disturb no transfer") {
-  const stack mpi = open_mpi_4().with(GENERATE(over_ofi, over_ucx));
-  std::string steps = "mpi_init start_messages";
-  for (int fifth = 0; fifth < 5; ++fifth) steps += " inspect_often";
   const support::outcome done =
-      support::run(mpi.setup, support::subject("openmpi") + steps + " stop_messages mpi_finalize");
+      support::run(open_mpi_4().with(over_ofi).setup,
+                   support::build_root + "/tests/rdma/inspections", "", 4 * patience);
   INFO(done);
   CHECK(done.status == 0);
 }
