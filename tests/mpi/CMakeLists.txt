@@ -14,7 +14,8 @@ add_steps(ucx_1_13_cache ucx_cache_steps.cpp ${UCS})
 
 require_library(LIBFABRIC_ARCHIVE libfabric.a)
 add_mpi_subject(libfabric ${LIBFABRIC_ARCHIVE} fabric_cache_steps.cpp)
-target_link_libraries(subject_libfabric PRIVATE -l:libpsm_infinipath.so.1 -l:libpsm2.so.2 rdmacm ibverbs efa atomic)
+target_link_libraries(subject_libfabric PRIVATE -l:libpsm_infinipath.so.1 -l:libpsm2.so.2
+                      -l:librdmacm.so.1 ibverbs efa atomic)
 target_link_options(subject_libfabric PRIVATE -Wl,--exclude-libs,ALL,--wrap=ofi_mr_cache_notify)
 add_fixture(other_libfabric other_libfabric.cpp)
 

@@ -15,7 +15,8 @@ TEST_CASE("Open MPI 4 patches over a UCX cache without forwarding") {
                    "open=" + fixture("ucx_1_13_cache") + " start_ucx_cache mpi_init",
                    "expect_ucx_cache expect_fresh_ucx_cache");
   CHECK(lost.layers == words{"ucm", "opal-patcher"});
-  CHECK(lost.entry_points == words{"mmap", "munmap", "mremap", "madvise", "shmat", "shmdt"});
+  CHECK(lost.entry_points ==
+        words{"mmap", "mmap64", "munmap", "mremap", "madvise", "shmat", "shmdt"});
   CHECK(contains(lost.evidence, "live registration cache"));
 }
 
@@ -25,8 +26,11 @@ TEST_CASE("btl uct of Open MPI 5 leaves a UCX cache stale", "[all]") {
       open_mpi_5("pml=ob1 osc=sm coll=^ucc btl=self,sm,uct btl_uct_memory_domains=posix", "1"),
       "open=" + fixture("ucx_1_22_cache") + " start_ucx_cache mpi_init",
       "expect_ucx_cache expect_fresh_ucx_cache");
-  CHECK(shell_cures(lost) ==
-        words{"export OMPI_MCA_memory=^patcher\n", "export OMPI_MCA_btl=self,sm\n"});
+  CHECK(
+      shell_cures(lost) ==
+      words{
+          "export OMPI_MCA_memory=^patcher  # Open MPI then has no registration cache of its own\n",
+          "export OMPI_MCA_btl=self,sm  # Open MPI then does without btl/uct\n"});
 }
 
 TEST_CASE("UCX opened after MPI_Init deafens Open MPI's cache") {

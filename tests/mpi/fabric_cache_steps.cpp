@@ -9,7 +9,7 @@ extern "C" {
 void fi_ini();
 extern void* default_monitor;
 int ofi_mr_cache_init(void* domain, void** monitors, void* cache);
-void ofi_mr_cache_cleanup(void* cache);
+void ofi_monitors_del_cache(void* cache);
 void __real_ofi_mr_cache_notify(void* cache, const void* begin, std::size_t size);
 }
 
@@ -48,7 +48,7 @@ int start_fabric_cache() {
 }
 
 int stop_fabric_cache() {
-  if (has_cache) ofi_mr_cache_cleanup(&cache);
+  if (has_cache) ofi_monitors_del_cache(&cache);
   has_cache = false;
   return 0;
 }

@@ -8,7 +8,10 @@ namespace {
 const std::string start = "start_fabric_cache ";
 const std::string program = subject("libfabric");
 
-stack with_libfabric(const std::string& setup = "") { return without_mpi(setup, "libfabric"); }
+/// A library that Debian's libfabric needs would turn a crash into exit status 1.
+stack with_libfabric(const std::string& setup = "") {
+  return without_mpi(setup + "export IPATH_NO_BACKTRACE=1", "libfabric");
+}
 
 }  // namespace
 
@@ -43,10 +46,12 @@ TEST_CASE("UCM opened before libfabric's memhooks keeps sbrk") {
 
 TEST_CASE("libfabric's memhooks are displaced by UCM") {
   const std::string steps = start + "remember open=" + libucs;
-  const finding displaced =
-      expect_fault({"error displaced-hook", "error lost-events"}, with_libfabric(), steps,
-                   "expect_fabric_to_hear", " compare ");
-  CHECK(displaced.layers == words{"libfabric-memhooks", "ucm"});
+  const finding lost = expect_fault({"error lost-events", "error displaced-hook"}, with_libfabric(),
+                                    steps, "expect_fabric_to_hear", " compare ");
+  CHECK(lost.layers == words{"libfabric-memhooks", "ucm"});
+  const report made = run("", program + steps + " compare").only_report();
+  CHECK(made.find("displaced-hook").layers == lost.layers);
+  CHECK(made.find("displaced-hook").cures == lost.cures);
 }
 
 TEST_CASE("memhooks that give UCM its patches back at the end have lost nothing") {

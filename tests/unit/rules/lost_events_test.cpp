@@ -128,12 +128,19 @@ TEST_CASE("userfaultfd is offered only where it is known to work") {
   CHECK(job.cures() == words{"export UCX_MEM_EVENTS=n", "export FI_MR_CACHE_MONITOR=userfaultfd"});
 }
 
+TEST_CASE("where UCX has a sound cache, the deaf one can go in its place") {
+  over_libfabric job;
+  job.ucx->depended_on = job.ucx->deliveries[0].arrived = true;
+  REQUIRE(job.errors() == deaf_to_trimming);
+  CHECK(job.cures() == words{"export UCX_MEM_EVENTS=n", "export FI_MR_CACHE_MAX_COUNT=0"});
+}
+
 TEST_CASE("where two caches are deaf, each cure mends both") {
   over_libfabric job;
-  job.ucx->depended_on = true;
+  job.ucx->depended_on = job.cache->kernel_could_tell = true;
   REQUIRE(job.errors().size() == 2);
   CHECK(job.cures() == words{"export UCX_MEM_EVENTS=n",
-                             "export FI_MR_CACHE_MAX_COUNT=0; export UCX_MEM_EVENTS=n"});
+                             "export FI_MR_CACHE_MONITOR=userfaultfd; export UCX_MEM_EVENTS=n"});
 }
 
 TEST_CASE("a process without MPI clears nothing of MPI's hooks") {

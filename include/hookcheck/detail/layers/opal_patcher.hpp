@@ -28,7 +28,8 @@ inline bool leave_out_uct(const snapshot& process, const object* victim, cure& i
     others.separate(",");
     others.add(name);
   }
-  it = command(format(memory, "export OMPI_MCA_btl={}", {shell_word(memory, others.result())}));
+  it = command(format(memory, "export OMPI_MCA_btl={}", {shell_word(memory, others.result())}),
+               "Open MPI then does without btl/uct");
   return true;
 }
 

@@ -125,11 +125,12 @@ inline void cure_lost_events(const snapshot& process, const listener& victim, dr
   }
   offer_whole(process, victim, first_cure(process, owner, purpose::hear_otherwise, nullptr, memory),
               {}, out);
-  // The end of the victim's cache is worth offering where the culprits are missed too.
+  // The end of the victim's cache is worth offering where a culprit, or its sound cache, is of use.
   bool costs_nothing = removal.is_command;
   for (const object* each : culprits) {
     const listener* own = listener_in(process, each);
-    costs_nothing = costs_nothing && own != nullptr && !own->depended_on;
+    costs_nothing =
+        costs_nothing && own != nullptr && (!own->depended_on || is_deaf_cache(process, *own));
   }
   if (!costs_nothing) offer_whole(process, victim, without_cache(process, victim, memory), {}, out);
 }
