@@ -70,7 +70,8 @@ inline bool is_taken(const route& way) {
 [[gnu::noinline]] inline bool is_live(const snapshot& process, const object& owner) {
   if (&owner == process.sole_heap || &owner == process.underlying_allocator) return true;
   for (const route& way : process.routes) {
-    if (!is_taken(way)) continue;
+    // An MPI library's heap can sleep while its `munmap` is in use.
+    if (!is_taken(way) || (layer_of(&owner).is_legacy_mpi_heap && !uses_heap(way.entry))) continue;
     const provider* heap = heap_of(way.source);
     if (passes_through(way, &owner) || (heap != nullptr && heap->owner == &owner)) return true;
   }

@@ -14,10 +14,12 @@ inline bool allocates_from_libc(const snapshot& process, const object& wrapper) 
   const route* allocation = libc_route(process, malloc_entry);
   const route* release = libc_route(process, free_entry);
   if (allocation == nullptr || release == nullptr || !wrapper.settled || wrapper.guard_is_idle ||
-      !is_callable(*allocation) || !is_callable(*release) ||
-      (last_hop(*allocation).owner != last_hop(*release).owner &&
-       (has_heap(last_hop(*allocation).owner) && has_heap(last_hop(*release).owner))) ||
-      (allocation->hops.size() == 1 && !glibc_heap_is_in_use(process)))
+      !is_callable(*allocation) || !is_callable(*release))
+    return false;
+  // A hook that only traces calls `malloc` by name, and its block may not be one for libc's `free`.
+  const object* heap = last_hop(*allocation).owner;
+  if (heap != last_hop(*release).owner || !has_heap(heap) ||
+      (heap == process.libc && !glibc_heap_is_in_use(process)))
     return false;
   const callee allocate[] = {{malloc_entry, first_hop(*allocation).target},
                              {malloc_entry, definition_in(wrapper, malloc_entry).where}};
