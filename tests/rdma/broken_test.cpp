@@ -34,6 +34,7 @@ TEST_CASE("a plain program is told of its wrong messages as MPI_Init returns", "
   CHECK(made.alarms[0].summary == "libfabric is not told when the heap is trimmed");
   CHECK(made.alarms[0].layers == (intel ? words{"libfabric-memhooks", "ucm"}
                                         : words{"libfabric-memhooks", "opal-patcher", "ucm"}));
+  CHECK(offers(made, "UCX_MEM_EVENTS=n  # UCX then has no registration cache"));
   CHECK(offers(made, "userfaultfd") == intel);
 }
 

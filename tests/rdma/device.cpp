@@ -133,7 +133,6 @@ job expect_fault(const words& wrong, const stack& mpi, const std::string& progra
   for (const std::string& cure : cures) {
     const job cured = run(mpi.with(cure), program);
     INFO(cure << "\n" << cured.done);
-    CHECK(contains(cure, "  # "));
     CHECK(cured.done.status == 0);
     CHECK(cured.wrong == words{});
     CHECK(summaries(cured) == words{});

@@ -33,9 +33,16 @@ inline bool leave_out_uct(const snapshot& process, const object* victim, cure& i
   return true;
 }
 
-/// Without the patcher no monitor is imported, and libfabric patches over `victim` in its turn.
-inline bool keep_libfabric_back(const snapshot& process, const object* victim, cure& it,
-                                arena& memory) {
+inline constexpr text without_opal_cache = "Open MPI then has no registration cache of its own";
+
+/// The patcher costs nothing to lose unless something depends on it. Without it no monitor is
+/// imported, and libfabric patches over `victim` in its turn.
+inline bool fit_end_of_patcher(const snapshot& process, const object* victim, cure& it,
+                               arena& memory) {
+  for (const listener& each : process.listeners) {
+    if (each.depended_on && same(layer_id(each.owner), "opal-patcher"))
+      it.price = without_opal_cache;
+  }
   for (const listener& each : process.listeners) {
     if (is(victim, ucm_layer) && is(each.owner, libfabric_layer) &&
         (each.fed_by != nullptr || each.is_at_work)) {
@@ -87,11 +94,8 @@ inline component open_mpi_component(const frame& one, const frame& own, arena& m
       contains(own.function, "convertor")};
 }
 
-inline constexpr text without_opal_cache = "Open MPI then has no registration cache of its own";
-
 inline constexpr remedy opal_patcher_remedies[] = {
-    {purpose::unpatch, command("export OMPI_MCA_memory=^patcher", without_opal_cache), 0, nullptr,
-     keep_libfabric_back},
+    {purpose::unpatch, command("export OMPI_MCA_memory=^patcher"), 0, nullptr, fit_end_of_patcher},
     {purpose::share_hooks, {}, 0, "OMPI_MCA_btl", leave_out_uct},
     {purpose::drop_cache, command("export OMPI_MCA_mpi_leave_pinned=0", without_opal_cache), 0,
      nullptr, only_own_cache_listens},
