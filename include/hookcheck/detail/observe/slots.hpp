@@ -29,6 +29,12 @@ inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
     const relocation_table table = calls ? call_relocations(image) : load_relocations(image);
     const elf_symbol* refused = image.symbols;  // the linker sorts records by symbol
     for (address at = table.begin; at < table.end; at += table.stride) {
+      // Symbols and their names lie scattered, and waiting for them is most of an inspection.
+      if (const address ahead = at + 24 * table.stride; ahead < table.end) {
+        __builtin_prefetch(relocation_at(image, ahead).symbol);
+        __builtin_prefetch(image.strings +
+                           relocation_at(image, ahead - 12 * table.stride).symbol->st_name);
+      }
       const relocation record = relocation_at(image, at);
       if (record.symbol == refused) continue;
       const char* name = image.strings + record.symbol->st_name;
