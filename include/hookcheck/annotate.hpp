@@ -81,7 +81,8 @@ namespace annotate {
 }
 
 /// `block` has come back, and is inaccessible.
-[[gnu::always_inline]] inline void pool_freed(const void* pool, const void* block, [[maybe_unused]] std::size_t size) noexcept {
+[[gnu::always_inline]] inline void pool_freed(const void* pool, const void* block,
+                                              [[maybe_unused]] std::size_t size) noexcept {
   HOOKCHECK_DETAIL_MEMCHECK(VALGRIND_MEMPOOL_FREE(pool, block));
   HOOKCHECK_DETAIL_SANITIZER(__asan_poison_memory_region(block, size));
 }

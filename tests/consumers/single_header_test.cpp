@@ -5,11 +5,12 @@ using namespace support;
 using namespace consumers;
 
 TEST_CASE("the single header has each line of the C++ headers once") {
-  expect_success(install +
-                 "lines() { grep -hvE '^(#|//|$)' \"$@\" | sort; }\n"
-                 "lines moved/include/hookcheck_single.hpp >single\n"
-                 "lines $(find moved/include/hookcheck -type f ! -name hookcheck.h ! -name '*.f90') >apart\n"
-                 "diff apart single");
+  expect_success(
+      install +
+      "lines() { grep -hvE '^(#|//|$)' \"$@\" | sort; }\n"
+      "lines moved/include/hookcheck_single.hpp >single\n"
+      "lines $(find moved/include/hookcheck -type f ! -name hookcheck.h ! -name '*.f90') >apart\n"
+      "diff apart single");
 }
 
 TEST_CASE("each macro selects from the single header just what the header of its name has") {

@@ -35,7 +35,8 @@ int list_findings() {
   for (const hookcheck::finding& found : now.findings()) {
     std::string line{found.level == hookcheck::severity::error ? "error " : "other "};
     line.append(found.id).append(" of ").append(found.layers[0]);
-    for (const hookcheck::cure& each : found.cures) line.append(each.is_command ? "; $ " : "; ").append(each.words);
+    for (const hookcheck::cure& each : found.cures)
+      line.append(each.is_command ? "; $ " : "; ").append(each.words);
     std::puts(line.c_str());
   }
   return 0;
@@ -121,7 +122,7 @@ int check_short_of_memory() {
 const named_step check_steps[] = {
     {"check", check},
     {"list_findings", list_findings},
-{"remember", remember},
+    {"remember", remember},
     {"compare", compare},
     {"inspect_often", [] { return inspect_quietly(200); }},
     {"inspect_a_thousand_times", inspect_a_thousand_times},

@@ -52,7 +52,7 @@ struct [[gnu::visibility("hidden")]] process : snapshot {
     return divert(routes.end()[-1], mechanism::symbol, owner);
   }
 
-  route& divert(route& way, mechanism how, const object* owner) {
+  route& divert(route & way, mechanism how, const object* owner) {
     way.hops.push(memory, {how, reach::code, address_of(owner), owner, 0, 0});
     for (const provider& each : providers) {
       if (each.owner == owner && uses_heap(way.entry)) way.source = &each;

@@ -57,7 +57,7 @@ HOOKCHECK_DETAIL_COLD_BEGIN
   for (const hop& step : way.hops) {
     if (step.owner == owner) return true;
   }
-  return false;
+  return way.continues != nullptr && passes_through(*way.continues, owner);
 }
 
 /// Whether calls can take `way`. libc reaches its own mapping functions without a slot, and a
@@ -70,7 +70,8 @@ inline bool is_taken(const route& way) {
 [[gnu::noinline]] inline bool is_live(const snapshot& process, const object& owner) {
   if (&owner == process.sole_heap || &owner == process.underlying_allocator) return true;
   for (const route& way : process.routes) {
-    if (!is_taken(way)) continue;
+    // An MPI library's heap can sleep while its `munmap` is in use.
+    if (!is_taken(way) || (layer_of(&owner).is_legacy_mpi_heap && !uses_heap(way.entry))) continue;
     const provider* heap = heap_of(way.source);
     if (passes_through(way, &owner) || (heap != nullptr && heap->owner == &owner)) return true;
   }
@@ -135,13 +136,6 @@ struct definition {
   const address where =
       owner.settled ? address_in(owner.image, *symbol) : owner.image.bias + symbol->st_value;
   return {&owner, where, where == owner.image.bias + symbol->st_value ? symbol->st_size : 0};
-}
-
-inline bool heard_everything(const listener& subscriber) {
-  for (const delivery& trial : subscriber.deliveries) {
-    if (!trial.arrived) return false;
-  }
-  return !subscriber.deliveries.empty();
 }
 
 HOOKCHECK_DETAIL_COLD_END

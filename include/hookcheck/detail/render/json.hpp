@@ -127,7 +127,7 @@ inline void add_json_findings(json_writer& json, const list<finding>& findings) 
     json.close(']');
     json.objects("cure_records", each.cures, [&](const cure& it) {
       json.string("words", it.words);
-      json.boolean("is_command", it.is_command);
+      json.literal("is_command", it.is_command ? "true" : "false");
       json.string_or_null("price", it.price);
     });
     if (!each.where.empty()) json.string("where", each.where);

@@ -23,7 +23,8 @@ inline address next_definition(const char* name, const char* unless_it_defines =
   address found = 0;
   bool is_behind = false;
   any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    if (is_behind && (unless_it_defines == nullptr || !defines(image, unless_it_defines))) found = find_address(image, name);
+    if (is_behind && (unless_it_defines == nullptr || !defines(image, unless_it_defines)))
+      found = find_address(image, name);
     is_behind = is_behind || segment_at(image, address_of(&own_object)) != nullptr;
     return found != 0;
   });

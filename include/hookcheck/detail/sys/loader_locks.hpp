@@ -20,8 +20,6 @@ inline constexpr bool under_memory_sanitizer = true;
 inline constexpr bool under_memory_sanitizer = false;
 #endif
 
-
-
 inline bool is_recursive_mutex(const pthread_mutex_t& candidate) {
   const auto& fields = candidate.__data;
   return load(fields.__kind) == PTHREAD_MUTEX_RECURSIVE && load(fields.__nusers) <= 1 &&

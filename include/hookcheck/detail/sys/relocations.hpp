@@ -46,7 +46,6 @@ inline relocation relocation_at(const elf_image& image, address where) {
           image.symbols + (record.r_info >> type_bits)};
 }
 
-
 /// Whether `visit(name, cell)` is true for any slot of the object.
 template <class Visit>
 bool any_slot(const elf_image& image, Visit visit) {
@@ -61,6 +60,13 @@ bool any_slot(const elf_image& image, Visit visit) {
   return false;
 }
 
+/// Whether the object takes `name` from another. It reads every record, so it is for rare
+/// questions.
+[[gnu::noinline]] inline bool imports(const elf_image& image, const char* name) {
+  return !defines(image, name) &&
+         any_slot(image, [=](text each, address /*cell*/) { return same(each, name); });
+}
+
 /// Also in a page that the loader has made read-only. Without `/proc` it does nothing.
 inline void clear_protected_word(address cell) {
   const address zero = 0;
@@ -68,7 +74,5 @@ inline void clear_protected_word(address cell) {
   if (::syscall(SYS_lseek, long{memory.descriptor()}, cell, long{SEEK_SET}) != -1)
     ::syscall(SYS_write, long{memory.descriptor()}, &zero, sizeof zero);
 }
-
-
 
 HOOKCHECK_DETAIL_END

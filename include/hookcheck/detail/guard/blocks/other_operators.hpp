@@ -55,7 +55,8 @@ inline bool names_operator(text name) {
     return binds_other_operators(image) || (is_suspect && has_private_operators(info, image));
   };
   if (load(answer)) return true;
-  if (const object_list_lock lock; lock.timed_out() || any_loaded_object(explains)) store(answer, true);
+  if (const object_list_lock lock; lock.timed_out() || any_loaded_object(explains))
+    store(answer, true);
   return load(answer);
 }
 

@@ -1,11 +1,9 @@
 // Text in a fixed buffer: a report must come out when neither the heap nor the kernel gives memory.
 #pragma once
 
-
 #include "../../render/escape.hpp"
 
 #include "../../sys/streams.hpp"
-
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 

@@ -1,0 +1,38 @@
+# Jobs on a verbs device. The whole test program runs in the guest, where ctest cannot reach its
+# cases, so they are in two halves with one boot each.
+
+foreach(library openmpi mpich openmpi_5 intel_mpi)
+  foreach(program ways plain)
+    add_executable(${program}_${library} ${program}.cpp)
+    target_compile_options(${program}_${library} PRIVATE -O2 -fno-builtin)
+    target_link_libraries(${program}_${library} PRIVATE -Wl,--as-needed ${library})
+  endforeach()
+endforeach()
+# Intel's runtime has no header, and has the interface of MPICH.
+foreach(program ways_intel_mpi plain_intel_mpi)
+  target_include_directories(${program} SYSTEM PRIVATE ${MPICH_INCLUDE_DIRS})
+  target_compile_definitions(${program} PRIVATE MPICH_SKIP_MPICXX)
+endforeach()
+
+add_executable(inspections inspections.cpp)
+target_compile_options(inspections PRIVATE -O2)
+target_link_libraries(inspections PRIVATE hookcheck::hookcheck openmpi)
+
+require_library(LIBFABRIC libfabric.so)
+add_fixture(verbs_domain verbs_domain.cpp)
+target_link_libraries(fixture_verbs_domain PRIVATE ${LIBFABRIC})
+
+add_executable(rdma_tests device.cpp healthy_test.cpp broken_test.cpp)
+target_link_libraries(rdma_tests PRIVATE test_support)
+target_precompile_headers(rdma_tests REUSE_FROM test_main)
+add_custom_target(rdma_suite)
+add_dependencies(rdma_suite rdma_tests rdma_programs hookcheck_command
+                 fixture_ucx_1_13_cache fixture_unmapping_plugin fixture_munmap_tracer)
+
+function(add_half name cases)
+  add_test(NAME rdma:${name}_half COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guest ${HOOKCHECK_CONDA}/guest
+           $<TARGET_FILE:rdma_tests> ${cases} --warn NoTests --durations yes --use-colour no)
+  set_tests_properties(rdma:${name}_half PROPERTIES TIMEOUT 3100 COST 1000 LABELS rdma)
+endfunction()
+add_half(first "[first]")
+add_half(second "~[first]")
