@@ -124,3 +124,30 @@ TEST_CASE("a violation through the C library names the C caller") {
   CHECK(contains(done.err, "a.out+0x"));
   CHECK_FALSE(contains(done.err, "libhookcheck"));
 }
+
+TEST_CASE("a C program reads the risk of a finding, and which of its cures are commands") {
+  const support::scratch place;
+  const std::string source = R"(
+    #include <hookcheck/hookcheck.h>
+    #include <stdio.h>
+    int main(void) {
+      struct hookcheck_report* report = hookcheck_inspect(NULL);
+      size_t line;
+      printf("risk: %s\n", hookcheck_finding_risk(report, 0));
+      for (line = 0; hookcheck_finding_cure_price(report, 0, line) != NULL; ++line)
+        printf("%d %s\n", hookcheck_finding_cure_is_command(report, 0, line),
+               hookcheck_finding_cure(report, 0, line));
+      return 0;
+    })";
+  const support::outcome done =
+      support::run("cd " + place.path + "; library=$(find " + build_root +
+                       " -name libhookcheck.so -print -quit)\n" + "gcc -xc - -xnone -I" +
+                       source_root + "/include $library -Wl,-rpath,${library%/*} <<<" +
+                       support::shell_quote(source) + "\n" + support::preload({support::mimalloc}),
+                   "./a.out");
+  INFO(done);
+  CHECK(done.status == 0);
+  CHECK_FALSE(support::contains(done.out, "risk: \n"));
+  CHECK(support::contains(done.out, "\n1 unset LD_PRELOAD"));
+  CHECK(support::contains(done.out, "\n0 upgrade mimalloc"));
+}

@@ -59,8 +59,8 @@ inline constexpr entry_point cuda_entry_points[] = {
 };
 
 inline entry_id cuda_driver_call(entry_id entry) {
-  constexpr entry_id runtime = cuda_entry_points + 3;
-  constexpr entry_id driver = cuda_entry_points + 13;
+  constexpr entry_id runtime = cuda_entry_points + 2;
+  constexpr entry_id driver = cuda_entry_points + 12;
   static_assert(runtime->symbol.hash == symbol_name{"cudaMalloc"}.hash &&
                 driver->symbol.hash == symbol_name{"cuMemAlloc_v2"}.hash);
   return entry >= runtime && entry < driver ? driver + (entry - runtime) : entry;
