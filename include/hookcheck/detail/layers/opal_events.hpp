@@ -30,8 +30,10 @@ inline bool try_opal(snapshot& process, arena& memory, listener& opal, unmap_tri
   const int status = subscribe(on_opal_release, &watches);
   if (status != 0 && status != already_subscribed) return false;
   // A second reading is for a list that changed during the first.
-  if (!read_opal_clients(process, memory, opal, watches) &&
-      !read_opal_clients(process, memory, opal, watches)) {
+  bool found = false;
+  for (int attempt = 0; attempt < 2 && !found; ++attempt)
+    found = read_opal_clients(process, memory, opal, watches);
+  if (!found) {
     leave_unchecked(process, memory,
                     format(memory, "who else depends on the events of {}", {title_of(opal.owner)}),
                     "its list of subscribers is not laid out as in Open MPI 2.0 to 5.0");

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "../sys/mappings.hpp"
-#include "../sys/readable.hpp"
 #include "../sys/relocations.hpp"
 #include "recognise.hpp"
 
@@ -32,8 +31,15 @@ struct opal_subscription {
 /// `opal_list_t`: an object's header, an item that closes the ring, and the length.
 inline constexpr std::size_t opal_list_sentinel = 2, opal_list_first = 4, opal_list_length = 7;
 
+/// An object starts with the address of its class, and a class with that of its name.
+inline bool is_subscription_class(const object& opal, address type) {
+  const address name = lies_in(opal.image, type, PF_W) ? load_word(type) : 0;
+  return lies_in(opal.image, name, PF_R) &&
+         std::strcmp(pointer_at<const char>(name), "callback_list_item_t") == 0;
+}
+
 /// The items of `ring`, if it is the list that has our own. It may change while it is read.
-inline list<opal_subscription> read_subscriptions(const snapshot& process, arena& memory,
+inline list<opal_subscription> read_subscriptions(const object& opal, arena& memory,
                                                   const safe_reader& reader, address ring,
                                                   const opal_watches& own) {
   list<opal_subscription> items;
@@ -43,11 +49,7 @@ inline list<opal_subscription> read_subscriptions(const snapshot& process, arena
   while (item.next != ring + opal_list_sentinel * sizeof(address)) {
     if (items.size() == 64 || memory.exhausted() || !reader.read(item.next, &item, sizeof item))
       return {};
-    // The items of another list have no function there.
-    const object* holder = object_at(process, item.callback);
-    if (holder == nullptr ? !can_read_byte(item.callback)
-                          : !lies_in(holder->image, item.callback, PF_X))
-      return {};
+    if (!is_subscription_class(opal, item.object_header[0])) return {};
     has_own = has_own || item.argument == address_of(&own);
     items.push(memory, item);
   }
@@ -56,8 +58,7 @@ inline list<opal_subscription> read_subscriptions(const snapshot& process, arena
 
 /// The list is a static variable, which begins with the address of its class.
 __attribute__((no_sanitize_address, no_sanitize_thread)) inline list<opal_subscription>
-find_subscriptions(const snapshot& process, arena& memory, const object& opal,
-                   const opal_watches& own) {
+find_subscriptions(arena& memory, const object& opal, const opal_watches& own) {
   const address list_class = find_address(opal.image, "opal_list_t_class");
   const range<address> words = variables_of(opal.image, true);
   const safe_reader reader;
@@ -65,7 +66,7 @@ find_subscriptions(const snapshot& process, arena& memory, const object& opal,
   for (const volatile address* at = words.begin(); at + opal_list_length < end; ++at) {
     if (*at != list_class || list_class == 0 || at[opal_list_length] == 0) continue;
     const list<opal_subscription> items =
-        read_subscriptions(process, memory, reader, address_of(at), own);
+        read_subscriptions(opal, memory, reader, address_of(at), own);
     if (!items.empty()) return items;
   }
   return {};
@@ -96,7 +97,7 @@ inline bool is_judged_apart(const object& opal, const object* holder) {
 /// False if the list was not found.
 inline bool read_opal_clients(const snapshot& process, arena& memory, listener& opal,
                               const opal_watches& own) {
-  const list<opal_subscription> items = find_subscriptions(process, memory, *opal.owner, own);
+  const list<opal_subscription> items = find_subscriptions(memory, *opal.owner, own);
   for (const opal_subscription& item : items) {
     const object* holder = object_at(process, item.callback);
     if (is_judged_apart(*opal.owner, holder) || is_hookchecks(item, holder)) continue;

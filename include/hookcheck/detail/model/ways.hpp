@@ -7,7 +7,8 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// The route that starts in libc's own function, or null.
 [[gnu::noinline]] inline const route* libc_route(const snapshot& process, entry_id entry) {
-  for (const range<route> ways : {routes_of(process, entry), range<route>{process.inner_routes}}) {
+  const range<route> inner = process.inner_routes;
+  for (const range<route> ways : {routes_of(process, entry), inner}) {
     for (const route& way : ways) {
       const hop& first = first_hop(way);
       if (way.entry == entry && first.how == mechanism::symbol && first.owner == process.libc)

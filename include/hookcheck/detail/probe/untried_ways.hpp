@@ -17,8 +17,10 @@ inline bool was_told_by(const listener& subscriber, const object* hook) {
 /// Whether a call that has come to `owner` can go no further. Only by a look-up can an object reach
 /// the next definition of a name that it has itself.
 inline bool is_dead_end(const snapshot& process, const object* owner) {
-  return owner != nullptr && (owner == process.libc || layer_of(owner).never_chains ||
-                              !(imports(owner->image, "dlsym") || imports(owner->image, "dlvsym")));
+  if (owner == process.libc || layer_of(owner).never_chains) return true;
+  // By now another thread may be closing what was opened late.
+  return owner != nullptr && owner->opened_with == nullptr && !imports(owner->image, "dlsym") &&
+         !imports(owner->image, "dlvsym");
 }
 
 /// A function that nobody has hooked, while `munmap` is heard, is one that this release leaves out.

@@ -69,7 +69,9 @@ inline bool mapping_call_goes_on(const snapshot& process, const route& way, cons
     const delivery* direct = delivery_by(each, &inner);
     if (through != nullptr && direct != nullptr && through->arrived && direct->arrived) return true;
   }
-  return way.entry == sbrk_entry && imports(last_hop(way).owner->image, "__sbrk");
+  const object* wrapper = last_hop(way).owner;
+  return way.entry == sbrk_entry && wrapper->opened_with == nullptr &&
+         imports(wrapper->image, "__sbrk");
 }
 
 inline void follow_wrappers(snapshot& process) {

@@ -22,9 +22,8 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 }
 
 /// Offers those, and says whether there were any.
-[[gnu::noinline]] inline bool cure_by_layer(const snapshot& process, const layer& kind,
-                                            const version& release, purpose goal,
-                                            const object* other, draft& out) {
+inline bool cure_by_layer(const snapshot& process, const layer& kind, const version& release,
+                          purpose goal, const object* other, draft& out) {
   const list<cure> found = cures_of(process, kind, release, goal, other, out.memory());
   for (const cure& it : found) out.offer(it);
   return !found.empty();
