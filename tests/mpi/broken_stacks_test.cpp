@@ -20,17 +20,27 @@ TEST_CASE("Open MPI 4 patches over a UCX cache without forwarding") {
   CHECK(contains(lost.evidence, "live registration cache"));
 }
 
-TEST_CASE("btl uct of Open MPI 5 leaves a UCX cache stale", "[all]") {
-  const finding lost = expect_fault(
-      {"error lost-events"},
-      open_mpi_5("pml=ob1 osc=sm coll=^ucc btl=self,sm,uct btl_uct_memory_domains=posix", "1"),
-      "open=" + fixture("ucx_1_22_cache") + " start_ucx_cache mpi_init",
-      "expect_ucx_cache expect_fresh_ucx_cache");
-  CHECK(
-      shell_cures(lost) ==
-      words{
-          "export OMPI_MCA_memory=^patcher  # Open MPI then has no registration cache of its own\n",
-          "export OMPI_MCA_btl=self,sm  # Open MPI then does without btl/uct\n"});
+TEST_CASE("btl uct of Open MPI 5 leaves a UCX cache stale, and its own deaf to trimming", "[all]") {
+  const stack mpi =
+      open_mpi_5("pml=ob1 osc=sm coll=^ucc btl=self,sm,uct btl_uct_memory_domains=posix", "1");
+  const std::string steps = "open=" + fixture("ucx_1_22_cache") + " start_ucx_cache mpi_init ";
+  const auto job = [&](const std::string& last) {
+    return on_ranks(mpi, steps + last + " mpi_finalize");
+  };
+  const std::string ucx = "expect_ucx_cache expect_fresh_ucx_cache";
+  const std::string opal = "expect_opal_to_hear_trimming";
+  expect_harm(mpi.setup, job(ucx), mpi.launcher);
+  expect_harm(mpi.setup, job(opal), mpi.launcher);
+  const report made = expect_alarms({"error lost-events"}, mpi.setup, job("check"), mpi.launcher);
+  REQUIRE(made.findings.size() == 2);
+  CHECK(made.findings[0].layers == words{"opal-patcher", "ucm"});
+  expect_cures_to_work(made.findings[0], mpi.setup, job("check expect_fresh_ucx_cache " + opal),
+                       mpi.launcher);
+  const finding& lost = made.findings[1];
+  expect_cures_to_work(lost, mpi.setup, job("check " + ucx), mpi.launcher);
+  REQUIRE(lost.cures.size() == 2);
+  CHECK(contains(lost.cures[0], "export OMPI_MCA_memory=^patcher  # "));
+  CHECK(contains(lost.cures[1], "export OMPI_MCA_btl=self,sm  # "));
 }
 
 TEST_CASE("UCX opened after MPI_Init deafens Open MPI's cache") {
