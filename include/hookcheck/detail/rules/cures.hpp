@@ -29,9 +29,8 @@ inline bool cure_by_layer(const snapshot& process, const layer& kind, const vers
   return !found.empty();
 }
 
-[[gnu::noinline]] inline bool cure_by_layer(const snapshot& process, const object* owner,
-                                            purpose goal, draft& out,
-                                            const object* other = nullptr) {
+inline bool cure_by_layer(const snapshot& process, const object* owner, purpose goal, draft& out,
+                          const object* other = nullptr) {
   return owner != nullptr &&
          cure_by_layer(process, layer_of(owner), owner->version, goal, other, out);
 }
