@@ -63,17 +63,29 @@ outcome run_line(const std::string& line, const library& under, const std::strin
   return done;
 }
 
-/// The first line of each message from hookcheck, or from the loader about a preload. The count
-/// that follows findings is left out.
+/// Each message from hookcheck, with its indented lines, or from the loader about a preload. The
+/// count that follows findings is left out.
 words messages(const outcome& done) {
   static const std::regex count{"^hookcheck: [0-9]+ errors?, "};
   words found;
+  bool open = false;
   for (const std::string& line : split(done.err, '\n')) {
-    if (std::regex_search(line, count)) continue;
-    if (contains(line, "hookcheck: ") || contains(line, "cannot be preloaded"))
-      found.push_back(line);
+    if (contains(line, "hookcheck: ") || contains(line, "cannot be preloaded")) {
+      open = !std::regex_search(line, count);
+      if (open) found.push_back(line);
+    } else {
+      open = open && line.rfind("  ", 0) == 0;
+      if (open) found.back() += "\n" + line;
+    }
   }
   return found;
+}
+
+bool is_deserved(const std::string& message, const library& under) {
+  const words signs = split(under.deserved_alarm, ' ');
+  return !signs.empty() && std::all_of(signs.begin(), signs.end(), [&](const std::string& sign) {
+    return contains(message, sign);
+  });
 }
 
 /// What a user would hold against hookcheck.
@@ -81,8 +93,8 @@ words complaints(const outcome& alone, const outcome& checked, const library& un
   words all;
   if (checked.status != alone.status) all.emplace_back("the status changed");
   if (checked.out != alone.out) all.emplace_back("the output changed");
-  for (const std::string& line : messages(checked)) {
-    if (under.deserved_alarm.empty() || !contains(line, under.deserved_alarm)) all.push_back(line);
+  for (const std::string& message : messages(checked)) {
+    if (!is_deserved(message, under)) all.push_back(message);
   }
   return all;
 }
@@ -137,11 +149,15 @@ TEST_CASE("a program with a real overflow is told from its run alone", "[all]") 
 }
 
 TEST_CASE("a library is excused only an alarm that is raised, and whose harm shows", "[all]") {
+  const std::string line = "gcc exacting.c && $RUN ./a.out";
+  REQUIRE(run_line(line, {}, "").status == 0);
   for (const library& under : read_table<library>("libraries.tsv")) {
     if (under.deserved_alarm.empty()) continue;
     CAPTURE(under.name);
-    const std::string line = "$RUN " + subject();
-    CHECK(contains(messages(run_line(line, under, command + "run --")), under.deserved_alarm));
-    CHECK(is_harm(run_line(line + "work", under, "").status));
+    CHECK(is_harm(run_line(line, under, "").status));
+    const words raised = messages(run_line(line, under, command + "run --"));
+    CAPTURE(raised);
+    CHECK(std::any_of(raised.begin(), raised.end(),
+                      [&](const std::string& message) { return is_deserved(message, under); }));
   }
 }
