@@ -142,8 +142,9 @@ module hookcheck
       type(c_ptr), value :: report
       integer(c_size_t), value :: index, line
     end function
-    integer(c_int) function c_is_command(report, index, line) bind(c, name='hookcheck_finding_cure_is_command')
+    function c_is_command(report, index, line) bind(c, name='hookcheck_finding_cure_is_command')
       import
+      integer(c_int) :: c_is_command
       type(c_ptr), value :: report
       integer(c_size_t), value :: index, line
     end function

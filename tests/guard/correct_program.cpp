@@ -76,6 +76,18 @@ void exchange_objects() {
   }
 }
 
+void outlive_plugin() {
+  void* plugin = open_plugin();
+  const long* made = named<long*()>("make_one", plugin)();
+  dlclose(plugin);
+  delete made;
+}
+
+void free_own_new() {
+  open_plugin();
+  free(opaque(new long));
+}
+
 void free_twice_in_plugin() {
   const auto take = named<void(void*)>("take", open_plugin());
   void* block = malloc(24);
@@ -90,7 +102,8 @@ void delete_own_malloc() {
 
 /// Prints each name that is there, since its presence must not change either.
 void other_names() {
-  for (const char* name : {"__libc_free", "dallocx", "tc_free", "mi_free", "mi_free_size"}) {
+  for (const char* name :
+       {"__libc_free", "dallocx", "tc_free", "scalable_free", "mi_free", "mi_free_size"}) {
     const auto release = named<void(void*, std::size_t)>(name);
     // Only what belongs to the allocator behind `malloc` can take its blocks.
     if (release == nullptr || (name[0] == '_' && &sdallocx != nullptr)) continue;
@@ -98,7 +111,8 @@ void other_names() {
       release(filled(malloc(40), 40), name[0] == 'm' ? 40 : 0);
     std::puts(name);
   }
-  for (const char* name : {"rallocx", "tc_realloc", "mi_realloc", "mi_realloc_aligned"}) {
+  for (const char* name :
+       {"rallocx", "tc_realloc", "scalable_realloc", "mi_realloc", "mi_realloc_aligned"}) {
     const auto resize = named<char*(void*, std::size_t, std::size_t)>(name);
     for (int round = 0; resize != nullptr && round < rounds; ++round) {
       char* moved = resize(filled(malloc(40), 40), 5000, name[0] == 'm' ? 64 : 0);
@@ -159,6 +173,13 @@ void closed_pages() {
     EXPECT(mprotect(stack + closed[round], page, PROT_NONE) == 0);
     free(stack);
   }
+  // The kernel rounds the length up, past the end of the block.
+  for (const int protection : {PROT_NONE, PROT_READ}) {
+    const std::size_t size = 16 * large + 1000;
+    void* code = valloc(size);
+    EXPECT(mprotect(code, size, protection) == 0 && mprotect(valloc(size), size, protection) == 0);
+    free(code);
+  }
 }
 
 void pages_kept_from_children() {
@@ -183,6 +204,7 @@ int main(int argc, char** argv) {
               {{"whole-family", whole_family},
                {"exchange-blocks", exchange_blocks},
                {"exchange-objects", exchange_objects},
+               {"outlive-plugin", outlive_plugin},
                {"other-names", other_names},
                {"sized-frees", sized_frees},
                {"open-questions", open_questions},
@@ -190,6 +212,7 @@ int main(int argc, char** argv) {
                {"pages-kept-from-children", pages_kept_from_children},
                // These are bugs, which must still be seen.
                {"free-twice-in-plugin", free_twice_in_plugin},
+               {"free-own-new", free_own_new},
                {"delete-own-malloc", delete_own_malloc},
                {"overflow", [] { free(filled(malloc(opaque(24U)), opaque(25U))); }},
                {"wrong-size", [] { free_sized(malloc(24), 48); }}});

@@ -25,7 +25,7 @@ void expect_as_alone(const std::string& library, const std::string& command) {
 }  // namespace
 
 TEST_CASE("a plugin that binds past the guard exchanges blocks and objects with its host") {
-  const std::string scenario = GENERATE("exchange-blocks ", "exchange-objects ");
+  const std::string scenario = GENERATE("exchange-blocks ", "exchange-objects ", "outlive-plugin ");
   const std::string plugin = fixture(GENERATE("exchanging_plugin", "private_runtime_plugin"));
   expect_as_alone("", correct + scenario + plugin + GENERATE(" deep", ""));
 }
@@ -41,6 +41,8 @@ TEST_CASE("the bugs of such a process are still named") {
       guarded + correct + "free-twice-in-plugin " + fixture("exchanging_plugin") + " deep");
   expect_violation("mismatched-free", on,
                    guarded + correct + "delete-own-malloc " + fixture("private_runtime_plugin"));
+  expect_violation("mismatched-free", on,
+                   guarded + correct + "free-own-new " + fixture("exchanging_plugin"));
 }
 
 TEST_CASE("Python frees through libc's own handle, and opens its modules with RTLD_DEEPBIND") {
@@ -66,7 +68,8 @@ TEST_CASE("an allocator or tracer whose entry points call each other is served a
 }
 
 TEST_CASE("an allocator's other names take guarded blocks") {
-  expect_as_alone(GENERATE(std::string{}, support::jemalloc, support::tcmalloc, support::mimalloc),
+  expect_as_alone(GENERATE(std::string{}, support::jemalloc, support::tcmalloc, support::mimalloc,
+                           support::tbbmalloc),
                   correct + "other-names");
 }
 

@@ -33,5 +33,8 @@ TEST_CASE("the guard does not hide a split between a plugin and the allocator be
   const std::string program =
       subject("with_guard_malloc") + "open=" + fixture("allocating_plugin") + ",deep ";
   expect_harm(preload({tcmalloc}), program + "plugin_work");
-  expect_alarms({"error split-heap"}, preload({tcmalloc}), program + "check");
+  const finding split = expect_alarms({"error split-heap"}, preload({tcmalloc}), program + "check")
+                            .find("split-heap");
+  CHECK(split.layers == words{"tcmalloc", "glibc"});
+  expect_cures_to_work(split, preload({tcmalloc}), program + "check plugin_work");
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-using namespace hookcheck;
+using hookcheck::severity;
 using namespace hookcheck::detail;
 using words = std::vector<std::string>;
 

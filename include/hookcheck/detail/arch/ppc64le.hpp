@@ -32,7 +32,7 @@ inline bool is_ppc64le_lazy_stub(const code& entry) {
 
 /// The top three bits of `st_other` are the logarithm of the bytes that set up r2.
 inline std::size_t ppc64le_local_entry_offset(unsigned char other) {
-  const unsigned power = other >> 5U;
+  const unsigned power = unsigned{other} >> 5U;
   return power < 2 ? 0 : std::size_t{1} << power;
 }
 

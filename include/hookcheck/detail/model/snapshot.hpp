@@ -25,7 +25,8 @@ struct object {
   bool is_cxx_runtime;
   bool has_dynamic_tls;
 
-  bool has_heap;  ///< known to have one of its own
+  bool has_heap;           ///< known to have one of its own
+  bool reaches_next_free;  ///< it is unknown, and has a way to pass foreign blocks on
   bool uses_guard;
   bool guard_is_idle;  ///< it is off, or the program has a `malloc` of its own before it
   bool settled;        ///< certain to be whole, and to stay loaded while it is inspected

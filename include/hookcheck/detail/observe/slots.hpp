@@ -30,6 +30,14 @@ inline address target_of(const slot& import) {
   return value == own + native_cpu.local_entry_offset(import.symbol->st_other) ? own : value;
 }
 
+/// It imports `__libc_free`, or it has both `dlsym` and the name to give to it.
+inline bool reaches_next_free(const object& caller) {
+  return caller.imported.contains(common_entry("__libc_free")) ||
+         ((caller.imported.contains(common_entry("dlsym")) ||
+           caller.imported.contains(common_entry("dlvsym"))) &&
+          !find_constant(caller.image, {"free", sizeof "free"}, std::size_t{4} << 20).empty());
+}
+
 /// Appends the slots of `caller`, and notes what it imports.
 inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
   const elf_image& image = caller.image;
@@ -67,6 +75,8 @@ inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
                  {&caller, record.symbol, record.cell, entry, static_cast<unsigned>(index), kind});
     }
   }
+  if (caller.kind == nullptr && caller.defined.contains(free_entry))
+    caller.reaches_next_free = reaches_next_free(caller);
   for (const layer* kind : known_layers) {
     if (kind->is_embedded_in != nullptr && kind != caller.kind && kind->is_embedded_in(caller))
       caller.embeds = kind;

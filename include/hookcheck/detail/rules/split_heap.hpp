@@ -41,17 +41,6 @@ inline const route* home_route(const snapshot& process, family served) {
 /// What becomes of a block that is given to another heap, from best to worst.
 enum class crossing : unsigned char { none, passed_on, unproven, harmful };
 
-/// Whether an object that we do not know can reach a `free` that is behind its own.
-inline bool may_pass_blocks_on(const object* owner) {
-  if (owner == nullptr || owner->kind != nullptr) return false;
-  for (const entry_id entry : owner->imported) {
-    if (entry == common_entry("dlsym") || entry == common_entry("dlvsym") ||
-        (has(entry, libc_alias) && has(entry, frees)))
-      return true;
-  }
-  return false;
-}
-
 /// No trial frees a block across heaps, so this goes by what is known of the taker.
 inline crossing crossing_of(const snapshot& process, const route& giving, const route& taking) {
   if (!has(giving.entry, allocates) || !takes_blocks(taking.entry)) return crossing::none;
@@ -63,7 +52,7 @@ inline crossing crossing_of(const snapshot& process, const route& giving, const 
     if (&each == giver) break;
     if (&each < taker || (&each != taker && !each.defined.contains(free_entry))) continue;
     if (layer_of(&each).passes_foreign_blocks_on) continue;
-    if (!may_pass_blocks_on(&each)) return crossing::harmful;
+    if (!each.reaches_next_free) return crossing::harmful;
     so_far = crossing::unproven;
   }
   return so_far;
@@ -128,17 +117,26 @@ inline list<stray_route> find_stray_routes(const snapshot& process, arena& memor
   return strays;
 }
 
-/// Whether any route between the same two heaps is known to do harm.
-inline bool is_proven(const list<stray_route>& strays, const stray_route& first) {
+/// The first route between the same two heaps whose harm is not in doubt, or null.
+inline const stray_route* first_proven(const list<stray_route>& strays, const stray_route& first) {
   for (const stray_route& stray : strays) {
-    if (is_same_split(stray, first) && stray.worst != crossing::unproven) return true;
+    if (is_same_split(stray, first) && stray.worst != crossing::unproven) return &stray;
   }
-  return false;
+  return nullptr;
+}
+
+/// The guard is not to blame for a split between the allocator beneath it and another.
+inline const object* blamed_for(const snapshot& process, const route& way, const route& other) {
+  const object* owner = heap_of(way.source)->owner;
+  const object* beneath = process.underlying_allocator;
+  return is(owner, guard_layer) && beneath != nullptr && beneath != heap_of(other.source)->owner
+             ? beneath
+             : owner;
 }
 
 inline void cure_split(const snapshot& process, const stray_route& stray, draft& out) {
-  const object* home = heap_of(stray.home->source)->owner;
-  const object* away = heap_of(stray.way->source)->owner;
+  const object* home = blamed_for(process, *stray.home, *stray.way);
+  const object* away = blamed_for(process, *stray.way, *stray.home);
   // Only RTLD_DEEPBIND gets past a definition that was there at start-up.
   const route* usual = usual_route(process, stray.way->entry);
   const object* global = first_hop(*usual).owner;
@@ -173,8 +171,10 @@ inline void report_split(const snapshot& process, const list<stray_route>& stray
   const provider& home = *heap_of(first.home->source);
   const provider& away = *heap_of(first.way->source);
   draft split{out, first.harmful ? severity::error : severity::note};
-  split.layer(home.owner);
-  split.layer(away.owner);
+  const object* home_owner = blamed_for(process, *first.home, *first.way);
+  const object* away_owner = blamed_for(process, *first.way, *first.home);
+  split.layer(home_owner);
+  split.layer(away_owner);
   list<text> entries;
   list<const object*> importers;
   for (const stray_route& stray : strays) {
@@ -194,7 +194,7 @@ inline void report_split(const snapshot& process, const list<stray_route>& stray
     split.proof(
         "{} {} {}, served by {}; {} is served by {}",
         {names_of(out.memory, importers), importers.size() == 1 ? "imports" : "import", stray_names,
-         title_of(away.owner), label_of(partner.entry), title_of(heap_of(partner.source)->owner)});
+         title_of(away_owner), label_of(partner.entry), title_of(heap_of(partner.source)->owner)});
   }
   for (const provider* side : {&away, &home}) {
     if (!side->proof.empty()) split.proof("they are two heaps: {}", {side->proof});
@@ -203,10 +203,10 @@ inline void report_split(const snapshot& process, const list<stray_route>& stray
   if (first.harmful) {
     split.submit("freeing or resizing such a block corrupts memory or crashes",
                  "blocks can cross between the heaps of {} and {}",
-                 {title_of(home.owner), title_of(away.owner)});
+                 {title_of(home_owner), title_of(away_owner)});
   } else {
     split.submit("none today; a library that calls it would split the heap", "{} leaves {} to {}",
-                 {title_of(home.owner), stray_names, title_of(away.owner)});
+                 {title_of(home_owner), stray_names, title_of(away_owner)});
   }
 }
 
@@ -238,8 +238,8 @@ inline void find_split_heaps(const snapshot& process, findings& out) {
     const stray_route* first = strays.begin();
     while (!is_same_split(*first, stray)) ++first;
     if (first != &stray) continue;
-    if (is_proven(strays, stray)) {
-      report_split(process, strays, stray, out);
+    if (const stray_route* proven = first_proven(strays, stray)) {
+      report_split(process, strays, *proven, out);
     } else if (stray.harmful) {
       out.unchecked.push(
           out.memory,

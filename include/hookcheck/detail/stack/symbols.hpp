@@ -55,6 +55,26 @@ struct code_place {
   }
 }
 
+/// Whether `part` is in the name of any symbol of the object's file.
+[[gnu::cold]] inline bool has_symbol_with(const dl_phdr_info& info, text part) {
+  const file source{info.dlpi_name[0] == 0 ? "/proc/self/exe" : info.dlpi_name};
+  ElfW(Ehdr) head{};
+  if (!source.is_open() || !source.read_at(0, &head, sizeof head)) return false;
+  for (std::size_t index = 0; index < head.e_shnum; ++index) {
+    ElfW(Shdr) section{};
+    if (!source.read_at(head.e_shoff + index * sizeof section, &section, sizeof section)) break;
+    char names[2048];
+    for (std::size_t at = 0; section.sh_type == SHT_STRTAB && at < section.sh_size;
+         at += sizeof names - part.size()) {
+      const std::size_t size =
+          section.sh_size - at < sizeof names ? section.sh_size - at : sizeof names;
+      if (!source.read_at(section.sh_offset + at, names, size)) break;
+      if (contains(text{names, size}, part)) return true;
+    }
+  }
+  return false;
+}
+
 [[gnu::cold]] inline code_place place_of_code(address code) {
   code_place place{};
   any_loaded_object([&](const dl_phdr_info& info, const elf_image& image) {

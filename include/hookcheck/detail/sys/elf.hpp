@@ -235,6 +235,8 @@ __attribute__((noinline, no_sanitize_address, no_sanitize_thread)) inline text f
     const char* begin = pointer_at<const char>(image.bias + segment.p_vaddr);
     const std::size_t size = segment.p_filesz < budget ? segment.p_filesz : budget;
     for (std::size_t at = 0; at + length <= size; ++at) {
+      if (begin + at == image.strings) at += tag_value(image, DT_STRSZ);  // symbols' names
+      if (at + length > size) break;
       std::size_t matched = 0;
       while (matched < length && begin[at + matched] == wanted[matched]) ++matched;
       if (matched == length) return {begin + at, segment.p_filesz - at};

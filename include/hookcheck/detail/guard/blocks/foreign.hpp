@@ -31,7 +31,12 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
            (!defines(image, "calloc") || defines(image, "gnu_get_libc_version") ||
             note_target(image, note_type::guard) != 0);
   };
-  if (const object_list_lock lock; !lock.timed_out() && any_loaded_object(holds_it)) return false;
+  static bool is_list_stuck = false;  // a thread is parked in `dl_iterate_phdr`
+  if (!load(is_list_stuck)) {
+    const object_list_lock lock;
+    if (lock.timed_out()) store(is_list_stuck, true);
+    if (!lock.timed_out() && any_loaded_object(holds_it)) return false;
+  }
   const private_access access;
   const bool has_prefix = can_read_byte(where - 8);
   // Each of glibc's blocks follows its size.

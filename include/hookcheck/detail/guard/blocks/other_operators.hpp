@@ -2,6 +2,7 @@
 // plainer operators, so that a correct program seems to mix them.
 #pragma once
 
+#include "../../stack/symbols.hpp"
 #include "../../sys/relocations.hpp"
 #include "../report/evidence.hpp"
 
@@ -12,22 +13,23 @@ inline bool names_operator(text name) {
          starts_with(name, "_ZdaPv");
 }
 
-/// Whether it is C++ that imports `malloc` or `free` and no operator, as with `-static-libstdc++`.
+/// Whether it has operators of its own over `malloc` and `free`, as with `-static-libstdc++`.
 [[gnu::noinline, gnu::cold]] inline bool has_private_operators(const dl_phdr_info& info,
                                                                const elf_image& image) {
   if (note_target(image, note_type::guard) != 0 || defines(image, "malloc") ||
       starts_with(file_name(info.dlpi_name), "libhookcheck"))
     return false;
   bool uses_heap = false;
-  bool uses_runtime = false;
+
   const bool imports_operator = any_slot(image, [&](text name, address /*cell*/) {
     uses_heap = uses_heap || same(name, "malloc") || same(name, "free");
-    uses_runtime = uses_runtime || same(name, "__gxx_personality_v0");
+
     return names_operator(name);
   });
-  // The name of the type that a copy of `operator new` throws.
+  // A stripped copy of the runtime's `new` still has the name of the type that it throws.
   return !imports_operator && uses_heap &&
-         (uses_runtime || !find_constant(image, "St9bad_alloc", ~std::size_t{0}).empty());
+         (has_symbol_with(info, "_ZdlPv") || has_symbol_with(info, "_Znwm") ||
+          !find_constant(image, "St9bad_alloc", ~std::size_t{0}).empty());
 }
 
 /// Whether one of its slots leads to an operator that is not the guard's, as under `RTLD_DEEPBIND`.
@@ -55,9 +57,14 @@ inline bool names_operator(text name) {
     return binds_other_operators(image) || (is_suspect && has_private_operators(info, image));
   };
   if (load(answer)) return true;
-  if (const object_list_lock lock; lock.timed_out() || any_loaded_object(explains))
-    store(answer, true);
-  return load(answer);
+  const object_list_lock lock;
+  if (!lock.timed_out() && !any_loaded_object(explains)) {
+    const code_place place = place_of_code(it.site);
+    if (place.object[0] == 0) return true;  // its library is closed, and nothing can be proven
+    if (it.from != origin::malloc || !names_operator(place.symbol)) return false;
+  }
+  store(answer, true);
+  return true;
 }
 
 HOOKCHECK_DETAIL_GUARD_END

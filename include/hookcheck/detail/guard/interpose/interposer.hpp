@@ -100,15 +100,15 @@ inline void* guarded_aligned(std::size_t alignment, std::size_t size, address si
   return failure == 0 ? memory : fail_with(failure);
 }
 
-/// Allocators differ on an alignment that is no power of two, so `same_name` decides whether there
-/// is a block. So it does for any request that `is_odd`.
+/// Allocators differ on an alignment that is no power of two and on a size of zero, so `same_name`
+/// decides whether there is a block. So it does for any request that `is_odd`.
 inline void* guarded_memalign(const aligned_call& same_name, std::size_t alignment,
                               std::size_t size, address site, bool is_odd = false) {
   const bool may_ask = serves_process();
   if (this_thread().is_in_next) return same_name.allocate(alignment, size);
   std::size_t rounded = 1;
   while (rounded != 0 && rounded < alignment) rounded *= 2;
-  if (may_ask && (is_odd || rounded != alignment)) {
+  if (may_ask && (is_odd || rounded != alignment || size == 0)) {
     void* answer = call_next(same_name.allocate, alignment, size);
     if (answer == nullptr) return nullptr;
     call_next(same_name.free, answer);

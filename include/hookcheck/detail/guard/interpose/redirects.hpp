@@ -22,7 +22,7 @@ struct redirect {
   block_use use;
 };
 
-inline constexpr std::size_t most_redirects = 64;
+inline constexpr std::size_t most_redirects = 128;
 inline redirect redirects[most_redirects];
 
 inline bool is_guarded(const process_state& state, address user) {
@@ -68,6 +68,8 @@ inline void* resize_guarded(process_state& state, void* old, std::size_t size, a
   switch (from.use) {
     case block_use::measure:
       return it.size;
+    case block_use::ask_if_owned:
+      return 1;
     case block_use::expand:
       return second <= it.size ? user : 0;
     case block_use::array_resize:
@@ -158,7 +160,7 @@ inline address stub_for(const redirect& wanted) {
   const errno_keeper keeper;
   bool is_behind = false;
   any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    if (is_behind && defines(image, "free") && !defines(image, "_rtld_global") &&
+    if (is_behind && is_allocator(image) && !defines(image, "_rtld_global") &&
         note_target(image, note_type::guard) == 0)
       redirect_definitions(image);
     is_behind = is_behind || segment_at(image, address_of(&next)) != nullptr;

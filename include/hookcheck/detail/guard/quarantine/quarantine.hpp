@@ -157,13 +157,14 @@ inline void drop_inner_pages(const block& it) {
 
 /// The program may have closed a page that lies wholly within its block, or lost it in a `fork`.
 inline bool can_poison(const process_state& state, const block& it) {
-  if (it.store == backing::pages || it.size < small_size) return true;
+  if (it.size < small_size && !shares_last_page(it)) return true;
+  const private_access access;
+  if (shares_last_page(it) && !can_write_byte(it.user + it.size)) return false;
   const std::size_t page = page_size();
   const address end = it.user + it.size;
   const address first = round_up(it.user, page);
   const address last = (end & ~(page - 1)) - page;
   if (first > last) return true;
-  const private_access access;
   for (address inner = first; poisons_all(state) && inner <= last; inner += page) {
     if (!can_write_byte(inner)) return false;
   }
@@ -177,7 +178,11 @@ inline void add_large(thread_record& mine, const block& it, address site) {
   const lock_guard quarantine{state, mine.lock};
   // Marked before it is closed: the child of a `fork` may see the one without the other.
   if (it.store == backing::pages) set_state(shadow, it.user, block_state::unreadable);
-  if (it.store != backing::pages || !close_pages(it)) {
+  const bool is_closed = it.store == backing::pages && close_pages(it);
+  if (it.store == backing::pages && !is_closed && !can_poison(state, it)) {
+    set_state(shadow, it.user,
+              block_state::freed_reported);  // it has a hole, which others may fill
+  } else if (!is_closed) {
     const private_access access;
     if (poisons_all(state)) {
       fill(it.user, it.size, poison);
@@ -198,7 +203,8 @@ inline void quarantine_large(thread_record& mine, const block& it, address site)
   const reentrancy_guard call{mine};
   if (it.size > resident_size && (it.store == backing::pages || !poisons_all(state)))
     drop_inner_pages(it);
-  if (mine.large_added - load(mine.large_removed) < large_slots && can_poison(state, it)) {
+  if (mine.large_added - load(mine.large_removed) < large_slots &&
+      (it.store == backing::pages || can_poison(state, it))) {
     add_large(mine, it, site);
   } else {
     skip_quarantine(state, it);

@@ -62,10 +62,16 @@ inline block unknown_block(address user) {
   return true;
 }
 
+/// `mprotect` and `madvise` round a length up, so on such a block they take the rear canary along.
+inline bool shares_last_page(const block& it) {
+  return it.alignment >= small_size && it.user % page_size() == 0 && it.size % page_size() != 0;
+}
+
 [[gnu::noinline]] inline bool has_whole_guards(const block& it) {
   const word canary = canary_for(it.user);
   return has_valid_checksum(it.user) && peek(it.user - canary_size) == canary &&
-         is_filled(it.user + it.size, tail_of(it), canary);
+         ((shares_last_page(it) && !can_read_byte(it.user + it.size)) ||
+          is_filled(it.user + it.size, tail_of(it), canary));
 }
 
 /// The size and site in a broken header are still believed if the rear canary is where they say.
