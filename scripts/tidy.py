@@ -47,7 +47,9 @@ def join(tests: list[Path]) -> list[tuple[str, str]]:
 
 
 def can_join(source: Path) -> bool:
-    """A macro or a condition would reach into the other tests."""
+    """A macro or a condition would reach into the other tests, and a folder's own settings would be lost."""
+    if (source.parent / ".clang-tidy").exists():
+        return False
     directives = (line for line in source.read_text().splitlines() if line.startswith("#"))
     return source.name.endswith("_test.cpp") and all(INCLUDE.match(line) for line in directives)
 

@@ -86,7 +86,7 @@ TEST_CASE("the installed command finds its libraries under any bindir and libdir
       expect_success(reuse_objects + build +
                      " >log; ninja -C b install >log; rm -r b\n"
                      "p/libexec/tools/bin/hookcheck run --guard --crash -- cat /proc/self/maps");
-  for (const std::string name : {"run", "guard", "crash"}) {
+  for (const std::string& name : support::words{"run", "guard", "crash"}) {
     CHECK(contains(maps, "/elsewhere/lib64/hookcheck/libhookcheck-" + name + ".so"));
   }
 }

@@ -2,6 +2,8 @@
 
 #include "process.hpp"
 
+using namespace rule_tests;
+
 namespace {
 
 entry_id call(const char* name) { return known_entries.all[known_entries.index_of(name)]; }

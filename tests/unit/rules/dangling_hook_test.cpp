@@ -2,6 +2,8 @@
 
 #include "process.hpp"
 
+using namespace rule_tests;
+
 TEST_CASE("a route into nothing is an error, and a setting that explains it is the first cure") {
   process job;
   route& way = job.patch(munmap_entry, nullptr);

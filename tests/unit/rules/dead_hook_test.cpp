@@ -2,6 +2,8 @@
 
 #include "process.hpp"
 
+using namespace rule_tests;
+
 TEST_CASE("a hook variable that no route goes through is a warning") {
   process job;
   const object& tracer = job.load("libtracer.so");

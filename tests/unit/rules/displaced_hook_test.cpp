@@ -2,6 +2,8 @@
 
 #include "process.hpp"
 
+using namespace rule_tests;
+
 TEST_CASE("an overwritten hook is an error if the new owner never chains, and else a warning") {
   const bool is_known = GENERATE(true, false);
   process job;

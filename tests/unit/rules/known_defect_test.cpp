@@ -2,6 +2,8 @@
 
 #include "process.hpp"
 
+using namespace rule_tests;
+
 TEST_CASE("a defect needs the hook in place, and a release that is certain to be too old") {
   const auto [release, count] = GENERATE(
       table<const char*, std::size_t>({{"1.9.0", 1}, {"1.14.1", 1}, {"1.15.0", 0}, {"", 0}}));

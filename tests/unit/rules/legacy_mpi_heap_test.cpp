@@ -2,6 +2,8 @@
 
 #include "process.hpp"
 
+using namespace rule_tests;
+
 TEST_CASE("an MPI's own heap is a warning once calls reach it") {
   process job;
   const object& opal = job.load("libopen-pal.so.13", &opal_ptmalloc2_layer);

@@ -3,6 +3,8 @@
 
 #include "process.hpp"
 
+using namespace rule_tests;
+
 namespace {
 
 bool clears(const process& job, text part) {

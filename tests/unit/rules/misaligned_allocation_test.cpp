@@ -2,6 +2,8 @@
 
 #include "process.hpp"
 
+using namespace rule_tests;
+
 TEST_CASE("a misaligned block is laid at its heap's door, with that layer's own cure") {
   process job;
   const route& way = job.serve(memalign_entry, &job.preload("libmimalloc.so.2", &mimalloc_layer));

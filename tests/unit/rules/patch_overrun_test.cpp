@@ -2,6 +2,8 @@
 
 #include "process.hpp"
 
+using namespace rule_tests;
+
 TEST_CASE("a jump may fill its function, and no more") {
   process job;
   route& way = job.patch(munmap_entry, &job.load("libopen-pal.so.80", &opal_patcher_layer));

@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
-using hookcheck::severity;
+namespace rule_tests {
+
+using namespace hookcheck;
 using namespace hookcheck::detail;
 using words = std::vector<std::string>;
 
@@ -95,3 +97,5 @@ struct [[gnu::visibility("hidden")]] process : snapshot {
   object* program;
   findings found{memory, "", {}, {}};
 };
+
+}  // namespace rule_tests

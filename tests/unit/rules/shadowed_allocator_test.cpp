@@ -2,6 +2,8 @@
 
 #include "process.hpp"
 
+using namespace rule_tests;
+
 TEST_CASE("an allocator behind another is a note, and its cure keeps the other") {
   process job;
   job.serve(malloc_entry, &job.preload("libjemalloc.so.2", &jemalloc_layer));

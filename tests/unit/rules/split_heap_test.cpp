@@ -2,6 +2,8 @@
 
 #include "process.hpp"
 
+using namespace rule_tests;
+
 TEST_CASE(
     "an entry point that is left to another heap is an error only while something imports it") {
   process job;

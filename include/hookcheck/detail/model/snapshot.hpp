@@ -37,7 +37,7 @@ inline bool is(const object* owner, const layer& kind) {
 }
 
 /// What is known of `owner`, which may be null.
-[[gnu::noinline]] inline const layer& layer_of(const object* owner) {
+inline const layer& layer_of(const object* owner) {
   return owner != nullptr && owner->kind != nullptr ? *owner->kind : no_layer;
 }
 

@@ -106,7 +106,7 @@ inline const layer* host_of(const frame& one) {
 }
 
 /// The layer whose hook or allocator code the frame is, or null.
-[[gnu::noinline]] inline const layer* layer_of(const frame& one) {
+inline const layer* layer_of(const frame& one) {
   const text name = plain_name(one.function);
   for (const layer* kind : known_layers) {
     const crash_signs& signs = kind->signs;
