@@ -142,13 +142,13 @@ module hookcheck
       type(c_ptr), value :: report
       integer(c_size_t), value :: index, line
     end function
-    function c_is_command(report, index, line) bind(c, name='hookcheck_finding_cure_is_command')
+    integer(c_int) function line_question(report, index, line) bind(c)
       import
-      integer(c_int) :: c_is_command
       type(c_ptr), value :: report
       integer(c_size_t), value :: index, line
     end function
   end interface
+  procedure(line_question), bind(c, name='hookcheck_finding_cure_is_command') :: c_is_command
   procedure(field), bind(c, name='hookcheck_finding_risk') :: c_risk
   procedure(field_line), bind(c, name='hookcheck_finding_cure_price') :: c_price
   procedure(field), bind(c, name='hookcheck_finding_id') :: c_id
