@@ -108,12 +108,14 @@ inline void* guarded_memalign(const aligned_call& same_name, std::size_t alignme
   if (this_thread().is_in_next) return same_name.allocate(alignment, size);
   std::size_t rounded = 1;
   while (rounded != 0 && rounded < alignment) rounded *= 2;
+  // An old glibc hangs or overflows on such numbers.
+  if (rounded == 0 || size > PTRDIFF_MAX) return fail_with(rounded == 0 ? EINVAL : ENOMEM);
   if (may_ask && (is_odd || rounded != alignment || size == 0)) {
     void* answer = call_next(same_name.allocate, alignment, size);
     if (answer == nullptr) return nullptr;
     call_next(same_name.free, answer);
   }
-  return rounded == 0 ? fail_with(EINVAL) : guarded_aligned(rounded, size, site);
+  return guarded_aligned(rounded, size, site);
 }
 
 /// They also differ on `errno` after a failure, so the next one is left to fail.
@@ -127,7 +129,7 @@ inline int guarded_posix_memalign(void** result, std::size_t alignment, std::siz
       return 0;
     }
   }
-  return call_next(next.basic.posix_memalign, result, alignment, size);
+  return call_next(next.basic.posix_memalign, result, alignment, smaller(size, PTRDIFF_MAX));
 }
 
 inline void* aligned_by_rare_name(const aligned_call& same_name, std::size_t alignment,
