@@ -64,6 +64,13 @@ TEST_CASE("a subscriber to OPAL that sets no flag is a dependant all the same") 
   CHECK(contains(lost.evidence, five ? "openmpi_5 has subscribed" : "openmpi has subscribed"));
 }
 
+TEST_CASE("the heap of glibc's debug library is trimmed past OPAL too") {
+  stack mpi = debian_open_mpi(with_pml_ucx);
+  mpi.setup += "\nexport MALLOC_CHECK_=3\n" + preload({"libc_malloc_debug.so.0"});
+  expect_fault({"error lost-events"}, mpi, "mpi_init subscribe_to_opal",
+               "expect_opal_to_hear_trimming");
+}
+
 TEST_CASE("another copy of hookcheck is no dependant of OPAL") {
   const stack mpi = debian_open_mpi(with_pml_ucx, "1");
   expect_silence(mpi.setup, command + "run -- " + mpi.program + "mpi_init check mpi_finalize",

@@ -34,10 +34,14 @@ int main() {
     if (now.errors() + now.warnings() != 0 && alarms++ == 0)
       std::fputs(hookcheck::to_text(now).c_str(), stderr);
   }
+  // Else the inspections may have made no trial at all.
+  const bool is_tried =
+      hookcheck::to_json(hookcheck::inspect()).find("libfabric hears every test unmap") !=
+      std::string::npos;
   stop = true;
   sender.join();
   std::printf("%d messages, %d wrong, %d alarms\n", sent.load(), wrong, alarms);
   std::fflush(stdout);
   MPI_Finalize();
-  return sent > 10 && wrong == 0 && alarms == 0 ? 0 : 1;
+  return is_tried && sent > 10 && wrong == 0 && alarms == 0 ? 0 : 1;
 }

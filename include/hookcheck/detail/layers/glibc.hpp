@@ -72,6 +72,7 @@ inline bool is_glibc_debug(const object& owner) {
 inline constexpr layer glibc_debug_layer = [] {
   layer it = named_layer("glibc-debug", "glibc's debug malloc");
   it.matches = is_glibc_debug;
+  it.is_glibcs_heap = true;
   it.version_of = glibc_version;
   it.library = "libc_malloc_debug";
   it.signs.code.files = "libc_malloc_debug*";

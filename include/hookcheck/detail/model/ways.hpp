@@ -52,7 +52,8 @@ inline bool glibc_heap_serves(const snapshot& process) {
   for (const route& way : routes_of(process, malloc_entry)) {
     const hop& end = final_hop(way);
     const bool only_watched = end.how == mechanism::hook_variable && !has_heap(end.owner);
-    if ((way.usual || !way.callers.empty()) && (end.owner == process.libc || only_watched))
+    if ((way.usual || !way.callers.empty()) &&
+        (end.owner == process.libc || layer_of(end.owner).is_glibcs_heap || only_watched))
       return process.sole_heap == nullptr;
   }
   return false;

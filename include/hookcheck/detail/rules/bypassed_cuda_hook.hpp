@@ -44,7 +44,7 @@ inline device_calls sort_device_calls(const snapshot& process, const listener& t
       const bool reaches = reaches_tracker(way, kind);
       calls.hooked = calls.hooked || reaches;
       for (const object* caller : way.callers) {
-        if (reaches || patched || caller->kind != nullptr) continue;
+        if (reaches || patched || (caller->kind != nullptr && !caller->is_program)) continue;
         calls.callers.insert(memory, caller);
         calls.unseen.insert(memory, &way);
       }
