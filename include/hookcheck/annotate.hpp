@@ -42,25 +42,26 @@
 // Always inlined: source files that are compiled with different settings share no copy, and
 // Memcheck's stacks begin in the caller.
 #pragma GCC visibility push(hidden)
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-parameter"
 HOOKCHECK_DETAIL_RELEASE_BEGIN
 namespace annotate {
 
 /// The bytes hold values that the tools did not see arrive, as after an RDMA or device write.
-[[gnu::always_inline]] inline void mark_defined(const void* bytes, std::size_t size) noexcept {
+[[gnu::always_inline]] inline void mark_defined([[maybe_unused]] const void* bytes,
+                                                [[maybe_unused]] std::size_t size) noexcept {
   HOOKCHECK_DETAIL_MEMCHECK(VALGRIND_MAKE_MEM_DEFINED(bytes, size));
   HOOKCHECK_DETAIL_SANITIZER(__asan_unpoison_memory_region(bytes, size));
 }
 
 /// The bytes may be written, and mean nothing until they are.
-[[gnu::always_inline]] inline void mark_undefined(const void* bytes, std::size_t size) noexcept {
+[[gnu::always_inline]] inline void mark_undefined([[maybe_unused]] const void* bytes,
+                                                  [[maybe_unused]] std::size_t size) noexcept {
   HOOKCHECK_DETAIL_MEMCHECK(VALGRIND_MAKE_MEM_UNDEFINED(bytes, size));
   HOOKCHECK_DETAIL_SANITIZER(__asan_unpoison_memory_region(bytes, size));
 }
 
 /// Any use of the bytes is an error. Mark them again before they go back to the stack or `munmap`.
-[[gnu::always_inline]] inline void mark_inaccessible(const void* bytes, std::size_t size) noexcept {
+[[gnu::always_inline]] inline void mark_inaccessible([[maybe_unused]] const void* bytes,
+                                                     [[maybe_unused]] std::size_t size) noexcept {
   HOOKCHECK_DETAIL_MEMCHECK(VALGRIND_MAKE_MEM_NOACCESS(bytes, size));
   HOOKCHECK_DETAIL_SANITIZER(__asan_poison_memory_region(bytes, size));
 }
@@ -68,20 +69,22 @@ namespace annotate {
 /// Blocks will be cut from the `size` bytes at `pool`, which are inaccessible until then. If
 /// every block has `gap` unused bytes on both sides, Memcheck also says which block was overrun.
 [[gnu::always_inline]] inline void pool_created(const void* pool, std::size_t size,
-                                                std::size_t gap = 0) noexcept {
+                                                [[maybe_unused]] std::size_t gap = 0) noexcept {
   HOOKCHECK_DETAIL_MEMCHECK(VALGRIND_CREATE_MEMPOOL(pool, gap, 0));
   mark_inaccessible(pool, size);
 }
 
 /// `block` has been handed out, and its contents are undefined.
-[[gnu::always_inline]] inline void pool_allocated(const void* pool, const void* block,
-                                                  std::size_t size) noexcept {
+[[gnu::always_inline]] inline void pool_allocated([[maybe_unused]] const void* pool,
+                                                  [[maybe_unused]] const void* block,
+                                                  [[maybe_unused]] std::size_t size) noexcept {
   HOOKCHECK_DETAIL_MEMCHECK(VALGRIND_MEMPOOL_ALLOC(pool, block, size));
   HOOKCHECK_DETAIL_SANITIZER(__asan_unpoison_memory_region(block, size));
 }
 
 /// `block` has come back, and is inaccessible.
-[[gnu::always_inline]] inline void pool_freed(const void* pool, const void* block,
+[[gnu::always_inline]] inline void pool_freed([[maybe_unused]] const void* pool,
+                                              [[maybe_unused]] const void* block,
                                               [[maybe_unused]] std::size_t size) noexcept {
   HOOKCHECK_DETAIL_MEMCHECK(VALGRIND_MEMPOOL_FREE(pool, block));
   HOOKCHECK_DETAIL_SANITIZER(__asan_poison_memory_region(block, size));
@@ -95,5 +98,4 @@ namespace annotate {
 
 }  // namespace annotate
 HOOKCHECK_DETAIL_RELEASE_END
-#pragma GCC diagnostic pop
 #pragma GCC visibility pop
