@@ -63,8 +63,9 @@ bool any_slot(const elf_image& image, Visit visit) {
 /// Whether the object takes `name` from another. It reads every record, so it is for rare
 /// questions.
 [[gnu::noinline]] inline bool imports(const elf_image& image, const char* name) {
-  return !defines(image, name) &&
-         any_slot(image, [=](text each, address /*cell*/) { return same(each, name); });
+  return !defines(image, name) && any_slot(image, [=](const char* each, address /*cell*/) {
+    return each[0] == name[0] && std::strcmp(each, name) == 0;
+  });
 }
 
 /// Also in a page that the loader has made read-only. Without `/proc` it does nothing.
