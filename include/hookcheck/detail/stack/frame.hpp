@@ -9,10 +9,13 @@ HOOKCHECK_DETAIL_BEGIN
 struct frame {
   text object;  ///< a path
   text function;
-  text source;  ///< "file.c:12"
+  text source;  ///< "file.c:12", with as much of the path as is known
   address instruction;
   address in_object;
   address in_function;
+  text build_id{};                 ///< of the object that ran, in hex digits
+  bool is_return_address = false;  ///< the addresses are those behind a call, not within it
+  bool is_inlined = false;         ///< into the next frame, whose addresses it has
 };
 
 inline text library_of(const frame& one) { return file_name(one.object); }

@@ -41,18 +41,22 @@ struct code_place {
 }
 
 /// The file's tables, unlike those in memory, have the functions that the object does not export.
-[[gnu::cold]] inline void name_from_file(const char* path, const elf_image& image,
-                                         code_place& place) {
-  const file source{path};
+[[gnu::cold]] inline bool name_from_file(const file& source, code_place& place) {
   ElfW(Ehdr) head{};
-  if (!source.is_open() || !is_file_of(source, image) || !source.read_at(0, &head, sizeof head))
-    return;
+  if (!source.read_at(0, &head, sizeof head)) return false;
   for (std::size_t index = 0; index < head.e_shnum; ++index) {
     ElfW(Shdr) section{};
-    if (!source.read_at(head.e_shoff + index * sizeof section, &section, sizeof section)) return;
+    if (!source.read_at(head.e_shoff + index * sizeof section, &section, sizeof section)) break;
     const bool is_table = section.sh_type == SHT_SYMTAB || section.sh_type == SHT_DYNSYM;
-    if (is_table && name_from_table(source, head, section, place)) return;
+    if (is_table && name_from_table(source, head, section, place)) return true;
   }
+  return false;
+}
+
+[[gnu::cold]] inline bool has_function_at(const char* path, address in_object) {
+  code_place place{};
+  place.in_object = in_object;
+  return name_from_file(file{path}, place);
 }
 
 /// Whether `part` is in the name of any symbol of the object's file.
@@ -86,7 +90,7 @@ struct code_place {
       std::memcpy(place.object, path, ::strnlen(path, room));
     }
     place.in_object = code - image.bias;
-    name_from_file(path, image, place);
+    if (const file source{path}; is_file_of(source, image)) name_from_file(source, place);
     return true;
   });
   return place;

@@ -75,14 +75,15 @@ inline void order_raw_mappings() {
   __atomic_fetch_add(&turn, 0, __ATOMIC_ACQ_REL);
 }
 
-/// Zeroed pages, or null.
+/// Zeroed pages, or null. They are private unless the flags have `MAP_SHARED`.
 inline void* map_pages(std::size_t size, int extra_flags = 0) {
 #ifdef SYS_mmap2
   constexpr long call = SYS_mmap2;
 #else
   constexpr long call = SYS_mmap;
 #endif
-  const long flags = MAP_PRIVATE | MAP_ANONYMOUS | extra_flags;
+  const long flags =
+      ((extra_flags & MAP_SHARED) != 0 ? 0 : MAP_PRIVATE) | MAP_ANONYMOUS | extra_flags;
   const long pages = ::syscall(call, nullptr, size, long{PROT_READ | PROT_WRITE}, flags, -1L, 0L);
   order_raw_mappings();
   return pages == -1 ? nullptr : pointer_at<void>(static_cast<address>(pages));

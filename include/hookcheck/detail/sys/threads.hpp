@@ -28,6 +28,12 @@ inline bool has_ended(long process, long thread) {
   return ::syscall(SYS_tgkill, process, thread, 0L) != 0 && errno == ESRCH;
 }
 
+inline long milliseconds_now() {
+  timespec now{};
+  ::syscall(SYS_clock_gettime, long{CLOCK_MONOTONIC}, &now);
+  return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 inline void sleep_for(long nanoseconds) {
   const timespec pause{0, nanoseconds};
   ::syscall(SYS_nanosleep, &pause, nullptr);

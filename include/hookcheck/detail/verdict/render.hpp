@@ -1,6 +1,7 @@
 // A verdict as text and as JSON. The handler and the log reader each add what only they know.
 #pragma once
 
+#include "../render/frames.hpp"
 #include "../render/json.hpp"
 #include "../render/page.hpp"
 #include "verdict.hpp"
@@ -65,15 +66,7 @@ inline void add_crash_members(json_writer& json, const crash_evidence& crash, co
 
 /// It comes last: `triage` can do without it where a launcher has cut a report in two.
 inline void add_backtrace(json_writer& json, const crash_evidence& crash) {
-  json.objects("backtrace", crash.frames, [&](const frame& one) {
-    json.string_or_null("object", one.object);
-    json.string_or_null("function", one.function);
-    json.string_or_null("source", one.source);
-    json.string_or_null(
-        "address", one.instruction == 0 ? "" : format(json.memory(), "{}", {hex{one.instruction}}));
-    json.number_or_null("object_offset", one.in_object, one.in_object != 0);
-    json.number_or_null("function_offset", one.in_function, one.in_function != 0);
-  });
+  add_frames(json, "backtrace", crash.frames);
 }
 
 HOOKCHECK_DETAIL_END
