@@ -2,7 +2,7 @@
 set(preload_dir ${CMAKE_INSTALL_LIBDIR}/hookcheck)
 file(RELATIVE_PATH bin_to_preloads ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/hookcheck)
 
-foreach(page findings guard crashes)
+foreach(page findings guard triage)
   set(path ${PROJECT_SOURCE_DIR}/docs/${page}.md)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   string(TOUPPER ${page} variable)

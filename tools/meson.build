@@ -2,7 +2,7 @@ fs = import('fs')
 configure_file(input: 'findings.inc.in', output: 'findings.inc', configuration: {
   'FINDINGS': fs.read('../docs/findings.md'),
   'GUARD': fs.read('../docs/guard.md'),
-  'CRASHES': fs.read('../docs/crashes.md')})
+  'TRIAGE': fs.read('../docs/triage.md')})
 
 preload_dir = get_option('prefix') / get_option('libdir') / 'hookcheck'
 bin_to_preloads = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
