@@ -2,10 +2,34 @@
 #include <hookcheck/version.h>
 
 #include <CLI/CLI.hpp>
+#include <hookcheck/detail/guard/watch/id.hpp>
 
 #include "commands.hpp"
 
 namespace {
+
+void add_run_options(CLI::App& run, run_options& asked) {
+  using namespace hookcheck::detail::guarded;
+  const auto take_depth = [&](const std::string& word) {
+    if (word == "on" || word == "thorough" || word == "off") asked.depth = word;
+    if (asked.depth.empty() && !CLI::detail::lexical_cast(word, asked.guard))
+      throw CLI::ValidationError{"'" + word + "' is not one of on, thorough and off"};
+  };
+  run.add_flag("--guard")
+      ->description("Guard every allocation of the program; --guard=thorough adds guard pages")
+      ->each(take_depth);
+  run.add_option("--watch", asked.watch, "Stop at the bad access to the blocks of a violation")
+      ->type_name("ID")
+      ->check([](const std::string& word) {
+        watch_id id{};
+        return read_watch_id(word, id) ? "" : "'" + word + "' " + watch_id_rule;
+      });
+  run.add_flag("--keep-going", asked.keeps_going, "Report each distinct violation, and go on");
+  run.add_flag("--crash", asked.crash, "Print a verdict if the program crashes");
+  run.add_option("--error-exitcode", asked.error_status, "Exit with N if an error was reported")
+      ->type_name("N")
+      ->check(CLI::Range(0, 255));
+}
 
 int dispatch(int argc, char** argv) {
   CLI::App app{"Says which allocation and mapping hooks are live, and which conflict.",
@@ -19,8 +43,7 @@ int dispatch(int argc, char** argv) {
   std::string format;
   std::vector<std::string> words;
   std::string id;
-  bool guard = false;
-  bool crash = false;
+  run_options asked;
   CLI::App* inspect = app.add_subcommand(
       "inspect", "Check this environment, as any program would find it (default)");
   CLI::App* run = app.add_subcommand(
@@ -33,8 +56,7 @@ int dispatch(int argc, char** argv) {
   for (CLI::App* each : {&app, inspect, run, show, triage, explain}) {
     each->add_option("--format", format, "Output format")->check(CLI::IsMember({"text", "json"}));
   }
-  run->add_flag("--guard", guard, "Guard every allocation of the program");
-  run->add_flag("--crash", crash, "Print a verdict if the program crashes");
+  add_run_options(*run, asked);
   run->add_option("PROGRAM", words, "The program and its arguments, after --");
   show->add_option("REPORT", words, "Files of reports; - is standard input");
   triage->add_option("LOG", words, "One file of a job's output; - or none is standard input");
@@ -50,8 +72,10 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    complain(std::string{error.what()} +
-             (run->parsed() ? "; put -- before the program" : "; see hookcheck --help"));
+    const bool is_bad_value = dynamic_cast<const CLI::ValidationError*>(&error) != nullptr;
+    complain(std::string{error.what()} + (run->parsed() && !is_bad_value
+                                              ? "; put -- before the program"
+                                              : "; see hookcheck --help"));
     return status_bad_input;
   }
   if (dashes != end) words.insert(words.end(), dashes + 1, end);
@@ -67,7 +91,8 @@ int dispatch(int argc, char** argv) {
                               : "only run, show and triage take arguments after --");
     return status_bad_input;
   }
-  if (run->parsed()) return run_command(words, guard, crash, format);
+  asked.format = format;
+  if (run->parsed()) return run_command(words, asked);
   if (show->parsed()) return show_command(words, format == "json");
   if (explain->parsed()) return explain_command(id, format == "json");
   return inspect_command(format == "json");

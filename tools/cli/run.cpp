@@ -153,8 +153,8 @@ void add_preloads(bool guard, bool crash) {
 
 }  // namespace
 
-int run_command(const std::vector<std::string>& program, bool guard, bool crash,
-                const std::string& format) {
+int run_command(const std::vector<std::string>& program, const run_options& asked) {
+  bool guard = asked.guard || asked.keeps_going || !asked.depth.empty() || !asked.watch.empty();
   rename_variable(environ, hidden_preload, "LD_PRELOAD");
   if (const std::string reason = obstacle(locate(program[0])); !reason.empty()) {
     complain("cannot get into " + program[0] + ": " + reason + "; it runs unchecked");
@@ -164,9 +164,13 @@ int run_command(const std::vector<std::string>& program, bool guard, bool crash,
              ": it has a sanitizer's heap; it runs without the guard");
     guard = false;
   }
-  add_preloads(guard, crash);
+  add_preloads(guard, asked.crash);
   pass_on_start();
-  if (!format.empty()) setenv("HOOKCHECK_FORMAT", format.c_str(), 1);
+  if (!asked.format.empty()) setenv("HOOKCHECK_FORMAT", asked.format.c_str(), 1);
+  if (!asked.depth.empty()) setenv("HOOKCHECK_GUARD", asked.depth.c_str(), 1);
+  if (!asked.watch.empty()) setenv("HOOKCHECK_WATCH", asked.watch.c_str(), 1);
+  if (asked.keeps_going) setenv("HOOKCHECK_KEEP_GOING", "1", 1);
+  if (asked.error_status != 0) supervise(asked.error_status);
 
   std::vector<char*> argv;
   argv.reserve(program.size() + 1);

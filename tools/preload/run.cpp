@@ -1,6 +1,7 @@
 // What `hookcheck run` puts into a program. It inspects at start-up, around the start and before
 // the end of MPI or OpenSHMEM, and at exit. It defines no entry point that hookcheck traces.
 #include <hookcheck/detail/self_check/self_check.hpp>
+#include <hookcheck/detail/sys/error_mark.hpp>
 #include <hookcheck/detail/sys/stacks.hpp>
 
 #include "seen_findings.hpp"
@@ -11,6 +12,7 @@
   DO(MPI_Init, true)              DO(PMPI_Init, true)              \
   DO(MPI_Init_thread, true)       DO(PMPI_Init_thread, true)       \
   DO(MPI_Finalize, false)         DO(PMPI_Finalize, false)         \
+  DO(MPI_Abort, false)            DO(PMPI_Abort, false)            \
   DO(MPI_Session_init, true)      DO(PMPI_Session_init, true)      \
   DO(MPI_Session_finalize, false) DO(PMPI_Session_finalize, false) \
   DO(shmem_init, true)            DO(pshmem_init, true)            \
@@ -18,6 +20,9 @@
   DO(start_pes, true)             DO(pstart_pes, true)             \
   DO(shmem_finalize, false)       DO(pshmem_finalize, false)
 // clang-format on
+
+/// guard.cpp has it.
+extern "C" [[gnu::weak]] void hookcheck_run_sweep_at_abort();
 
 namespace {
 
@@ -52,6 +57,7 @@ void print_news(const inspection& now, bool whole) {
   for (const finding& each : all) {
     if ((full || each.level != severity::note) && seen.is_first_sighting(each))
       news.findings.push(memory, each);
+    if (each.level == severity::error) mark_error(variable_at_start(error_mark_variable).data());
   }
   if (full || !news.findings.empty())
     deliver(memory, asked, render_as_asked(memory, news, asked, full));
@@ -107,6 +113,10 @@ int around(const wrapped_call& call, address first, address second, address thir
   const bool is_outermost = __atomic_fetch_add(&depth, 1, __ATOMIC_ACQ_REL) == 0;
   if (is_outermost || load(call.next) == 0) find_next_definitions();
   auto* next = pointer_at<int(address, address, address, address)>(load(call.next));
+  if (&call == calls + call_MPI_Abort || &call == calls + call_PMPI_Abort) {
+    if (&hookcheck_run_sweep_at_abort != nullptr) hookcheck_run_sweep_at_abort();
+    return next == nullptr ? 1 : next(first, second, third, fourth);
+  }
   // A job that is told to stop may end MPI from its handler, and so from inside `malloc`.
   if (is_outermost && next != nullptr) inspect_now(false, !call.starts && may_be_in_handler());
   const int status = next == nullptr ? 1 : next(first, second, third, fourth);

@@ -1,4 +1,4 @@
-// Reading HOOKCHECK_GUARD.
+// Reading HOOKCHECK_GUARD, and what else the guard needs at the first allocation.
 #pragma once
 
 #include "../sys/process.hpp"
@@ -8,9 +8,11 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 enum class depth : unsigned char { on, thorough, off };
 
 /// The loader and `.preinit_array` can allocate before libc has set `environ`.
-template <std::size_t Size>
-text initial_setting(char (&value)[Size]) {
-  const text name = "HOOKCHECK_GUARD=";
+[[gnu::noinline]] inline text initial_setting(const char* variable, char (&value)[64]) {
+  if (::environ != nullptr) return variable_at_start(variable);
+  char start[32] = {};
+  writer{start, sizeof start}.add("{}=", {variable});
+  const text name = start;
   const file source{"/proc/self/environ"};
   std::size_t column = 0;
   bool matches = true;
@@ -19,7 +21,7 @@ text initial_setting(char (&value)[Size]) {
     for (const char letter : text{letters, static_cast<std::size_t>(got)}) {
       const bool in_value = matches && column >= name.size();
       const std::size_t length = column - name.size();
-      if (in_value && (letter == 0 || length == Size)) return {value, length};
+      if (in_value && (letter == 0 || length == sizeof value)) return {value, length};
       if (in_value) value[length] = letter;
       matches = letter == 0 || in_value || (matches && letter == name[column]);
       column = letter == 0 ? 0 : column + 1;
@@ -35,8 +37,7 @@ struct depth_setting {
 
 [[gnu::noinline, gnu::cold]] inline depth_setting read_depth(char (&buffer)[64]) {
   if (is_privileged()) return {depth::on, {}};
-  const text value =
-      ::environ != nullptr ? variable_at_start("HOOKCHECK_GUARD") : initial_setting(buffer);
+  const text value = initial_setting("HOOKCHECK_GUARD", buffer);
   if (same(value, "thorough")) return {depth::thorough, {}};
   if (same(value, "off")) return {depth::off, {}};
   return {depth::on, same(value, "on") ? text{} : value};

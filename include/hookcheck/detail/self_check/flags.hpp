@@ -1,23 +1,28 @@
 // Taking the flags out of a program's arguments.
 #pragma once
 
+#include "../model/violation_kind.hpp"
 #include "../rules/judge.hpp"
 #include "options.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-/// The ids in `ignored` that no finding has, with what would be valid; or nothing.
+/// The ids in `ignored` that no finding or violation has, with what would be valid; or nothing.
 inline text unknown_ids(text ignored, arena& memory) {
   list<text> unknown;
+  list<text> kinds;
+  for (const violation_name& each : violation_names) kinds.push(memory, each.id);
   while (!ignored.empty()) {
     const text id = take_until(ignored, ", ");
-    if (!id.empty() && rule_named(id) == nullptr)
+    if (!id.empty() && rule_named(id) == nullptr && !kinds.contains(id))
       unknown.push(memory, format(memory, "'{}'", {id}));
   }
-  return unknown.empty() ? ""
-                         : format(memory, "there is no finding{} {}; the finding ids are {}",
-                                  {unknown.size() == 1 ? "" : " with the ids",
-                                   enumerate(memory, unknown), finding_ids(memory)});
+  return unknown.empty()
+             ? ""
+             : format(memory,
+                      "there is no finding{} {}; the finding ids are {}; the violations are {}",
+                      {unknown.size() == 1 ? "" : " with the ids", enumerate(memory, unknown),
+                       finding_ids(memory), enumerate(memory, kinds)});
 }
 
 /// False if `argument` is not ours.
