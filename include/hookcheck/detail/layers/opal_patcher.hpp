@@ -71,25 +71,36 @@ inline text rule_out_uct(const snapshot& process, const layer& patcher, arena& m
                 {opal != nullptr ? "UCX is not loaded" : "OPAL is not loaded"});
 }
 
-/// By its file, `mca_btl_vader.so`, its source, `mca/btl/vader/`, or a function,
+/// By its file, `mca_btl_vader.so`, its source, `mca/btl/vader/` or `rmaps_seq.c`, or a function,
 /// `mca_btl_vader_send`.
 inline component open_mpi_component(const frame& one, const frame& own, arena& memory) {
   const text library = library_of(one);
   const bool by_file = starts_with(library, "mca_");
   const std::size_t folder = by_file ? text::npos : one.source.rfind("mca/");
   text rest = by_file ? library : folder != text::npos ? after(one.source, folder) : one.function;
-  if (!matches("mca ompi", take_until(rest, "_/"))) return {};
+  const bool is_prte = starts_with(rest, "prte_") || has_part("prte prrte", one.source) ||
+                       starts_with(library, "libprrte");
+  if (!matches("mca ompi orte prte", take_until(rest, "_/"))) {
+    rest = file_name(one.source);
+    if (!starts_with(rest, "rmaps_")) return {};
+  }
   const text framework = take_until(rest, "_/");
-  const text name = take_until(rest, by_file || folder != text::npos ? "./" : "_.");
+  text name = take_until(rest, by_file || folder != text::npos ? "./" : "_.");
+  // The launcher's mappers have shorter names in their code.
+  const bool is_of_launcher = matches("rmaps ras plm", framework);
+  if (is_of_launcher && same(name, "rr")) name = "round_robin";
+  if (is_of_launcher && same(name, "lb")) name = "load_balance";
+  if (is_of_launcher && matches("rf rank", name)) name = "rank_file";
   // No job can do without `self` or `basic`, and `base` is the framework's own code.
   const bool is_optional =
-      matches("btl pml mtl osc coll io fcoll spml smsc", framework) && !name.empty() &&
-      !matches("base basic self", name) &&
+      (is_of_launcher || matches("btl pml mtl osc coll io fcoll spml smsc", framework)) &&
+      !name.empty() && !matches("base basic self", name) &&
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == text::npos;
   if (!is_optional) return {};
   return {
       format(memory, "Open MPI's component {}/{}", {framework, name}),
-      command(format(memory, "export OMPI_MCA_{}=^{}", {framework, name}),
+      command(format(memory, "export {}_MCA_{}=^{}",
+                     {is_of_launcher && is_prte ? "PRTE" : "OMPI", framework, name}),
               format(memory, "leaves it out, where another {} can take its place", {framework})),
       contains(own.function, "convertor")};
 }
@@ -130,6 +141,9 @@ inline constexpr layer opal_patcher_layer = [] {
   it.signs.transport = {"libopen-pal* libmca_common*", "opal_* ompi_coll_base_* ompi_op_base_*"};
   it.signs.notorious = {"libopen-pal*", "opal_*"};
   it.signs.warnings = "no memory registration hooks were found on the system";
+  it.signs.failures =
+      "Open MPI intercepted a call to free memory that is still being used|"
+      "Attempt to free memory that is still in use by an ongoing MPI communication";
   it.signs.component_of = open_mpi_component;
   return it;
 }();

@@ -53,6 +53,8 @@ inline constexpr remedy ucm_remedies[] = {
     {purpose::forget_devices,
      command("export UCX_MEMTYPE_CACHE=n", "UCX then asks CUDA about each buffer"), 0, nullptr,
      forget_cached_devices_too},
+    {purpose::leave_signals, command("export UCX_ERROR_SIGNALS=SIGILL,SIGBUS,SIGFPE",
+                                     "UCX then prints no backtrace at a SIGSEGV")},
     {purpose::answer_warning, command("export OMPI_MCA_opal_common_ucx_opal_mem_hooks=1",
                                       "Open MPI then passes its events on to UCX")}};
 
@@ -64,6 +66,30 @@ inline constexpr defect ucm_defects[] = {
      "UCX's patches run inside ThreadSanitizer's handling of a thread's end",
      "the job can crash when it joins a thread", "openucx/ucx#8475",
      command("export UCX_MEM_MMAP_HOOK_MODE=none", without_ucx_cache)}};
+
+/// btl/uct came with Open MPI 4.0, and its libraries have had the number 40 since 3.0.
+inline suspicion suspicion_of_uct(range<frame> frames, bool has_printed) {
+  constexpr text test = "export OMPI_MCA_btl=^uct  # rules the conflict out";
+  bool has_ucx = has_printed;
+  suspicion found{"no frame shows the MPI library; the btl/uct conflict needs Open MPI 4 or later",
+                  {}};
+  for (const frame& one : frames) {
+    const text file = library_of(one);
+    has_ucx = has_ucx || matches("libucs* libuct* libucp*", file) ||
+              matches("ucs_* uct_* ucp_*", one.function);
+    if (starts_with(file, "mca_btl_uct") || starts_with(one.function, "mca_btl_uct"))
+      return {"btl/uct is in use, which can take the memory hooks from UCX", test};
+    if (matches("libmpi.so.12* libmpich* libmpi_cray* libmpi_gnu* libmpi_intel*", file) ||
+        matches("MPIR_* MPID_* MPIDI_*", one.function)) {
+      found = {"the btl/uct conflict is not possible: this is not Open MPI 4 or later", {}};
+    } else if (matches("libmpi.so.40* libopen-pal.so.40* libopen-pal.so.80* mca_pml_ucx*", file) ||
+               matches("ompi_* opal_* mca_*", one.function)) {
+      found = {"the btl/uct conflict is possible under Open MPI 4 or later; no frame shows it",
+               test};
+    }
+  }
+  return has_ucx ? found : suspicion{};
+}
 
 inline constexpr layer ucm_layer = [] {
   layer it = named_layer("ucm", "UCX");
@@ -80,7 +106,7 @@ inline constexpr layer ucm_layer = [] {
   it.remedies = ucm_remedies;
   it.defects = ucm_defects;
   it.signs.title = "UCX's memory hooks";
-  it.signs.is_hook = true;
+  it.signs.is_hook = it.signs.takes_signals = true;
   it.signs.code = {"libucm.* libucm-*", "ucm_*"};
   it.signs.sources = "src/ucm/";
   it.signs.heap_functions =
@@ -93,6 +119,8 @@ inline constexpr layer ucm_layer = [] {
       "UCX is unable to handle VM_UNMAP event|rcache failed to install UCM event handler|"
       "failed to install mmap events|failed to install bistro hook for|"
       "failed to install reloc hook for|foreign block release function is NULL";
+  it.signs.failures = "could not find address of original|failed to allocate maps buffer";
+  it.signs.suspicion_in = suspicion_of_uct;
   return it;
 }();
 
@@ -120,6 +148,7 @@ inline constexpr layer ucm_cuda_layer = [] {
   it.signs.code = {"libucm_cuda*", "ucm_cu*"};
   it.signs.sources = "src/ucm/cuda/";
   it.signs.warnings = "failed to set UCM memtype event handler";
+  it.signs.failures = "ucs_memtype_cache_delete: Assertion|Assertion `pgt_region != ";
   return it;
 }();
 

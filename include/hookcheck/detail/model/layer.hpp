@@ -27,6 +27,7 @@ enum class purpose : unsigned char {
   caveat,          ///< on the cures for its heap
   avoid_crash,
   answer_warning,
+  leave_signals,  ///< its handler takes faults that a runtime needs
 };
 
 struct remedy {
@@ -70,6 +71,11 @@ struct component {
   bool copies_messages;
 };
 
+struct suspicion {
+  text words;  ///< empty if there is nothing to say
+  text test;   ///< a shell line; may be empty
+};
+
 /// How a layer shows in a backtrace or a log, where only names are left of it. Messages have `|`
 /// between them, the longer of two that start alike first.
 struct crash_signs {
@@ -77,6 +83,7 @@ struct crash_signs {
   bool is_hook;  ///< it comes into a process unasked, unlike an ordinary allocator
 
   bool has_no_checks;
+  bool takes_signals;  ///< it replaces the handler that was there, and does not call it
   frame_pattern code;  ///< of its allocator or hook
   text sources;        ///< the same by parts of paths, with spaces between them
   text hosts;          ///< the libraries that hold that code among other things
@@ -92,6 +99,9 @@ struct crash_signs {
   text diagnostics;         ///< what its allocator prints when it finds damage
   text reports;             ///< what a checker calls the heap bugs that its own report shows
   text warnings;            ///< what is printed about its hooks
+  text failures;            ///< what its hook prints as it ends the process
+  /// Whether its best-known conflict is possible in a crash that it only stood by, and the test.
+  suspicion (*suspicion_in)(range<frame>, bool has_printed);
   /// The component that the frame is in. `own` is the first frame that is no runtime code.
   component (*component_of)(const frame& one, const frame& own, arena&);
 };

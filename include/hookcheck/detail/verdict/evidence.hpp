@@ -29,10 +29,15 @@ inline std::size_t index_of_signal(int number) {
 
 inline bool is_fatal_signal(int number) { return index_of_signal(number) < fatal_signal_count; }
 
+inline text name_of_signal(int number) {
+  return is_fatal_signal(number) ? fatal_signals[index_of_signal(number)].name : "";
+}
+
 enum class message_kind : unsigned char {
   none,
   diagnostic,  ///< an allocator or a checker has found damage
   hook_warning,
+  hook_failure,   ///< a hook has ended the process
   dangling_hook,  ///< the fault was the call of one; the words name the entry point
   other
 };
@@ -42,6 +47,14 @@ struct abort_message {
   message_kind kind;
   const layer* speaker;
   text words;
+};
+
+/// Why an access faulted, by the signal's code.
+enum class fault_code : unsigned char {
+  unknown,
+  unmapped,
+  denied,  ///< the page is mapped, but not for this access
+  no_page  ///< the file behind the mapping has no page there
 };
 
 struct crash_evidence {
@@ -61,6 +74,14 @@ struct crash_evidence {
   text script_place;   ///< where an interpreter was
   text command;        ///< shell words that start the program
   list<text> missing;  ///< what the source of this evidence lacks
+
+  // Of a log. The handler has better ways to what these tell.
+  text printer;  ///< whose backtrace it is
+  text program;  ///< its path, where that is printed apart from the frames
+  std::uint64_t fault_address;
+  fault_code code;
+  std::uint64_t unread_frames;
+  bool is_in_job;  ///< the process was one of several under a launcher
 };
 
 HOOKCHECK_DETAIL_END

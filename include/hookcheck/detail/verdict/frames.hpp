@@ -50,6 +50,8 @@ inline bool is_runtime(const frame& one) {
              "libhookcheck*",
              library_of(one)) ||
          matches("__mem* __str* __intel_* _intel_fast_* hookcheck::*", one.function) ||
+         // What some tools take for `memcpy` and its like: the nearest names that libc exports.
+         matches("__nss_database_lookup* __nss_passwd_lookup", one.function) ||
          matches("memcpy memmove memset strlen mprotect", plain_name(one.function)) ||
          any_layer_has(&crash_signs::runtime, library_of(one), one.function);
 }
@@ -58,10 +60,36 @@ inline bool is_trampoline(const frame& one) {
   // The last few are the nearest symbols that some tools take it for.
   return matches(
              "__restore_rt __kernel_rt_sigreturn __kernel_sigtramp* __sigaction killpg _L_unlock_* "
-             "__funlockfile",
+             "__funlockfile _sigtramp",
              plain_name(one.function)) ||
-         (one.function.empty() &&
-          (contains(one.source, "sigaction.c") || starts_with(library_of(one), "linux-vdso")));
+         contains(one.source, "sigaction.c") ||
+         (one.function.empty() && starts_with(library_of(one), "linux-vdso"));
+}
+
+/// "select" for `__GI___libc_select`.
+inline text system_call_name(const frame& one) {
+  text name = plain_name(one.function);
+  while (starts_with(name, "_")) name = after(name, 1);
+  return starts_with(name, "libc_") ? after(name, 5) : name;
+}
+
+/// The call in which the thread waits, if it does so at `from`; else null. A call that takes a
+/// lock or fills a buffer can also fault, and counts only if there `was_signal` none.
+inline const frame* find_wait(const list<frame>& frames, const frame* from, bool was_signal) {
+  for (; from != frames.end() && (is_runtime(*from) || from->object.empty()); ++from) {
+    const text name = system_call_name(*from);
+    if (matches("select pselect poll ppoll epoll_wait epoll_pwait nanosleep* clock_nanosleep sleep "
+                "usleep pause waitpid wait4 sigwait sigtimedwait sigsuspend sched_yield",
+                name) ||
+        (!was_signal &&
+         matches("futex_* do_futex_wait lll_lock_wait* L_lock_* pthread_mutex_lock "
+                 "pthread_spin_lock pthread_rwlock_* pthread_cond_*wait* pthread_join sem_wait "
+                 "read read_nocancel recv recvfrom recvmsg accept accept4 syscall",
+                 name)))
+      return from;
+    if (!is_runtime(*from) || (was_signal && !name.empty() && !contains(name, "syscall"))) break;
+  }
+  return nullptr;
 }
 
 inline bool may_be_trampoline(const frame& one) {
@@ -128,6 +156,22 @@ struct fault_place {
   bool was_asserted;
 };
 
+/// Whether the frame at `at`, which is not the first, is that by which a handler returns. In glibc
+/// it has no name, and lies on a boundary of 16 bytes as few return addresses do.
+inline bool ends_handler(const list<frame>& frames, std::size_t at) {
+  const frame& one = frames[at];
+  if (is_trampoline(one)) return true;
+  if (!one.function.empty() || !is_in_libc(one) || at + 1 == frames.size() ||
+      matches("__libc_start* clone* __clone*", frames[at + 1].function))
+    return false;
+  const address place = one.in_object != 0 ? one.in_object : one.instruction;
+  const bool is_in_threads = starts_with(library_of(one), "libpthread");
+  if (has_part("andler sigH", frames[at - 1].function)) return true;
+  return place % 16 == 0 && (is_in_threads || (place != 0 && !is_in_libc(frames[at - 1])));
+}
+
+inline constexpr std::size_t deepest_handler = 16;
+
 /// The frame behind those of the handler that printed the backtrace.
 inline std::size_t skip_handler(const list<frame>& frames) {
   std::size_t at = 0;
@@ -140,7 +184,14 @@ inline std::size_t skip_handler(const list<frame>& frames) {
          (one.object.empty() ? at < 2 : at != 0 && share_library(one, frames[0])));
     if (!nameless && !is_handler_function(one.function)) break;
   }
-  return at < frames.size() && may_be_trampoline(frames[at]) ? at + 1 : at;
+  if (at < frames.size() && may_be_trampoline(frames[at])) return at + 1;
+  // A handler that is known may leave its trampoline out. That of any other ends its frames.
+  if (at != 0 && any_layer_has(&crash_signs::handler, library_of(frames[0]), frames[0].function))
+    return at;
+  for (std::size_t end = at + 1; end < frames.size() && end < deepest_handler; ++end) {
+    if (ends_handler(frames, end)) return end + 1;
+  }
+  return at;
 }
 
 /// The frame behind those of `abort` and its like, between which libc may have some without names.
@@ -163,12 +214,15 @@ inline std::size_t skip_way_out(const list<frame>& frames, std::size_t from, fau
 /// ending the process, such as a timer's, is a fault in its own right.
 inline std::size_t skip_earlier_handler(const crash_evidence& crash, std::size_t from, bool raised,
                                         const frame* trampoline) {
-  constexpr std::size_t deepest_handler = 12;
+  // A debugger that names no signal has been called by the handler, or has found it waiting.
   bool is_ending =
-      raised || (from == 0 && crash.frames.size() > 1 && is_trampoline(crash.frames[0]));
+      raised || (from == 0 && crash.frames.size() > 1 &&
+                 (crash.signal == 0 || crash.lacks_innermost || is_trampoline(crash.frames[0]) ||
+                  find_wait(crash.frames, crash.frames.begin(), true) != nullptr));
   for (std::size_t at = from; at < crash.frames.size() && at < from + deepest_handler; ++at) {
     const frame& one = crash.frames[at];
-    is_ending = is_ending || is_handler_function(one.function);
+    is_ending =
+        is_ending || is_handler_function(one.function) || matches("exit", plain_name(one.function));
     const bool is_known = is_trampoline(one) || (trampoline != nullptr && one.instruction != 0 &&
                                                  one.instruction == trampoline->instruction);
     // Only a handler has a reason to raise any fatal signal but SIGABRT.

@@ -1,7 +1,7 @@
 // The one judgement of a crash, for the signal handler and for the log reader.
 #pragma once
 
-#include "suspects.hpp"
+#include "clues.hpp"
 #include "verdict.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -26,7 +26,18 @@ class crash_judge {
     // An allocator is as likely as any code to be on top when the stack ends, and may throw.
     const bool is_blameless =
         crash_.is_stack_overflow || place_.was_thrown || crash_.said.kind == message_kind::other;
-    const suspect allocator = is_blameless ? suspect{} : find_allocator(frames_, fault_);
+    suspect allocator = is_blameless ? suspect{} : find_allocator(frames_, fault_);
+    if (!is_blameless && allocator.at == nullptr && hook.at == nullptr &&
+        is_glibcs_objection(frames_, place_))
+      allocator = {fault_, &glibc_layer};
+    if (const frame* own_abort = is_blameless ? nullptr : find_own_abort(frames_);
+        own_abort != nullptr && crash_.said.kind == message_kind::none)
+      allocator = {own_abort, &guard_layer};
+    const frame* wait = crash_.said.kind == message_kind::none && crash_.damage.empty() &&
+                                !crash_.lacks_innermost && !crash_.is_stack_overflow &&
+                                place_.index == place_.handler_frames
+                            ? find_wait(frames_, fault_, is_fatal_signal(crash_.signal))
+                            : nullptr;
     if (crash_.said.kind == message_kind::hook_warning) {
       blame_warning(*crash_.said.speaker);
     } else if (crash_.is_from_outside && crash_.damage.empty() &&
@@ -34,13 +45,18 @@ class crash_judge {
       blame_sender(hook);
     } else if (crash_.said.kind == message_kind::dangling_hook) {
       blame_dangling_hook();
+    } else if (crash_.said.kind == message_kind::hook_failure) {
+      blame_failure(*crash_.said.speaker);
+    } else if (wait != nullptr) {
+      judge_wait(wait, allocator, hook);
     } else if (crash_.said.kind == message_kind::diagnostic || allocator.at != nullptr) {
       blame_heap(allocator, hook);
     } else if (hook.at != nullptr && (!crash_.is_stack_overflow || repeats(*hook.at) > 2)) {
       blame_hook(hook);
     } else if (!crash_.damage.empty()) {
       blame_damage();
-    } else {
+    } else if (!has(fault_) || place_.index != place_.handler_frames ||
+               !(blame_patching() || blame_stolen_signal())) {
       clear_hooks();
     }
     if (is_launcher_)
@@ -142,6 +158,67 @@ class crash_judge {
         {kind.signs.title});
     advise("hookcheck run -- {}  # tests the hooks, and names who took them", {command()});
     offer(&kind, purpose::answer_warning);
+  }
+
+  void blame_failure(const layer& kind) {
+    take_suspect({nullptr, &kind});
+    say(verdict_kind::hook_layer, "the process was ended by a check in {}", {kind.signs.title});
+    advise("hookcheck run -- {}  # names the hooks that conflict", {command()});
+    offer(&kind, purpose::unpatch);
+    offer(&kind, purpose::avoid_crash);
+  }
+
+  void judge_wait(const frame* wait, const suspect& allocator, const suspect& hook) {
+    const suspect wrapper = find_reentry(frames_, fault_);
+    if (wrapper.at != nullptr) {
+      take_suspect(hook.at != nullptr ? hook : suspect{wrapper.at, nullptr});
+      say(verdict_kind::hook_layer,
+          "the process hangs: {} called {}, which allocates while the allocator holds its lock",
+          {wrapper.kind->signs.title, name(wrapper.at)});
+    } else if (hook.at != nullptr) {
+      take_suspect(hook);
+      say(verdict_kind::hook_layer, "the process hangs, if it stays here: it waits within {}",
+          {hook.kind != nullptr ? hook.kind->signs.title : name(hook.at)});
+    } else {
+      made_.is_idle = allocator.at == nullptr;
+      say(verdict_kind::unrelated, "there is too little to tell: this thread only waits in {}",
+          {name(made_.is_idle ? wait : allocator.at)});
+      made_.missing.push(memory_, made_.is_idle ? "the thread that had the signal"
+                                                : "the thread that holds the allocator's lock");
+      return advise("gdb -batch -ex 'thread apply all bt' {} core  # or -p PID; shows all threads",
+                    {command()});
+    }
+    advise("hookcheck run -- {}  # names the hooks that conflict", {command()});
+    if (hook.at == nullptr)
+      advise("unset LD_PRELOAD  # if that brings it; else link the program without it");
+    offer(hook.kind, purpose::unpatch);
+  }
+
+  bool blame_patching() {
+    if (!is_patched_under_foot(crash_, *fault_)) return false;
+    take_suspect({});
+    say(verdict_kind::hook_layer,
+        "a thread was inside {} while a library patched it; start threads after MPI_Init",
+        {system_call_name(*fault_)});
+    prove("{} is only a system call, and cannot fault by itself", {name(fault_)});
+    advise("HOOKCHECK=report hookcheck run -- {}  # names the library that patches it",
+           {command()});
+    offer(printing_layer(crash_), purpose::unpatch);
+    return true;
+  }
+
+  bool blame_stolen_signal() {
+    const layer* thief = printing_layer(crash_);
+    const bool is_psm = same(crash_.printer, "PSM");
+    const text runtime = thief != nullptr || is_psm ? runtime_that_faults(crash_, fault_) : "";
+    if (runtime.empty()) return false;
+    take_suspect({nullptr, thief});
+    say(verdict_kind::hook_layer,
+        "the signal handler of {} took a SIGSEGV that {} raises on purpose and must handle itself",
+        {crash_.printer, runtime});
+    offer(thief, purpose::leave_signals);
+    if (is_psm) advise("export IPATH_NO_BACKTRACE=1; unset HFI_BACKTRACE  # PSM sets no handler");
+    return true;
   }
 
   void blame_sender(const suspect& hook) {
@@ -254,43 +331,105 @@ class crash_judge {
   void clear_hooks() {
     const component part = find_component(frames_, fault_, memory_);
     const frame* blamed = has(own_) ? own_ : fault_;
-    const bool has_place = has(blamed) && !is_anonymous(*blamed) && !crash_.lacks_innermost;
+    const bool has_place =
+        (has(own_) || (has(fault_) && !fault_->function.empty())) && !crash_.lacks_innermost;
+    const text cleared = !crash_.printer.empty() && has(fault_) && is_anonymous(*fault_)
+                             ? "no frame with a name involves hooks or the heap"
+                             : "no frame involves hooks or the heap";
     if (crash_.is_stack_overflow) {
       say(verdict_kind::unrelated, "the stack overflowed; that is neither the hooks nor the heap",
           {});
       advise("ulimit -s unlimited; export OMP_STACKSIZE=1G  # unless a recursion has no end");
+    } else if (read_address()) {
+      return;
     } else if (!has_place && !crash_.script_place.empty()) {
       say(verdict_kind::unrelated,
           "the fault is in native code under {}; nothing here involves hooks or the heap",
           {file_name(crash_.script_place)});
     } else if (!has_place) {
-      say(verdict_kind::unrelated,
-          "there is too little to tell: no frame shows where the fault was", {});
+      say(verdict_kind::unrelated, "there is too little to tell: no frame shows where the {} was",
+          {is_fatal_signal(crash_.signal) ? name_of_signal(crash_.signal) : "fault"});
       if (made_.missing.empty())
         made_.missing.push(memory_, "a frame with a name, behind those of the handler");
+    } else if (crash_.unread_frames != 0) {
+      say(verdict_kind::unrelated, "there is too little to tell: {} could not be read",
+          {counted(memory_, crash_.unread_frames, "frame")});
     } else if (!part.title.empty()) {
-      say(verdict_kind::unrelated, "the fault is under {}; no frame involves hooks or the heap",
-          {part.title});
-      if (own_ != fault_ || part.copies_messages)
+      say(verdict_kind::unrelated, "the fault is under {}; {}", {part.title, cleared});
+      if (!is_launcher_ && (own_ != fault_ || part.copies_messages))
         prove(
             "it may have been copying a message: check the call's buffer, count and datatype "
             "first");
       advise("{}", {describe_cure(memory_, part.leave_out)});
     } else {
-      say(verdict_kind::unrelated, "{} {}; no frame involves hooks or the heap",
+      say(verdict_kind::unrelated, "{} {}; {}",
           {place_.was_thrown     ? "an exception was not caught, from"
            : place_.was_asserted ? "an assertion failed in"
            : is_stopped()        ? "a check stopped the program in"
            : blamed == fault_    ? "the fault is in"
                                  : "the fault is under",
-           name(blamed)});
+           name(blamed), cleared});
     }
     if (has(own_) && own_->function.empty() && host_of(*own_) != nullptr) {
       made_.missing.push(memory_, format(memory_, "a name for {}: that library also holds {}",
                                          {name(own_), host_of(*own_)->signs.title}));
     }
     if (is_launcher_) return advise_on_launcher();
+    if (crash_.signal == SIGBUS && !crash_.printer.empty()) advise_on_room();
     advise_on_place();
+    if (!crash_.printer.empty()) weigh_suspicions();
+  }
+
+  void advise_on_room() {
+    advise("df -h /dev/shm /tmp  # on the job's nodes; a container needs a larger --shm-size");
+  }
+
+  /// False if the address and the code say nothing of the cause.
+  bool read_address() {
+    if (crash_.signal == SIGSEGV && is_at_mpich_handle(crash_, own_)) {
+      say(verdict_kind::unrelated, "code that was built for MPICH has called another MPI library",
+          {});
+      prove("the address {} is that of one of MPICH's handles, taken for a pointer",
+            {hex{crash_.fault_address}});
+      advise("hookcheck run -- {}  # names the library that was built for the other MPI",
+             {command()});
+    } else if (crash_.signal == SIGBUS && crash_.code == fault_code::no_page) {
+      say(verdict_kind::unrelated,
+          "a mapped file had no page to give: /dev/shm or a disk is full, or the file was cut "
+          "short or replaced",
+          {});
+      advise_on_room();
+    } else if (const layer* copier = copier_of_device_memory(crash_, fault_)) {
+      say(verdict_kind::unrelated,
+          "{} copied a buffer that is closed to the CPU, as device (GPU) memory is when it is "
+          "taken for host memory",
+          {copier->name});
+      prove(
+          "the address is mapped, but may not be accessed; a count that is too large can also do "
+          "that");
+      offer(copier, purpose::forget_devices);
+      advise("hookcheck run -- {}  # names device allocations that the hooks miss", {command()});
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void weigh_suspicions() {
+    for (const layer* kind : known_layers) {
+      if (kind->signs.suspicion_in == nullptr) continue;
+      const suspicion found = kind->signs.suspicion_in(frames_, same(kind->name, crash_.printer));
+      if (!found.words.empty()) prove("{}", {found.words});
+      if (!found.test.empty()) advise("{}", {found.test});
+    }
+  }
+
+  /// Intel Fortran puts automatic arrays and temporaries on the stack, and cannot tell of its end.
+  bool may_have_left_stack() const {
+    if (crash_.signal != SIGSEGV || crash_.knows_stack) return false;
+    return (crash_.code != fault_code::denied && is_near_stack(crash_.fault_address)) ||
+           (same(crash_.printer, "Intel Fortran") && has(fault_) && fault_ == own_ &&
+            !starts_with(library_of(*own_), "lib") && !is_in_mpi(*own_));
   }
 
   void advise_on_place() {
@@ -303,8 +442,19 @@ class crash_judge {
              {shell_word(memory_, own_->object), hex{call}});
     }
     if (has(fault_) && !is_anonymous(has(own_) ? *own_ : *fault_) && !crash_.lacks_innermost) {
-      advise("gdb {}-ex run -ex 'bt full' --args {}  # the values at the fault",
-             {is_stopped() ? "-ex 'catch syscall exit_group' " : "", command()});
+      if (may_have_left_stack())
+        advise("ulimit -s unlimited; export OMP_STACKSIZE=1G  # if large arrays filled the stack");
+      // A debugger on each rank is no way to wait for a crash that may not come again.
+      if (!is_stopped() && (crash_.is_in_job || any_frame(frames_, is_in_mpi))) {
+        if (!crash_.printer.empty())
+          advise("hookcheck run --crash -- {}  # judges the next crash where it happens",
+                 {command()});
+        advise("ulimit -c unlimited  # in the job; then for the values: gdb -ex 'bt full' {} core",
+               {command()});
+      } else {
+        advise("gdb {}-ex run -ex 'bt full' --args {}  # the values at the fault",
+               {is_stopped() ? "-ex 'catch syscall exit_group' " : "", command()});
+      }
       if (crash_.may_be_heap_pointer && !crash_.is_stack_overflow)
         advise("hookcheck run --guard --crash -- {}  # if it ran off the end of a heap block",
                {command()});

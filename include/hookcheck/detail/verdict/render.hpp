@@ -10,10 +10,6 @@ HOOKCHECK_DETAIL_BEGIN
 
 inline constexpr std::size_t crash_indent = 11;
 
-inline text name_of_signal(int number) {
-  return is_fatal_signal(number) ? fatal_signals[index_of_signal(number)].name : "";
-}
-
 inline void add_crash_headline(page& out, const crash_evidence& crash, const verdict& made) {
   if (crash.said.kind == message_kind::hook_warning)
     return out.headline(severity::warning, name_of(made.kind), made.summary);

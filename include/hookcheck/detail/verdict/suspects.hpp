@@ -63,6 +63,39 @@ inline suspect find_hook(const list<frame>& frames, const frame* fault) {
   return {own, host != nullptr && host->signs.is_hook ? host : nullptr};
 }
 
+/// The wrapper that an allocator has called and that has called it in turn, with that allocator.
+inline suspect find_reentry(const list<frame>& frames, const frame* fault) {
+  const suspect inner = find_allocator(frames, fault);
+  if (inner.kind == nullptr) return {};
+  for (const frame* one = inner.at + 1; one < frames.end() && !is_trampoline(*one); ++one) {
+    if (layer_of(*one) == inner.kind && layer_of(one[-1]) != inner.kind && !is_runtime(one[-1]) &&
+        (one->object.empty() ? is_heap_function(*one) : !share_library(*one, one[-1])))
+      return {one - 1, inner.kind};
+  }
+  return {};
+}
+
+/// The guard's frame that called `abort`, also within its handler for guard pages; or null.
+inline const frame* find_own_abort(const list<frame>& frames) {
+  for (std::size_t at = 1; at < frames.size(); ++at) {
+    if (same(plain_name(frames[at - 1].function), "abort") && layer_of(frames[at]) == &guard_layer)
+      return &frames[at];
+  }
+  return nullptr;
+}
+
+/// Whether glibc has aborted from deep within itself, by frames without names. Its other checks
+/// do so from an exported function, or at once.
+inline bool is_glibcs_objection(const list<frame>& frames, const fault_place& place) {
+  if (place.index == place.handler_frames || place.index + 3 > frames.size() ||
+      !same(plain_name(frames[place.index - 1].function), "abort"))
+    return false;
+  for (const frame& one : range<frame>{frames.begin() + place.index, 3}) {
+    if (!one.function.empty() || !is_in_libc(one)) return false;
+  }
+  return true;
+}
+
 /// The component that faulted, itself or in a network library that it called.
 inline component find_component(const list<frame>& frames, const frame* fault, arena& memory) {
   const frame* own = first_own_frame(frames, fault);
@@ -87,7 +120,8 @@ inline constexpr text launchers =
 
 inline bool is_launchers(const frame& one) {
   return matches(launchers, library_of(one)) ||
-         matches("orterun orte_daemon orte_submit_* HYD_* HYDU_*", one.function);
+         matches("orterun orte_daemon orte_submit_* orte_rmaps_* prte_rmaps_* HYD_* HYDU_*",
+                 one.function);
 }
 
 HOOKCHECK_DETAIL_END

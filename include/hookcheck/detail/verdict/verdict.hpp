@@ -25,7 +25,8 @@ struct verdict {
   list<text> evidence;
   list<text> bystanders;
   list<text> missing;
-  list<text> next;  ///< whole shell lines
+  list<text> next;       ///< whole shell lines
+  bool is_idle = false;  ///< the frames are those of a thread that only waits
 };
 
 /// "free in libc.so.6", "libc.so.6+0x8a3c" or "solve at solve.f90:12".
@@ -45,6 +46,7 @@ inline text describe_frame(arena& memory, const frame& one) {
 /// The log does not give a program's arguments, and may not give its name.
 inline text command_of(const crash_evidence& crash, bool is_launcher, arena& memory) {
   if (!crash.command.empty()) return crash.command;
+  if (!crash.program.empty()) return shell_word(memory, crash.program);
   for (const frame& one : crash.frames) {
     const text file = library_of(one);
     if (file.empty() || contains(file, ".so") || starts_with(file, "lib") ||
