@@ -1,7 +1,8 @@
 // What `hookcheck run --crash` puts into a program. It keeps the crash handler in front of those
 // that MPI and language runtimes set later, and out of their sight: an MPI may set none if it finds
-// one.
-#include <hookcheck/detail/handler/install.hpp>
+// one. It also stands in for the default action of SIGTERM, and gives each thread a signal stack.
+#include <hookcheck/detail/handler/new_threads.hpp>
+#include <hookcheck/detail/handler/termination.hpp>
 
 namespace {
 
@@ -17,6 +18,7 @@ Function* next_function(address& known, const char* name) {
 address next_sigaction = 0;
 address next_signal = 0;
 address next_sysv_signal = 0;
+address next_pthread_create = 0;
 
 crash_state* state_for(int number) {
   return is_fatal_signal(number) ? load(crash_anchor) : nullptr;
@@ -24,6 +26,7 @@ crash_state* state_for(int number) {
 
 /// What the caller would find if we were not there.
 void hide(int number, struct sigaction& found) {
+  if (found.sa_sigaction == handle_termination) found = default_termination;
   const crash_state* state = state_for(number);
   const std::size_t level = state == nullptr ? chain_levels : level_of(state->entries, found);
   if (level < chain_levels) found = displaced_action(*state, index_of_signal(number), level);
@@ -32,6 +35,7 @@ void hide(int number, struct sigaction& found) {
 void take_back(int number) {
   crash_state* state = state_for(number);
   const errno_keeper keeper;
+  if (number == SIGTERM) take_termination();
   if (state != nullptr && !is_of_this_process(load(state->reporter)))
     take_signal(*state, index_of_signal(number));
 }
@@ -56,7 +60,9 @@ __attribute__((constructor)) void at_start() {
   next_function<void()>(next_sigaction, "sigaction");
   next_function<void()>(next_signal, "signal");
   next_function<void()>(next_sysv_signal, "__sysv_signal");
+  next_function<void()>(next_pthread_create, "pthread_create");
   install_crash_handler();
+  take_termination();
 }
 
 }  // namespace
@@ -79,6 +85,13 @@ sighandler_t signal(int number, sighandler_t wanted) noexcept {
 sighandler_t __sysv_signal(int number, sighandler_t wanted) noexcept {
   return set_handler(next_function<decltype(signal)>(next_sysv_signal, "__sysv_signal"), number,
                      wanted);
+}
+
+int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, thread_function* function,
+                   void* argument) noexcept {
+  return create_with_signal_stack(
+      next_function<thread_creator>(next_pthread_create, "pthread_create"), thread, attributes,
+      {function, argument});
 }
 
 /// For run.cpp, after `MPI_Init`: a network library may set a small signal stack, or go round

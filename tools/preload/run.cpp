@@ -4,6 +4,7 @@
 #include <hookcheck/detail/sys/error_mark.hpp>
 #include <hookcheck/detail/sys/stacks.hpp>
 
+#include "after_dlopen.hpp"
 #include "seen_findings.hpp"
 
 // The calls that start and end a job. Some Fortran bindings call only the profiling names.
@@ -46,6 +47,9 @@ seen_findings seen;
 inspection* latest = nullptr;
 long first_process = 0;
 bool busy = false;
+int calls_under_way = 0;
+std::size_t objects_at_start = 0;
+address next_dlopen = 0;
 
 /// Prints the findings that are new. With `whole`, and HOOKCHECK=report, it prints all else too.
 void print_news(const inspection& now, bool whole) {
@@ -109,8 +113,7 @@ void find_next_definitions() {
 /// No call takes more than four arguments, each a word in a register. A profiler's `MPI_Init` calls
 /// `PMPI_Init`, so only the outermost call inspects.
 int around(const wrapped_call& call, address first, address second, address third, address fourth) {
-  static int depth = 0;
-  const bool is_outermost = __atomic_fetch_add(&depth, 1, __ATOMIC_ACQ_REL) == 0;
+  const bool is_outermost = __atomic_fetch_add(&calls_under_way, 1, __ATOMIC_ACQ_REL) == 0;
   if (is_outermost || load(call.next) == 0) find_next_definitions();
   auto* next = pointer_at<int(address, address, address, address)>(load(call.next));
   if (&call == calls + call_MPI_Abort || &call == calls + call_PMPI_Abort) {
@@ -124,7 +127,7 @@ int around(const wrapped_call& call, address first, address second, address thir
     if (const address renew = load(calls[call_renew].next)) pointer_at<void()>(renew)();
     inspect_now(true);
   }
-  __atomic_fetch_sub(&depth, 1, __ATOMIC_ACQ_REL);
+  __atomic_fetch_sub(&calls_under_way, 1, __ATOMIC_ACQ_REL);
   return status;
 }
 
@@ -176,7 +179,9 @@ __attribute__((constructor)) void at_start() {
   alignas(arena) static char never_freed[sizeof(arena)];
   if (!asked.output.empty()) asked = kept_options(*::new (never_freed) arena, asked);
   find_next_definitions();
+  store(next_dlopen, next_definition("dlopen"));
   withdraw_from_weak_imports();
+  objects_at_start = read_loaded_state().objects;
   inspect_now(true);
 }
 
@@ -193,6 +198,47 @@ __attribute__((destructor)) void at_exit() {
   if (char* stack = map_stack(size)) call_on_stack<inspect_ending>({stack, 0, size}, there, back);
 }
 
+fault_handlers faults_before_dlopen;
+
+/// `dlopen` may be called on any stack and under any lock, so this too only reads. It is no part of
+/// the comparisons, for which other inspections need trials.
+void inspect_new_libraries() {
+  inspection earlier{};
+  earlier.process.faults = faults_before_dlopen;
+  inspection* now = run_inspection(&earlier, true);
+  if (now == nullptr) return;
+  now->outcome.findings = findings_of_loading(now->memory, now->outcome.findings);
+  print_news(*now, false);
+  release(now);
+}
+
+void* open_and_inspect(const char* file, int flags) {
+  const loaded_state before = read_loaded_state();
+  void* handle = pointer_at<void*(const char*, int)>(load(next_dlopen))(file, flags);
+  const errno_keeper keep_errno;
+  if (handle != nullptr && may_have_begun_conflict(before, flags, objects_at_start) &&
+      begin_inspecting()) {
+    faults_before_dlopen = before.faults;
+    call_within_budget<inspect_new_libraries>();
+    store(busy, false);
+  }
+  return handle;
+}
+
+void* open_nothing(const char* /*file*/, int /*flags*/) { return nullptr; }
+
 }  // namespace
+
+extern "C" [[gnu::used, gnu::visibility("hidden")]] address hookcheck_choose_dlopen(
+    const char* file, address caller) {
+  const errno_keeper keep_errno;
+  if (load(next_dlopen) == 0) store(next_dlopen, next_definition("dlopen"));
+  if (load(next_dlopen) == 0) return address_of(open_nothing);
+  // While MPI starts, it opens and closes components that it will not use.
+  const bool watches = asked.chosen != mode::off && process_id() == first_process &&
+                       load(calls_under_way) == 0 && opens_alike_for_us(file, caller);
+  return watches ? address_of(open_and_inspect) : load(next_dlopen);
+}
+HOOKCHECK_DETAIL_DISPATCH(dlopen, hookcheck_choose_dlopen)
 
 HOOKCHECK_DETAIL_ALLOW_PRELOAD

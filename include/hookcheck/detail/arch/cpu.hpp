@@ -45,6 +45,7 @@ inline std::uint64_t sign_extend(std::uint64_t value, unsigned bits) {
   return ((value & (2 * sign - 1)) ^ sign) - sign;
 }
 
+inline jump calls_are_not_decoded(const code& /*here*/) { return {}; }
 inline std::size_t no_local_entry(unsigned char /*other*/) { return 0; }
 inline bool hooks_need_no_change(std::uint64_t /*before*/, std::uint64_t /*after*/) {
   return false;
@@ -57,6 +58,8 @@ struct cpu {
   std::size_t (*local_entry_offset)(unsigned char) = no_local_entry;
   /// Whether a patcher changes this instruction of its own hook into that, and diverts nothing.
   bool (*prepares_hook)(std::uint64_t, std::uint64_t) = hooks_need_no_change;
+  /// A call or a jump anywhere in a function.
+  jump (*decode_call)(const code&) = calls_are_not_decoded;
   bool lazy_stubs_are_callable = false;  ///< whether a plain call to one binds the slot
   unsigned got_relocation = 0;           ///< `GLOB_DAT`
   unsigned pointer_relocation = 0;       ///< a whole address, in data

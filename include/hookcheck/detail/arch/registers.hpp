@@ -3,7 +3,7 @@
 
 #include <ucontext.h>
 
-#include "../sys/raw.hpp"
+#include "../sys/arena.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
@@ -22,6 +22,36 @@ inline interruption interruption_of(const void* context) {
   return {saved.pc, saved.sp};
 #elif defined(__powerpc64__)
   return {saved.gp_regs[32], saved.gp_regs[1]};
+#else
+  return {};
+#endif
+}
+
+/// What else the kernel has saved; zeros on a CPU that is not listed.
+struct saved_registers {
+  range<address> general;
+  /// Of this thread's last page fault. It outlives a handler that raises the signal anew.
+  address last_fault;
+  /// Behind the last system call, on a CPU that notes it, until the register is used again.
+  address last_system_call;
+  bool was_waiting;  ///< the signal has cut a system call short
+};
+
+inline saved_registers registers_of(const void* context) {
+  if (context == nullptr) return {};
+  [[maybe_unused]] const auto& saved = static_cast<const ucontext_t*>(context)->uc_mcontext;
+#if defined(__x86_64__) && defined(__LP64__)
+  constexpr greg_t page_fault = 14;
+  const auto* words = pointer_at<const address>(address_of(saved.gregs));
+  return {{words, REG_RSP},
+          saved.gregs[REG_TRAPNO] == page_fault ? words[REG_CR2] : 0,
+          words[REG_RCX],
+          words[REG_RCX] == words[REG_RIP] && saved.gregs[REG_RAX] == -EINTR};
+#elif defined(__aarch64__)
+  const auto* words = pointer_at<const address>(address_of(saved.regs));
+  return {{words, 31}, saved.fault_address, 0, words[0] == static_cast<address>(-EINTR)};
+#elif defined(__powerpc64__)
+  return {{pointer_at<const address>(address_of(saved.gp_regs)), 32}, 0, 0, false};
 #else
   return {};
 #endif

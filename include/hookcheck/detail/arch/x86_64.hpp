@@ -30,6 +30,17 @@ inline jump decode_x86_64(const code& entry) {
   return jump_within(entry, found);
 }
 
+inline jump decode_x86_64_call(const code& here) {
+  std::size_t at = x86_64_landing_pad(here);
+  if (here.number(at, 1) == 0xf2) ++at;  // `bnd`, in the stubs of some linkers
+  const std::uint64_t first = here.number(at, 1);
+  const bool indirect = here.number(at, 2) == 0x15ff || here.number(at, 2) == 0x25ff;
+  if (!indirect && first != 0xe8 && first != 0xe9) return {};
+  const std::size_t end = at + (indirect ? 6 : 5);
+  return jump_within(here,
+                     {here.origin + end + sign_extend(here.word(end - 4), 32), end, indirect});
+}
+
 /// `push index` from ld, gold and lld; `push r11; push [rip + …]` from mold.
 inline bool is_x86_64_lazy_stub(const code& entry) {
   const std::size_t at = x86_64_landing_pad(entry);
@@ -38,6 +49,7 @@ inline bool is_x86_64_lazy_stub(const code& entry) {
 
 inline constexpr cpu x86_64_cpu = [] {
   cpu it{decode_x86_64, is_x86_64_lazy_stub};
+  it.decode_call = decode_x86_64_call;
   it.lazy_stubs_are_callable = true;
   it.got_relocation = 6;
   it.pointer_relocation = 1;

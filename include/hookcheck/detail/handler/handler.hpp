@@ -8,17 +8,38 @@ HOOKCHECK_DETAIL_BEGIN
 /// What the report takes of the crashed thread's stack, before it moves to its own.
 inline constexpr std::size_t stack_for_report = 3072;
 
-inline void report_once(crash_state& state, int number, const siginfo_t* info, void* context) {
+/// Calls `report()` on the first thread that comes, and has the others wait for it.
+template <class Report>
+void on_first_thread(crash_state& state, Report report) {
   const std::uint64_t self = this_thread();
   std::uint64_t reporter = load(state.reporter);
   if (!is_of_this_process(reporter) &&
       __atomic_compare_exchange_n(&state.reporter, &reporter, self, false, __ATOMIC_ACQ_REL,
                                   __ATOMIC_ACQUIRE)) {
-    if (has_stack_room(stack_for_report)) print_crash_report(state, number, info, context);
+    if (has_stack_room(stack_for_report)) report();
     store(state.has_reported, self);
   } else if (reporter != self) {
     wait_for_report(state);
   }
+}
+
+[[gnu::noinline]] inline arrival arrival_of(int number, std::size_t level, const siginfo_t* info,
+                                            void* context) {
+  arrival it{0, number, level, interruption_of(context).instruction, 0, false};
+  if (info == nullptr) return it;
+  if (!was_sent(info)) it.fault = address_of(info->si_addr);
+  if (number == SIGABRT || info->si_code != SI_TKILL || info->si_pid != process_id()) return it;
+  // Had the interrupted code itself called `raise`, it would be just behind that system call.
+  const saved_registers saved = registers_of(context);
+  it.is_relayed = saved.last_fault != 0 && saved.last_system_call != it.instruction;
+  if (it.is_relayed) it.fault = saved.last_fault;
+  if (it.is_relayed) it.thread = this_thread();
+  return it;
+}
+
+inline void report_once(crash_state& state, const arrival& came, const siginfo_t* info,
+                        void* context) {
+  on_first_thread(state, [&] { print_crash_report(state, came, info, context); });
 }
 
 [[gnu::noinline]] inline bool has_abort_frame(const crash_state& state, std::size_t depth) {
@@ -82,18 +103,26 @@ inline void handle_crash(std::size_t level, int number, siginfo_t* info, void* c
   if (index == fatal_signal_count) return;  // the program has put our entry on another signal
   const struct sigaction earlier = displaced_action(state, index, level);
   const bool is_first_to_call = has_handler(earlier) && state.may_recover[index][level];
+  const bool is_detailed = has_details(state, number, info);
+  const arrival came = is_detailed ? arrival_of(number, level, info, context)
+                                   : arrival_of(number, level, nullptr, nullptr);
   if (is_first_to_call) {
+    if (came.is_relayed) state.handed_on = came;
     state.is_spent[index][level] = is_one_shot(earlier);
     call_handler(earlier, number, info, context);
   }
   const errno_keeper keeper;
-  if (!has_details(state, number, info)) context = info = nullptr;
-  if (is_first_to_call && !is_doomed(state, number, info)) return;
+  if (!is_detailed) context = info = nullptr;
+  if (is_first_to_call && !is_doomed(state, number, info)) {
+    if (!was_sent(info)) state.has_recovered[index][level] = true;
+    if (came.is_relayed) state.handed_on = {};
+    return;
+  }
   if (number == SIGSEGV && is_abort_without_room(state, info, context)) {
-    report_once(state, SIGABRT, nullptr, context);
+    report_once(state, arrival_of(SIGABRT, 0, nullptr, context), nullptr, context);
     die_by(SIGABRT);
   }
-  report_once(state, number, info, context);
+  report_once(state, came, info, context);
   if (is_first_to_call) return;
   // The earlier handler is not called but given the signal anew, so that it sees none of our
   // frames.

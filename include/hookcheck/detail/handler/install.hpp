@@ -41,6 +41,10 @@ inline bool take_signal(crash_state& state, std::size_t index) {
         if (level == chain.count)
           state.may_recover[index][level] = has_handler(present) && !only_prints(present);
         state.is_spent[index][level] = false;
+        if (state.stamp.size >= sizeof state && level != state.last_level[index]) {
+          state.level_before[index][level] = state.last_level[index];
+          state.last_level[index] = static_cast<unsigned char>(level);
+        }
         if (address_of(present.sa_handler) == 1) return placement::declined;
         // Only an overflow needs the signal stack, which on another's thread may be tiny.
         return fatal_signals[index].number == SIGSEGV && !state.may_recover[index][level]

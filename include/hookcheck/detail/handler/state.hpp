@@ -12,6 +12,16 @@
 
 HOOKCHECK_DETAIL_BEGIN
 
+/// How a signal came to the handler.
+struct arrival {
+  std::uint64_t thread;
+  int number;
+  std::size_t level;
+  address instruction;
+  address fault;    ///< 0 if it is not known
+  bool is_relayed;  ///< another handler has had the fault, and raised the signal anew
+};
+
 struct crash_state {
   static constexpr note_type note = note_type::crash_handler;
   static constexpr std::uint32_t version = 0;
@@ -46,6 +56,12 @@ struct crash_state {
   void* argument;
 
   state_stamp stamp;
+
+  bool has_recovered[fatal_signal_count][chain_levels];
+  unsigned char last_level[fatal_signal_count];
+  unsigned char level_before[fatal_signal_count][chain_levels];
+  /// A relayed signal, while a displaced handler is at work on it.
+  arrival handed_on;
 };
 
 inline std::uint64_t this_thread() {

@@ -1,6 +1,7 @@
 // A process as it was observed, and what the trials showed.
 #pragma once
 
+#include "fault_handlers.hpp"
 #include "layer.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -14,6 +15,7 @@ struct object {
   address end;
   const layer* kind;
   const layer* embeds;
+  const layer* hidden_heap;  ///< an allocator that is linked into it, and serves it alone
   detail::version version;
   text title;  ///< "glibc 2.36", or the file name of an object that we do not know
   list<entry_id> defined;
@@ -166,6 +168,16 @@ struct displacement {
   hop interposer;
 };
 
+/// An object whose MPI calls reach another library than the one that it was built for.
+struct mpi_crossing {
+  const object* caller;
+  const object* meant;
+  const object* reached;
+  text call;
+  text meant_family;
+  text reached_family;
+};
+
 /// A library that an earlier inspection saw, and that has been closed since.
 struct closed_library {
   text path;
@@ -189,6 +201,8 @@ struct snapshot {
   list<route> inner_routes;            ///< from libc's own functions, where no slot leads to them
   list<hook_variable> hook_variables;
   list<signal_hook> signals;
+  fault_handlers faults;
+  list<mpi_crossing> mpi_crossings;
   list<planned_patch> planned_patches;
   list<entry_id> hookable_device_calls;  ///< those for which a loaded layer has a hook
   list<text> activators;                 ///< what made a legacy MPI heap go live

@@ -38,6 +38,15 @@ inline bool reaches_next_free(const object& caller) {
           !find_constant(caller.image, {"free", sizeof "free"}, std::size_t{4} << 20).empty());
 }
 
+/// Whether it gets memory from the kernel as an allocator does, and none from the heap.
+inline bool may_hide_heap(const object& caller) {
+  const list<entry_id>& calls = caller.imported;
+  return caller.kind == nullptr && (calls.contains(mmap_entry) || calls.contains(mmap64_entry)) &&
+         calls.contains(munmap_entry) && !calls.contains(malloc_entry) &&
+         !calls.contains(free_entry) && !caller.defined.contains(malloc_entry) &&
+         segment_of_type(caller.image, PT_TLS) != nullptr;
+}
+
 /// Appends the slots of `caller`, and notes what it imports.
 inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
   const elf_image& image = caller.image;
@@ -77,7 +86,11 @@ inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
   }
   if (caller.kind == nullptr && caller.defined.contains(free_entry))
     caller.reaches_next_free = reaches_next_free(caller);
+  const bool may_hide = may_hide_heap(caller);
   for (const layer* kind : known_layers) {
+    if (may_hide && caller.hidden_heap == nullptr && kind->constant.first != 0 &&
+        holds_constant(caller, kind->constant))
+      caller.hidden_heap = kind;
     if (kind->is_embedded_in != nullptr && kind != caller.kind && kind->is_embedded_in(caller))
       caller.embeds = kind;
   }

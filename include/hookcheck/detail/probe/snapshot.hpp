@@ -1,7 +1,9 @@
 // From the process to a snapshot.
 #pragma once
 
+#include "../observe/fault_handlers.hpp"
 #include "../observe/host.hpp"
+#include "../observe/mpi_calls.hpp"
 #include "../observe/objects.hpp"
 #include "binding.hpp"
 
@@ -26,13 +28,16 @@ inline void trace_routes(snapshot& process, arena& memory, hop_tracer& tracer) {
   }
 }
 
-inline void take_snapshot(snapshot& process, arena& memory, const loader_pause& loader) {
+inline void take_snapshot(snapshot& process, arena& memory, const loader_pause& loader,
+                          const fault_handlers* earlier = nullptr) {
   const auto read_objects = [&] {
     observe_objects(process, memory, loader.holds());
     if (memory.exhausted() || process.objects.empty()) return;
     hop_tracer tracer{process, memory};
     trace_routes(process, memory, tracer);
     observe_signals(process, memory, tracer);
+    observe_fault_handlers(process, memory, earlier);
+    observe_mpi_calls(process, memory);
     for (const layer* kind : known_layers) {
       if (kind->describe != nullptr)
         process.host.layer_facts.push(memory, {kind->id, kind->describe(process, *kind, memory)});

@@ -39,7 +39,8 @@ class draft {
  public:
   draft(findings& out, severity level) : out_(out), level_(level) {}
 
-  [[gnu::noinline]] void layer(const object* owner) { layers_.insert(memory(), layer_id(owner)); }
+  [[gnu::noinline]] void layer(const object* owner) { layer_named(layer_id(owner)); }
+  void layer_named(text id) { layers_.insert(memory(), id); }
   [[gnu::noinline]] void entry(entry_id entry) {
     entries_.insert(memory(), entry->symbol.spelling);
   }

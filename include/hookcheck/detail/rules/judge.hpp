@@ -9,10 +9,12 @@
 #include "legacy_mpi_heap.hpp"
 #include "lost_events.hpp"
 #include "misaligned_allocation.hpp"
+#include "mixed_mpi.hpp"
 #include "overview.hpp"
 #include "patch_overrun.hpp"
 #include "shadowed_allocator.hpp"
 #include "split_heap.hpp"
+#include "stolen_signal.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -27,6 +29,8 @@ struct rule {
 inline constexpr rule rules[] = {
     {"dangling-hook", find_dangling_hooks, harm::in_mpi_init},
     {"split-heap", find_split_heaps, harm::in_mpi_init},
+    {"mixed-mpi", find_mixed_mpis, harm::in_mpi_init},
+    {"stolen-signal", find_stolen_signals},
     {"misaligned-allocation", find_misaligned_allocations},
     {"patch-overrun", find_patch_overruns, harm::in_mpi_init},
     {"lost-events", find_lost_events},

@@ -40,6 +40,8 @@ inline list<layer_record> record_layers(const snapshot& process, arena& memory) 
     if (each.uses_guard && !is(&each, guard_layer))
       layers.push(memory, {guard_layer.id, !each.guard_is_idle, each.path, {}});
     if (each.embeds != nullptr) layers.push(memory, {each.embeds->id, true, each.path, {}});
+    if (each.hidden_heap != nullptr)
+      layers.push(memory, {each.hidden_heap->id, true, each.path, {}});
     if (each.kind == nullptr && (each.is_cxx_runtime || !on_routes.contains(&each))) continue;
     const bool emulates = layer_of(&each).is_emulator;
     if (emulates && process.sole_heap != nullptr && &each != process.sole_heap) continue;

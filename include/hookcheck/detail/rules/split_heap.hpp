@@ -231,6 +231,29 @@ inline void find_mixed_hook_owners(const snapshot& process, findings& out) {
                "{} each hold a part of the heap's hooks", {names_of(out.memory, owners)});
 }
 
+/// No slot shows what such a library does with blocks, and most keep theirs to themselves. So it
+/// is a note, until the process dies there.
+inline void report_hidden_heap(const snapshot& process, const object& library, severity level,
+                               findings& out) {
+  const route* usual = usual_route(process, malloc_entry);
+  const provider* heap = usual == nullptr ? nullptr : heap_of(usual->source);
+  const object* home = heap == nullptr ? process.libc : blamed_for(process, *usual, *usual);
+  const layer* kind = library.hidden_heap;
+  draft hidden{out, level};
+  hidden.layer(home);
+  hidden.layer_named(kind != nullptr ? kind->id : unknown_layer);
+  hidden.proof("{} has a malloc and a free of its own, which serve no other library",
+               {library.path});
+  hidden.advise("link {} without its static allocator; to use that, preload its shared library",
+                {library.name});
+  hidden.advise(
+      "in {}, free no block that came from elsewhere, such as strdup's, and hand none out",
+      {library.name});
+  hidden.submit("it crashes if it frees another library's block, or another frees one of its own",
+                "{} has a hidden {}, beside the heap of {}",
+                {library.name, kind != nullptr ? kind->name : "allocator", title_of(home)});
+}
+
 /// A block must go back to the heap that it came from, whichever entry points its users call.
 inline void find_split_heaps(const snapshot& process, findings& out) {
   const list<stray_route> strays = find_stray_routes(process, out.memory);
@@ -250,6 +273,9 @@ inline void find_split_heaps(const snapshot& process, findings& out) {
     }
   }
   find_mixed_hook_owners(process, out);
+  for (const object& each : process.objects) {
+    if (each.hidden_heap != nullptr) report_hidden_heap(process, each, severity::note, out);
+  }
 }
 
 HOOKCHECK_DETAIL_COLD_END

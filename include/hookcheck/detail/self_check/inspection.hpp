@@ -41,7 +41,7 @@ struct report_access;
     loader_pause loader;
     // A signal may have come between the unmapping of an object and its leaving the list.
     if (is_ending && loader.is_nested()) return nullptr;
-    take_snapshot(process, memory, loader);
+    take_snapshot(process, memory, loader, earlier == nullptr ? nullptr : &earlier->process.faults);
     probe(process, memory, loader, earlier == nullptr ? nullptr : &earlier->process);
   }
   if (memory.exhausted()) return nullptr;

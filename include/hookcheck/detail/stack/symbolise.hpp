@@ -45,6 +45,16 @@ inline text function_in_answer(arena& memory, text name, text source) {
   return name;
 }
 
+inline bool has_line_table(const file& source, const ElfW(Ehdr) & head) {
+  ElfW(Shdr) names{};
+  char letters[1024];
+  if (!source.read_at(head.e_shoff + head.e_shstrndx * sizeof names, &names, sizeof names))
+    return false;
+  return names.sh_size > sizeof letters ||
+         (source.read_at(names.sh_offset, letters, names.sh_size) &&
+          contains({letters, names.sh_size}, "debug_line"));
+}
+
 class symboliser {
  public:
   explicit symboliser(arena& memory)
@@ -116,7 +126,9 @@ class symboliser {
     if (!read_elf_header(file{path}, head) ||
         (!first.build_id.empty() && !same(first.build_id, build_id(memory_, path))))
       return false;
-    return run(true, path, batch) || run(false, path, batch);
+    // llvm-symbolizer reads more kinds of debug data, and takes ten times as long to start.
+    const bool llvm_first = has_line_table(file{path}, head);
+    return run(llvm_first, path, batch) || run(!llvm_first, path, batch);
   }
 
   bool run(bool is_llvm, const char* path, range<question*> batch) {

@@ -6,6 +6,7 @@
 #include "../arch/registers.hpp"
 #include "../sys/readable.hpp"
 #include "../sys/signals.hpp"
+#include "build_id.hpp"
 #include "frame.hpp"
 #include "names.hpp"
 #include "symbols.hpp"
@@ -13,7 +14,7 @@
 HOOKCHECK_DETAIL_BEGIN
 
 struct call_stack {
-  static constexpr std::size_t most = 24;
+  static constexpr std::size_t most = 40;
   address instructions[most];
   bool was_interrupted[most];  ///< by a signal; the others are return addresses
   std::size_t size;
@@ -40,6 +41,25 @@ struct call_stack {
         return into.size == into.wanted ? _URC_END_OF_STACK : _URC_NO_REASON;
       },
       &calls);
+}
+
+/// The frames with which a thread began.
+struct stack_root {
+  static constexpr std::size_t kept = 4;
+  address instructions[kept];  ///< in no order
+  address stack;
+  std::size_t depth;
+  bool is_reached;
+};
+
+[[gnu::noinline]] inline void unwind_to_root(stack_root& root) {
+  const auto step = [](_Unwind_Context* context, void* argument) {
+    stack_root& into = *static_cast<stack_root*>(argument);
+    into.instructions[into.depth++ % stack_root::kept] = ::_Unwind_GetIP(context);
+    into.stack = ::_Unwind_GetCFA(context);
+    return into.depth < 2000000 ? _URC_NO_REASON : _URC_NORMAL_STOP;
+  };
+  root.is_reached = ::_Unwind_Backtrace(step, &root) == _URC_END_OF_STACK;
 }
 
 /// Nothing can be unwound from a call to nowhere. While this lives, the context is the caller's.
@@ -91,6 +111,8 @@ inline void name_frames(arena& memory, list<frame>& frames) {
     if (place.object[0] == 0) continue;
     one->object = copy(memory, place.object);
     one->in_object = place.in_object + back;
+    one->is_return_address = !was_interrupted;
+    one->build_id = build_id_at(memory, one->instruction - back);
     if (place.symbol[0] == 0 || !one->function.empty()) continue;
     one->function = readable_name(memory, copy(memory, place.symbol));
     one->in_function = place.in_symbol + back;

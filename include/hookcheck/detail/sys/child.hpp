@@ -93,9 +93,11 @@ inline int watch_program(void* shared) {
   if (child <= 0) return 0;
   ::syscall(SYS_close, long{run.pipe[1]});
   const bool is_whole = collect_output(run);
+  // A script may have ended, and left what it started with the pipe open.
+  if (!is_whole) ::syscall(SYS_kill, -child, long{SIGKILL});
   int status = -1;
   while (::syscall(SYS_wait4, child, &status, long{WNOHANG}, nullptr) == 0) {
-    if (!is_whole || milliseconds_now() > run.deadline) ::syscall(SYS_kill, -child, long{SIGKILL});
+    if (milliseconds_now() > run.deadline) ::syscall(SYS_kill, -child, long{SIGKILL});
     sleep_for(200000);
   }
   run.has_succeeded = is_whole && status == 0;

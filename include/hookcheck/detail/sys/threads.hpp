@@ -34,6 +34,12 @@ inline long milliseconds_now() {
   return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+inline long thread_microseconds() {
+  timespec used{};
+  ::syscall(SYS_clock_gettime, long{CLOCK_THREAD_CPUTIME_ID}, &used);
+  return used.tv_sec * 1000000 + used.tv_nsec / 1000;
+}
+
 inline void sleep_for(long nanoseconds) {
   const timespec pause{0, nanoseconds};
   ::syscall(SYS_nanosleep, &pause, nullptr);

@@ -30,6 +30,7 @@ inline std::size_t index_of_signal(int number) {
 inline bool is_fatal_signal(int number) { return index_of_signal(number) < fatal_signal_count; }
 
 inline text name_of_signal(int number) {
+  if (number == SIGTERM) return "SIGTERM";
   return is_fatal_signal(number) ? fatal_signals[index_of_signal(number)].name : "";
 }
 

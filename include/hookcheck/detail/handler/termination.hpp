@@ -1,0 +1,130 @@
+// A last look at a process that SIGTERM is about to end, as at a wall-time limit. One that has no
+// damage and no deadlock says nothing.
+#pragma once
+
+#include <sched.h>
+
+#include "../sys/other_threads.hpp"
+#include "deadlock.hpp"
+#include "handler.hpp"
+
+HOOKCHECK_DETAIL_COLD_BEGIN
+
+/// Each thread that is sent the signal in its turn leaves its stack here, if it was waiting.
+struct roll_call {
+  static constexpr std::size_t most = 1024;
+  long process;
+  std::size_t taken;
+  std::size_t answered;
+  call_stack stacks[most];
+};
+
+inline roll_call* present_roll_call = nullptr;
+
+/// A thread that yields in a loop waits too, and is nearly always met in that call.
+inline bool is_waiting(void* context) {
+  const saved_registers saved = registers_of(context);
+  const address instruction = interruption_of(context).instruction;
+  return saved.was_waiting ||
+         (saved.last_system_call == instruction && instruction - address_of(&::sched_yield) < 32);
+}
+
+/// False if there is none. A thread that was running goes on, since it may hold a lock that the
+/// report needs. One that was waiting must not see its call fail.
+inline bool answer_roll_call(const crash_state& state, void* context) {
+  roll_call* call = load(present_roll_call);
+  if (call == nullptr || call->process != process_id() ||
+      is_of_this_process(load(state.has_reported)))
+    return false;
+  const bool waits = is_waiting(context);
+  if (waits && has_stack_room(stack_for_report)) {
+    const std::size_t slot = __atomic_fetch_add(&call->taken, 1, __ATOMIC_ACQ_REL);
+    if (slot < roll_call::most) unwind(call->stacks[slot]);
+  }
+  __atomic_fetch_add(&call->answered, 1, __ATOMIC_ACQ_REL);
+  return !waits;
+}
+
+inline void call_the_roll(list<const call_stack*>& waiting, arena& memory) {
+  auto* call = static_cast<roll_call*>(map_pages(sizeof(roll_call)));
+  if (call == nullptr) return;
+  call->process = process_id();
+  store(present_roll_call, call);
+  const std::size_t asked = signal_other_threads(memory, SIGTERM, roll_call::most);
+  for (const long limit = milliseconds_now() + 300;
+       load(call->answered) < asked && milliseconds_now() < limit;)
+    sleep_for(200000);
+  for (std::size_t slot = 0; slot < load(call->taken) && slot < roll_call::most; ++slot)
+    waiting.push(memory, &call->stacks[slot]);
+}
+
+inline void report_deadlock(crash_state& state, fault_recovery& safely, const call_stack& own,
+                            const siginfo_t* info) {
+  arena memory;
+  snapshot process{};
+  heap_call call{};
+  safely.attempt([&] {
+    list<const call_stack*> waiting;
+    if (own.size != 0) waiting.push(memory, &own);
+    call_the_roll(waiting, memory);
+    if (waiting.empty() || under_memory_sanitizer) return;
+    if (const object_list_lock lock; !lock.timed_out()) observe_objects(process, memory, false);
+    if (!memory.exhausted()) call = find_deadlock(process, waiting, memory);
+  });
+  if (call.hook == nullptr) return;
+  crash_reporter report{state, safely};
+  crash_scene& scene = report.scene();
+  report.describe_signal({0, SIGTERM, 0, 0, 0, false}, info);
+  scene.crash.frames = bare_frames(report.memory(), *call.stack, call.stack->instructions[0]);
+  report.name_the_frames();
+  report.inspect();
+  report.find_source_lines();
+  if (scene.process == nullptr) scene.process = &process;
+  verdict made{};
+  if (safely.attempt([&] { made = judge_deadlock(scene, call, report.memory()); }))
+    report.print(made);
+}
+
+[[gnu::noinline]] inline void look_at_termination(crash_state& state, const siginfo_t* info,
+                                                  void* context) {
+  fault_recovery safely{state, SIGTERM};
+  call_stack own{};
+  if (is_waiting(context)) safely.attempt([&] { unwind(own); });
+  safely.on_report_stack([&] {
+    // A forked child may find the list locked for ever.
+    if (object_list_lock{}.timed_out()) return;
+    report_deadlock(state, safely, own, info);
+  });
+}
+
+inline void handle_termination(int /*number*/, siginfo_t* info, void* context) {
+  const errno_keeper keeper;
+  crash_state& state = *load(crash_anchor);
+  struct sigaction present {};
+  set_action(SIGTERM, nullptr, &present);
+  // A handler that has come past the wrappers takes us for its predecessor, and had none.
+  if (present.sa_sigaction != handle_termination && !is_of_this_process(load(state.reporter)))
+    return;
+  if (!has_details(state, SIGTERM, info) || (present.sa_flags & SA_SIGINFO) == 0)
+    context = info = nullptr;
+  if (answer_roll_call(state, context)) return;
+  on_first_thread(state, [&] { look_at_termination(state, info, context); });
+  die_by(SIGTERM);
+}
+
+/// What the program has set for SIGTERM, while that is the default and our handler stands for it.
+inline struct sigaction default_termination {};
+
+/// The first process of a container is not ended by a signal that it does not handle.
+inline void take_termination() {
+  struct sigaction present {};
+  set_action(SIGTERM, nullptr, &present);
+  if (present.sa_handler != SIG_DFL || process_id() == 1 || load(crash_anchor) == nullptr) return;
+  default_termination = present;
+  struct sigaction ours {};
+  ours.sa_sigaction = handle_termination;
+  ours.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  set_action(SIGTERM, &ours, nullptr);
+}
+
+HOOKCHECK_DETAIL_COLD_END

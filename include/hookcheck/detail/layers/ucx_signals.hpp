@@ -1,0 +1,70 @@
+// UCX's libucs, which takes the fault signals when it is loaded. Its handler prints, puts the
+// earlier one back and calls `raise`, so that the earlier one gets no fault address.
+#pragma once
+
+#include "../sys/mappings.hpp"
+#include "../sys/signals.hpp"
+#include "recognise.hpp"
+
+HOOKCHECK_DETAIL_COLD_BEGIN
+
+/// src/ucs/debug/debug.c keeps the earlier actions in a static khash from signal to
+/// `struct sigaction*`. This is that table's head, which is known by its contents.
+struct ucx_action_table {
+  std::uint32_t buckets, size, occupied, upper_bound;
+  address flags, keys, values;
+
+  bool is_plausible() const {
+    return buckets >= 4 && buckets <= 64 && (buckets & (buckets - 1)) == 0 && size != 0 &&
+           size <= occupied && occupied <= buckets && upper_bound == (buckets * 77 + 50) / 100;
+  }
+};
+
+inline bool read_ucx_action(const ucx_action_table& table, int number, address& handler) {
+  const safe_reader reader;
+  std::uint32_t flags[4] = {};  // two bits for each bucket, both clear if it is in use
+  int keys[64] = {};
+  if (!reader.read(table.flags, flags, table.buckets <= 16 ? 4 : table.buckets / 4) ||
+      !reader.read(table.keys, keys, table.buckets * sizeof(int)))
+    return false;
+  address action = 0;
+  for (std::uint32_t index = 0; index < table.buckets; ++index) {
+    if ((flags[index / 16] >> index % 16 * 2 & 3) != 0) continue;
+    if (keys[index] <= 0 || keys[index] >= _NSIG) return false;
+    if (keys[index] == number) action = reader.word_at(table.values + index * sizeof(address));
+  }
+  return action != 0 && reader.read(action, &handler, sizeof handler);
+}
+
+__attribute__((no_sanitize_address, no_sanitize_thread)) inline bool read_replaced_by_ucx(
+    const object& ucs, int number, address& handler) {
+  const range<address> words = variables_of(ucs.image, true);
+  for (std::size_t at = 0; at + sizeof(ucx_action_table) / sizeof(address) <= words.size(); ++at) {
+    const auto* head = pointer_at<const volatile ucx_action_table>(address_of(words.begin() + at));
+    if (head->buckets < 4 || head->buckets > 64) continue;
+    const ucx_action_table table{head->buckets, head->size, head->occupied, head->upper_bound,
+                                 head->flags,   head->keys, head->values};
+    if (table.is_plausible() && read_ucx_action(table, number, handler)) return true;
+  }
+  return false;
+}
+
+inline cure leave_signals_to_others(const snapshot& process, const object& /*ucs*/,
+                                    unsigned signals, bool /*holds_one*/, arena& memory) {
+  const bool is_chosen = is_set("UCX_ERROR_SIGNALS");
+  const text chosen = setting_of(process, "UCX_ERROR_SIGNALS");
+  writer kept{memory};
+  for (const int number : {SIGILL, SIGSEGV, SIGBUS, SIGFPE}) {
+    const text name = signal_abbreviation(number);
+    if ((signals & signal_bit(number)) != 0 || (is_chosen && !contains(chosen, name))) continue;
+    kept.separate(",");
+    kept.add("SIG{}", {name});
+  }
+  return command(format(memory, "export UCX_ERROR_SIGNALS={}", {kept.result()}),
+                 "UCX then prints no backtrace at such a fault");
+}
+
+inline constexpr signal_taker ucx_signal_taker{"ucm", "UCX", "libucs.so* libucs-*",
+                                               leave_signals_to_others, read_replaced_by_ucx};
+
+HOOKCHECK_DETAIL_COLD_END

@@ -1,0 +1,111 @@
+// Which MPI library each object was built for, and which one its calls reach.
+#pragma once
+
+#include "../layers/mpi_families.hpp"
+#include "../stack/names.hpp"
+#include "../sys/loader.hpp"
+#include "../sys/relocations.hpp"
+
+HOOKCHECK_DETAIL_COLD_BEGIN
+
+inline const mpi_family* family_of(const object* library) {
+  return library == nullptr || !library->settled ? nullptr : mpi_family_of(library->image);
+}
+
+/// The MPI library of which `part` is the Fortran or C++ binding, or null.
+inline const object* bound_library(const object& part) {
+  if (!matches(mpi_bindings, part.name)) return nullptr;
+  for (const object* needed : part.needed) {
+    if (family_of(needed) != nullptr) return needed;
+  }
+  return nullptr;
+}
+
+/// Whether the two interfaces differ in what the call is given.
+inline bool takes_handles(text name) {
+  if (matches("PMPI_* pmpi_*", name)) name = after(name, 1);
+  return matches("MPI_* mpi_*", name) &&
+         !matches(
+             "MPI_Init* MPI_Finalize* MPI_Wti* MPI_Get_*version* MPI_Get_processor_name MPI_F_* "
+             "mpi_init* mpi_finalize* mpi_wti* mpi_fortran_*",
+             name);
+}
+
+/// The object in which a call through `cell` starts, also if the slot is not bound yet.
+inline const object* callee_of(const snapshot& process, const object& caller, const char* name,
+                               address cell) {
+  const object* found = object_at(process, load_word(cell));
+  if (found != nullptr && found != &caller && defines(found->image, name)) return found;
+  found = nullptr;
+  for (const object& each : process.objects) {
+    if (!each.settled || !defines(each.image, name)) continue;
+    if (found == nullptr ||
+        (caller.opened_with != nullptr && searched_first(process.objects[0].image, caller.image,
+                                                         found->image, each.image) == &each.image))
+      found = &each;
+  }
+  return found;
+}
+
+/// Sets `reached` and `call` if a call of `caller` ends in another family than that of `meant`.
+inline bool find_crossing(const snapshot& process, const object& caller, mpi_crossing& found) {
+  const bool is_binding = bound_library(caller) != nullptr;
+  return any_slot(caller.image, [&](const char* name, address cell) {
+    if (!takes_handles(name)) return false;
+    const object* callee = callee_of(process, caller, name, cell);
+    const object* behind = callee == nullptr ? nullptr : bound_library(*callee);
+    found.reached = behind != nullptr ? behind : callee;
+    const mpi_family* family = family_of(found.reached);
+    const bool crosses =
+        family != nullptr &&
+        (family != family_of(found.meant) ||
+         (behind != nullptr && !is_binding && find_crossing(process, *callee, found)));
+    if (crosses) found.call = name;
+    return crosses;
+  });
+}
+
+/// By the handles that it names, and else by the libraries that it needs. Null if they do not tell.
+inline const object* built_for(const object& caller, range<const object*> libraries) {
+  const object* needed = nullptr;
+  bool needs_both = false;
+  for (const object* each : caller.needed) {
+    const object* library = family_of(each) != nullptr ? each : bound_library(*each);
+    if (library == nullptr) continue;
+    needs_both = needs_both || (needed != nullptr && family_of(needed) != family_of(library));
+    if (needed == nullptr || family_of(library)->handles.empty()) needed = library;
+  }
+  for (const object* library : libraries) {
+    const text handles = family_of(library)->handles;
+    if (!handles.empty() && any_slot(caller.image, [&](const char* name, address /*cell*/) {
+          return starts_with(name, handles);
+        }))
+      return library;
+  }
+  // A C program that has a communicator and names no handle has numbers for them.
+  return !needs_both || (caller.is_program && imports(caller.image, "MPI_Comm_rank")) ? needed
+                                                                                      : nullptr;
+}
+
+inline void observe_mpi_calls(snapshot& process, arena& memory) {
+  list<const object*> libraries;
+  bool is_mixed = false;
+  for (const object& each : process.objects) {
+    if (family_of(&each) == nullptr) continue;
+    libraries.push(memory, &each);
+    is_mixed = is_mixed || (!libraries.empty() && family_of(libraries[0]) != family_of(&each));
+  }
+  for (const object& caller : process.objects) {
+    if (!is_mixed) return;
+    if (!caller.settled || libraries.contains(&caller) || bound_library(caller) != nullptr)
+      continue;
+    mpi_crossing found{&caller, built_for(caller, libraries), nullptr, {}, {}, {}};
+    if (found.meant == nullptr || !find_crossing(process, caller, found)) continue;
+    found.call = copy(memory, found.call);
+    found.meant_family = family_of(found.meant)->name;
+    found.reached_family = family_of(found.reached)->name;
+    process.mpi_crossings.push(memory, found);
+  }
+}
+
+HOOKCHECK_DETAIL_COLD_END
