@@ -148,6 +148,44 @@ int recurse_on_thread() {
   });
 }
 
+int recurse_on_plain_thread() {
+  return on_threads(1, [](void*) { return recurse(), static_cast<void*>(nullptr); });
+}
+
+int start_many_threads() {
+  for (int round = 0; round < 100; ++round) on_threads(8, [](void* none) { return none; });
+  return 0;
+}
+int use_much_memory() { return std::malloc(std::size_t{300} << 20) == nullptr ? 1 : 0; }
+
+int start_sleeping_thread() {
+  pthread_t thread;
+  const auto sleep_on = [](void* none) { return pause(), say("woken\n"), none; };
+  return pthread_create(&thread, nullptr, sleep_on, nullptr) + usleep(10000);
+}
+
+int expect_default_termination() {
+  struct sigaction present {};
+  sigaction(SIGTERM, nullptr, &present);
+  return present.sa_handler == SIG_DFL && signal(SIGTERM, SIG_DFL) == SIG_DFL ? 0 : 1;
+}
+int handle_termination() {
+  return set_handler(SIGTERM, [](int) {});
+}
+int ignore_termination() { return set_handler(SIGTERM, SIG_IGN); }
+int get_terminated() { return kill(getpid(), SIGTERM); }
+int say_done() { return say("done\n"), 0; }
+
+int replace_own_file() { return std::rename("new.so", "gone.so"); }
+
+int follow_freed_link() {
+  int** node = static_cast<int**>(std::calloc(1, 48));
+  static int value = 0;
+  *node = &value;
+  std::free(opaque(node));
+  return **opaque(node);
+}
+
 int wreck_stack_and_fault() {
   void** frame = static_cast<void**>(__builtin_frame_address(0));
   for (int index = 0; index < 16; ++index)

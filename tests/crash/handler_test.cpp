@@ -1,4 +1,6 @@
 // The handler, in processes that crash in awkward ways.
+#include <unistd.h>
+
 #include <csignal>
 
 #include "verdicts.hpp"
@@ -32,6 +34,22 @@ std::string with_handler(bool by_run, const std::string& before, const std::stri
 
 std::string with_handler(const std::string& steps) { return with_handler(false, "", steps); }
 
+/// A `setup` line after which `name` is all that the PATH has.
+std::string only_tool(const std::string& name) {
+  return "mkdir $HOME/bin; ln -s $(command -v " + name + ") $HOME/bin; PATH=$HOME/bin";
+}
+
+std::string fake_tool(const std::string& path, const std::string& script) {
+  return "printf '#!/bin/sh\\n%s\\n' " + shell_quote(script) + " >" + path + "; chmod +x " + path +
+         "\n";
+}
+
+std::string line_to_resolve(const outcome& done) {
+  const std::size_t begin = done.err.find("  lines:   ");
+  REQUIRE(begin != std::string::npos);
+  return done.err.substr(begin + 11, done.err.find('\n', begin) - begin - 11);
+}
+
 }  // namespace
 
 TEST_CASE("each fatal signal gets a verdict, and still ends the process") {
@@ -53,14 +71,94 @@ TEST_CASE("a healthy program does not notice the handler") {
   CHECK(done.err.empty());
 }
 
-TEST_CASE("the report names the live layers, and its next step gives the source line") {
+TEST_CASE("the report names the live layers, and the source line") {
   const outcome done = run(preload({jemalloc}), with_handler("copy_to_null"));
   INFO(done);
   CHECK(contains(done.err,
-                 "hookcheck: crash[unrelated]: the fault is under copy_to_null in libbugs.so"));
+                 "hookcheck: crash[unrelated]: the fault is under copy_to_null at bugs.cpp:"));
   CHECK(contains(done.err, "  live:    jemalloc 5.3.0 and glibc 2.36\n"));
   CHECK(contains(done.err, "  stack:   no overflow; the limit is "));
-  CHECK(contains(run("", die(with_handler("copy_to_null")).told.next.at(0)).out, "bugs.cpp:"));
+}
+
+TEST_CASE("frames are demangled, inlined calls are shown, and the standard library's are not") {
+  const scratch folder;
+  const std::string here = "cd " + folder.path + "\n";
+  REQUIRE(run(here, "g++ -O2 -g " + source_root + "/tests/crash/inlined.cpp").status == 0);
+  for (const std::string symboliser : {"llvm-symbolizer", "addr2line"}) {
+    const outcome done = run(here + only_tool(symboliser), command + "run --crash -- ./a.out");
+    INFO(done);
+    CHECK(contains(done.err,
+                   "  frames:  field::clear(int) const at inlined.cpp:7\n"
+                   "           advance(field&, int) at inlined.cpp:11\n"
+                   "           main at inlined.cpp:17\n  next: "));
+  }
+  const std::string saved = die(command + "run --crash -- ./a.out", SIGSEGV, here).told.json;
+  CHECK(contains(saved, "\"inlined\":true"));
+  const std::string notes = run(here, "readelf -n a.out").out;
+  CHECK(contains(saved, "\"build_id\":\"" + notes.substr(notes.find("Build ID: ") + 10, 40)));
+}
+
+TEST_CASE("a symboliser that is missing, fails or hangs loses no report") {
+  const std::string script = GENERATE("", "exit 1", "kill -SEGV $$", "echo nonsense",
+                                      "exec /usr/bin/yes", "/bin/sleep 60 & echo $! >$0.pid");
+  const scratch folder;
+  const std::string tool = folder.path + "/addr2line";
+  const std::string setup =
+      (script.empty() ? "" : fake_tool(tool, script)) + "export PATH=" + folder.path;
+  const outcome done = run(setup, with_handler(true, "", "copy_to_null"));
+  INFO(done);
+  CHECK(done.status == 128 + SIGSEGV);
+  CHECK(contains(done.err, "libbugs.so(copy_to_null+0x"));
+  CHECK(contains(done.err, "(BuildId: "));
+  CHECK(contains(run("", line_to_resolve(done)).out, "bugs.cpp:"));
+  if (const std::string pid = read_file(tool + ".pid"); !pid.empty())
+    CHECK_FALSE(contains(read_file("/proc/" + pid.substr(0, pid.size() - 1) + "/stat"), ") S "));
+}
+
+TEST_CASE("one symboliser stands in for the other") {
+  const scratch folder;
+  const std::string setup = fake_tool(folder.path + "/llvm-symbolizer", "exit 1") +
+                            "export PATH=" + folder.path + ":$PATH";
+  CHECK(contains(die(with_handler("write_to_null"), SIGSEGV, setup).told.fault, "at bugs.cpp:"));
+}
+
+TEST_CASE("an odd path reaches the symboliser, and the line to paste, as data") {
+  const std::string name = GENERATE("a b;touch hit", "$(touch hit)'\"`", "-e\n@x\033[2J");
+  const scratch folder;
+  const std::string here = "cd " + folder.path + "\n";
+  const std::string copy = here + "cp " + fixture("bugs") + " ./" + shell_quote(name) + "\n";
+  const std::string program =
+      command + "run --crash -- " + subject() + shell_quote("open=./" + name) + " write_to_null";
+  CHECK(contains(run(copy, program).err, "write_to_null at bugs.cpp:"));
+  const outcome bare = run(copy + "export PATH=/nowhere", program);
+  CHECK_FALSE(contains(bare.err, "\033"));
+  CHECK(contains(run(here, line_to_resolve(bare)).out, "bugs.cpp:"));
+  CHECK(run(here, "test -e hit").status == 1);
+}
+
+TEST_CASE("a library that was replaced since it was loaded gives no lines") {
+  const outcome done = run(
+      "cp " + fixture("bugs") + " gone.so; cp " + fixture("sanitized_bugs") + " new.so",
+      command + "run --crash -- " + subject() + "open=./gone.so replace_own_file write_to_null");
+  INFO(done);
+  CHECK(contains(done.err, "./gone.so(+0x"));
+  CHECK_FALSE(contains(done.err, "bugs.cpp"));
+}
+
+TEST_CASE("a set-gid program starts no symboliser, and nor does a relative PATH") {
+  const scratch folder;
+  const std::string here =
+      "cd " + folder.path + "\n" + fake_tool("addr2line", ": >" + folder.path + "/started");
+  const std::string steps = bugs + handler + "write_to_null";
+  const auto starts_one = [&](const std::string& setup) {
+    const outcome done = run(here + "cp " + subject() + "own\n" + setup, "./own " + steps);
+    CHECK(contains(done.err, "hookcheck: crash["));
+    return run(here, "rm started").status == 0;
+  };
+  CHECK(starts_one("PATH=$PWD"));
+  CHECK_FALSE(starts_one("PATH=.:"));
+  // Only root can give a file away.
+  if (geteuid() == 0) CHECK_FALSE(starts_one("chgrp 65534 own; chmod g+s own; PATH=$PWD"));
 }
 
 TEST_CASE("HOOKCHECK=off leaves the handler out") {
@@ -69,11 +167,56 @@ TEST_CASE("HOOKCHECK=off leaves the handler out") {
 }
 
 TEST_CASE("a stack overflow is told from a broken heap, with the limit") {
-  const std::string step = GENERATE("recurse", "recurse_on_thread");
-  const crash told = die(with_handler(step), SIGSEGV, "ulimit -s 2048").told;
+  const auto [by_run, step, advice] = GENERATE(table<bool, std::string, std::string>(
+      {{false, "recurse", "ulimit -s unlimited"},
+       {false, "recurse_on_thread", "ulimit -s 1048576"},
+       {true, "recurse_on_plain_thread", "ulimit -s 1048576"}}));
+  const crash told = die(with_handler(by_run, "", step), SIGSEGV, "ulimit -s 2048").told;
   CHECK(told.verdict == "unrelated");
   CHECK(contains(told.json, "\"stack_limit\":2097152,\"stack_overflow\":true"));
-  CHECK(contains(told.next, "ulimit -s unlimited"));
+  CHECK(contains(told.json,
+                 step == "recurse" ? "\"thread_stack\":null" : "\"thread_stack\":1048576"));
+  CHECK(contains(told.next, advice));
+}
+
+TEST_CASE("an OpenMP worker that runs out of stack is told to set OMP_STACKSIZE") {
+  const scratch folder;
+  const std::string here = "cd " + folder.path + "; export OMP_STACKSIZE=1M OMP_NUM_THREADS=4\n";
+  REQUIRE(run(here, "gfortran -g -fopenmp " + source_root + "/tests/crash/workers.f90").status ==
+          0);
+  // The array ends beyond the guard page, and the recursion in it.
+  for (const std::string way : {"array", "recursion"}) {
+    const std::string program = command + "run --crash -- ./a.out " + way;
+    const crash told = die(program, SIGSEGV, here).told;
+    CHECK(contains(told.summary, "the stack overflowed on an OpenMP thread"));
+    CHECK(contains(told.json, "workers.f90:"));
+    CHECK(told.next.at(0).rfind("export OMP_STACKSIZE=", 0) == 0);
+    CHECK(run(here + told.next.at(0), program).status == 0);
+  }
+}
+
+TEST_CASE("threads that end give their signal stacks back") {
+  CHECK(run("ulimit -v 500000; export MALLOC_ARENA_MAX=1",
+            with_handler(true, "", "start_many_threads use_much_memory"))
+            .status == 0);
+}
+
+TEST_CASE("SIGTERM ends a healthy process in silence, and the program sees its default action") {
+  const outcome done =
+      run("", command + GENERATE("run --crash -- ", "run --guard --crash -- ") + subject() + bugs +
+                  "expect_default_termination work start_busy_threads "
+                  "start_sleeping_thread get_terminated");
+  INFO(done);
+  CHECK(done.status == 128 + SIGTERM);
+  CHECK(done.err.empty());
+}
+
+TEST_CASE("a SIGTERM that the program handles or ignores is left to it") {
+  const outcome done = run(
+      "", command + "run --guard --crash -- " + subject() + bugs + "overrun_slightly " +
+              GENERATE("handle_termination", "ignore_termination") + " get_terminated say_done");
+  INFO(done);
+  CHECK(done.err.rfind("done\n", 0) == 0);
 }
 
 TEST_CASE("the next step for a stack that is too small makes room") {

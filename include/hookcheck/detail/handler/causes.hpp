@@ -42,7 +42,9 @@ class cause_finder {
     if (lost_its_handler() && lead_with("stolen-signal", verdict_kind::hook_layer)) return;
     if (crash.is_stack_overflow) return;
     if (crash.said.kind == message_kind::dangling_hook) {
+      const text summary = made_.summary;  // it names the one call that has faulted
       lead_with("dangling-hook", verdict_kind::hook_layer);
+      made_.summary = summary;
       return;
     }
     if (is_behind_short_function() && lead_with("patch-overrun", verdict_kind::hook_layer)) return;

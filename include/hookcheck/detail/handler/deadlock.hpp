@@ -85,7 +85,7 @@ inline verdict judge_deadlock(const crash_scene& scene, const heap_call& call, a
     made.fault = describe_frame(memory, one);
   }
   made.evidence.push(
-      memory, format(memory, "{} has called {}, that has called it again, and a thread waits",
+      memory, format(memory, "{} has called {}, which has called it in turn, and a thread waits",
                      {call.allocator->name, call.hook->name}));
   findings none{memory, "", {}, {}};
   draft cures{none, severity::error};

@@ -29,9 +29,9 @@ struct rule {
 inline constexpr rule rules[] = {
     {"dangling-hook", find_dangling_hooks, harm::in_mpi_init},
     {"split-heap", find_split_heaps, harm::in_mpi_init},
+    {"misaligned-allocation", find_misaligned_allocations},
     {"mixed-mpi", find_mixed_mpis, harm::in_mpi_init},
     {"stolen-signal", find_stolen_signals},
-    {"misaligned-allocation", find_misaligned_allocations},
     {"patch-overrun", find_patch_overruns, harm::in_mpi_init},
     {"lost-events", find_lost_events},
     {"displaced-hook", find_displaced_hooks},
