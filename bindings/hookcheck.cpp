@@ -59,6 +59,10 @@ hookcheck_report* hookcheck_inspect(const hookcheck_report* earlier) {
   return reinterpret_cast<hookcheck_report*>(run_inspection(unwrap(earlier)));
 }
 
+hookcheck_report* hookcheck_repair() {
+  return reinterpret_cast<hookcheck_report*>(run_repair(nullptr));
+}
+
 void hookcheck_report_free(hookcheck_report* handle) { release(unwrap(handle)); }
 int hookcheck_report_ok(const hookcheck_report* handle) { return borrow(handle).ok() ? 1 : 0; }
 size_t hookcheck_report_errors(const hookcheck_report* handle) { return borrow(handle).errors(); }
@@ -100,6 +104,11 @@ const char* hookcheck_finding_summary(const hookcheck_report* handle, size_t ind
 const char* hookcheck_finding_risk(const hookcheck_report* handle, size_t index) {
   const finding* found = finding_at(handle, index);
   return found == nullptr ? nullptr : found->risk.data();
+}
+
+int hookcheck_finding_repaired(const hookcheck_report* handle, size_t index) {
+  const finding* found = finding_at(handle, index);
+  return found != nullptr && found->repaired ? 1 : 0;
 }
 
 const char* hookcheck_finding_evidence(const hookcheck_report* handle, size_t index, size_t line) {

@@ -6,6 +6,7 @@ module hookcheck
   private
   public :: hookcheck_go_on, hookcheck_self_check, hookcheck_mpi_before_init
   public :: hookcheck_inspect, hookcheck_report_free, hookcheck_report_ok
+  public :: hookcheck_repair, hookcheck_finding_repaired
   public :: hookcheck_report_errors, hookcheck_report_warnings, hookcheck_report_unchecked
   public :: hookcheck_report_has_finding, hookcheck_report_is_live
   public :: hookcheck_report_text, hookcheck_report_json
@@ -83,6 +84,9 @@ module hookcheck
       import
       type(c_ptr), value :: earlier
     end function
+    type(c_ptr) function hookcheck_repair() bind(c)
+      import
+    end function
     subroutine hookcheck_report_free(report) bind(c)
       import
       type(c_ptr), value :: report
@@ -107,6 +111,11 @@ module hookcheck
     integer(c_size_t) function strlen(string) bind(c)
       import
       type(c_ptr), value :: string
+    end function
+    integer(c_int) function c_repaired(report, index) bind(c, name='hookcheck_finding_repaired')
+      import
+      type(c_ptr), value :: report
+      integer(c_size_t), value :: index
     end function
     integer(c_int) function c_self_check(argc, argv) bind(c, name='hookcheck_self_check')
       import
@@ -260,6 +269,12 @@ contains
     type(c_ptr), intent(in) :: report
     integer, intent(in) :: index, line
     hookcheck_finding_cure_is_command = c_is_command(report, place(index), place(line)) /= 0
+  end function
+
+  logical function hookcheck_finding_repaired(report, index)
+    type(c_ptr), intent(in) :: report
+    integer, intent(in) :: index
+    hookcheck_finding_repaired = c_repaired(report, place(index)) /= 0
   end function
 
   integer(c_size_t) function place(number)

@@ -96,9 +96,9 @@ function emit(name,  at, guard, condition, count, word) {
 
 BEGIN {
   print "// hookcheck in one file: hookcheck.hpp, guard.hpp and annotate.hpp. For the other headers, define"
-  print "// HOOKCHECK_WITH_MPI, _CRASH, _CATCH2, _GUARD_NEW or _GUARD_MALLOC before including it."
+  print "// HOOKCHECK_WITH_MPI, _REPAIR, _CRASH, _CATCH2, _GUARD_NEW or _GUARD_MALLOC before including it."
   always = split("hookcheck annotate guard", header, " ")
-  total = always + split("mpi crash catch2 guard_new guard_malloc", optional, " ")
+  total = always + split("mpi repair crash catch2 guard_new guard_malloc", optional, " ")
   for (each = always + 1; each <= total; each++) header[each] = optional[each - always]
   for (each = 1; each <= total; each++) {
     need(header[each] ".hpp", each <= always ? "" : "defined(HOOKCHECK_WITH_" toupper(header[each]) ")")

@@ -23,6 +23,7 @@ struct hookcheck_report;
 /* `earlier` may be null. The result is null if there was no memory for the inspection; the
  * functions below take that for a report in which everything is unchecked. */
 struct hookcheck_report* hookcheck_inspect(const struct hookcheck_report* earlier);
+struct hookcheck_report* hookcheck_repair(void);
 void hookcheck_report_free(struct hookcheck_report* report);
 int hookcheck_report_ok(const struct hookcheck_report* report);
 size_t hookcheck_report_errors(const struct hookcheck_report* report);
@@ -38,6 +39,7 @@ const char* hookcheck_finding_id(const struct hookcheck_report* report, size_t i
 const char* hookcheck_finding_severity(const struct hookcheck_report* report, size_t index);
 const char* hookcheck_finding_summary(const struct hookcheck_report* report, size_t index);
 const char* hookcheck_finding_risk(const struct hookcheck_report* report, size_t index);
+int hookcheck_finding_repaired(const struct hookcheck_report* report, size_t index);
 const char* hookcheck_finding_evidence(const struct hookcheck_report* report, size_t index,
                                        size_t line);
 const char* hookcheck_finding_cure(const struct hookcheck_report* report, size_t index,

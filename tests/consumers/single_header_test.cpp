@@ -22,7 +22,7 @@ TEST_CASE("each macro selects from the single header just what the header of its
       g++ -std=c++17 -E -w -D__FILE__= -D__LINE__= -Imoved/include $flags "$@" -xc++ /dev/null |
         awk '/^# [0-9]/ { ours = /moved.include/; next } ours' | grep -oE '\w+' | sort
     }
-    for name in hookcheck mpi crash catch2 guard_new guard_malloc; do
+    for name in hookcheck mpi repair crash catch2 guard_new guard_malloc; do
       tokens -include hookcheck_single.hpp -DHOOKCHECK_WITH_${name^^} >single
       tokens --include=hookcheck/{hookcheck,annotate,guard,$name}.hpp >apart
       echo $name; diff apart single

@@ -14,6 +14,7 @@ struct run_options {
   bool guard = false;
   bool crash = false;
   bool keeps_going = false;
+  bool repairs = false;
   int error_status = 0;
   std::string depth;
   std::string watch;

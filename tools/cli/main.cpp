@@ -26,6 +26,7 @@ void add_run_options(CLI::App& run, run_options& asked) {
       });
   run.add_flag("--keep-going", asked.keeps_going, "Report each distinct violation, and go on");
   run.add_flag("--crash", asked.crash, "Print a verdict if the program crashes");
+  run.add_flag("--repair", asked.repairs, "Pass on the unmap events that a cache misses");
   run.add_option("--error-exitcode", asked.error_status, "Exit with N if an error was reported")
       ->type_name("N")
       ->check(CLI::Range(0, 255));

@@ -170,6 +170,7 @@ int run_command(const std::vector<std::string>& program, const run_options& aske
   if (!asked.depth.empty()) setenv("HOOKCHECK_GUARD", asked.depth.c_str(), 1);
   if (!asked.watch.empty()) setenv("HOOKCHECK_WATCH", asked.watch.c_str(), 1);
   if (asked.keeps_going) setenv("HOOKCHECK_KEEP_GOING", "1", 1);
+  if (asked.repairs) setenv("HOOKCHECK_REPAIR", "1", 1);
   if (asked.error_status != 0) supervise(asked.error_status);
 
   std::vector<char*> argv;

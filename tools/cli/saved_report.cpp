@@ -117,7 +117,8 @@ class reader {
             strings(from, "entry_points"),
             strings(from, "routes"),
             strings(from, "evidence"),
-            cures};
+            cures,
+            from.value("repaired", false)};
   }
 
   host_facts host(const json& from) {

@@ -59,7 +59,7 @@ void print_news(const inspection& now, bool whole) {
   const bool full = whole && prints_everything(asked);
   news.findings = {};
   for (const finding& each : all) {
-    if ((full || each.level != severity::note) && seen.is_first_sighting(each))
+    if ((full || is_alarm_or_repair(each)) && seen.is_first_sighting(each))
       news.findings.push(memory, each);
     if (each.level == severity::error) mark_error(variable_at_start(error_mark_variable).data());
   }
@@ -73,19 +73,31 @@ bool begin_inspecting() {
          !__atomic_exchange_n(&busy, true, __ATOMIC_ACQUIRE);
 }
 
-void inspect_and_print(bool whole, bool is_ending) {
-  inspection* now = run_inspection(latest, is_ending);
+enum class moment : unsigned char {
+  started,       ///< the program or its MPI has; this gets the full report
+  before_start,  ///< of MPI
+  before_end,    ///< of MPI
+  ending,        ///< of the process, perhaps from a signal handler
+};
+
+/// A repair behind the job's messages would hide that they may have been wrong.
+void inspect_and_print(moment when) {
+  const bool is_late = when == moment::before_end || when == moment::ending;
+  inspection* now =
+      is_late ? run_inspection(latest, when == moment::ending) : inspect_as_asked(latest, asked);
   if (now == nullptr) return;
-  print_news(*now, whole);
+  if (is_late && asked.repairs)
+    mark_unrepaired(now->outcome, now->memory, "not repaired: it arose after MPI_Init");
+  print_news(*now, when == moment::started);
   // One that could not list the objects is of no use for a comparison.
   if (!now->process.objects.empty()) std::swap(now, latest);
   release(now);
 }
 
-void inspect_now(bool whole, bool is_ending = false) {
+void inspect_now(moment when) {
   if (!begin_inspecting()) return;
   const errno_keeper keep_errno;
-  inspect_and_print(whole, is_ending);
+  inspect_and_print(when);
   store(busy, false);
 }
 
@@ -121,11 +133,15 @@ int around(const wrapped_call& call, address first, address second, address thir
     return next == nullptr ? 1 : next(first, second, third, fourth);
   }
   // A job that is told to stop may end MPI from its handler, and so from inside `malloc`.
-  if (is_outermost && next != nullptr) inspect_now(false, !call.starts && may_be_in_handler());
+  if (is_outermost && next != nullptr) {
+    inspect_now(call.starts           ? moment::before_start
+                : may_be_in_handler() ? moment::ending
+                                      : moment::before_end);
+  }
   const int status = next == nullptr ? 1 : next(first, second, third, fourth);
   if (is_outermost && next != nullptr && call.starts) {
     if (const address renew = load(calls[call_renew].next)) pointer_at<void()>(renew)();
-    inspect_now(true);
+    inspect_now(moment::started);
   }
   __atomic_fetch_sub(&calls_under_way, 1, __ATOMIC_ACQ_REL);
   return status;
@@ -182,10 +198,10 @@ __attribute__((constructor)) void at_start() {
   store(next_dlopen, next_definition("dlopen"));
   withdraw_from_weak_imports();
   objects_at_start = read_loaded_state().objects;
-  inspect_now(true);
+  inspect_now(moment::started);
 }
 
-void inspect_ending() { inspect_and_print(false, true); }
+void inspect_ending() { inspect_and_print(moment::ending); }
 
 /// `exit` may have been called on a small thread's stack, or on a signal stack.
 __attribute__((destructor)) void at_exit() {

@@ -6,7 +6,8 @@
 HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline bool same_item(const finding& one, const finding& other) {
-  return one.level == other.level && same(one.id, other.id) && same(one.summary, other.summary);
+  return one.level == other.level && one.repaired == other.repaired && same(one.id, other.id) &&
+         same(one.summary, other.summary);
 }
 
 inline bool same_item(const unchecked_item& one, const unchecked_item& other) {

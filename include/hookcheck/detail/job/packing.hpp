@@ -24,6 +24,7 @@ void walk_fields(Side& side, result& report) {
   side.each(report.findings, weight::decisive, [&](finding& each) {
     for (text* value : {&each.id, &each.summary, &each.risk}) side.field(*value);
     side.number(each.level);
+    side.number(each.repaired);
     for (range<text>* all : {&each.layers, &each.entry_points}) lines(*all, weight::decisive);
     for (range<text>* all : {&each.routes, &each.evidence}) lines(*all, weight::incidental);
     side.each(each.cures, weight::incidental, [&](cure& it) {

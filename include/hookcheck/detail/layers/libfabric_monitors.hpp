@@ -80,6 +80,30 @@ inline const object* feeder_of(const snapshot& process, address functions) {
   return exporter;
 }
 
+/// The hook tells the caches, and then makes the system call. An address within a page has the
+/// kernel refuse that. In a child of `fork` libfabric stops listening, since its lock may be taken.
+inline void notify_memhooks(const notifier& hooks, address begin, std::size_t size) {
+  const address before = begin % page_size() == 0 ? 1 : 0;
+  if (begin != 0 && process_id() == hooks.process)
+    pointer_at<int(address, std::size_t)>(hooks.function)(begin - before, size + before);
+}
+
+/// Its hook for `munmap`, also where another's jump has replaced the one that led there. A
+/// `struct ofi_intercept` starts with its place in the ring, the name of the call, and the hook.
+inline notifier memhooks_notifier(const elf_image& image, address first) {
+  constexpr std::size_t most = 16;
+  address at = first;
+  for (std::size_t count = 0; count < most && lies_in(image, at + 3 * sizeof at, PF_W); ++count) {
+    const address name = load_word(at + 2 * sizeof at);
+    const address hook = load_word(at + 3 * sizeof at);
+    if (lies_in(image, name, PF_R) && lies_in(image, hook, PF_X) &&
+        std::strcmp(pointer_at<const char>(name), "munmap") == 0)
+      return {notify_memhooks, hook, process_id()};
+    at = load_word(at);
+  }
+  return {};
+}
+
 enum class monitor_sort : unsigned char { unknown, memhooks, imported, kernel, deaf_by_design };
 
 /// By what follows the common part: the imported `fid_mem_monitor`, whose context points back; the
@@ -95,8 +119,11 @@ inline monitor_sort sort_of(const snapshot& process, arena& memory, const safe_r
     return monitor_sort::imported;
   }
   if (lies_in(image, added[0], PF_W) && lies_in(image, added[1], PF_W) &&
-      reader.word_at(added[1]) == where + (address_of(added) - address_of(&it)))
+      reader.word_at(added[1]) == where + (address_of(added) - address_of(&it))) {
+    // In 1.11, which has no state, the hook goes on to libc's function and so back to any relay.
+    if (it.state == fabric_monitor_running) made.notify = memhooks_notifier(image, added[0]);
     return monitor_sort::memhooks;
+  }
   if (same(name, "xpmem")) return monitor_sort::deaf_by_design;  // its mappings follow the peer's
   int descriptor = 0;
   std::memcpy(&descriptor, added + 1, sizeof descriptor);

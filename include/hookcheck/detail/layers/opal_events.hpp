@@ -15,20 +15,42 @@ inline void on_opal_release(void* begin, std::size_t size, void* watches, bool /
   for (watch& each : static_cast<opal_watches*>(watches)->all) each.notice(address_of(begin), size);
 }
 
-/// The interface is opal/memoryhooks/memory.h, the same from Open MPI 2.0 to 5.0.
+using opal_callback = void(void*, std::size_t, void*, bool);
+
+/// The interface is opal/memoryhooks/memory.h, the same from Open MPI 2.0 to 5.0. OPAL takes each
+/// callback once, and forgets them all when it ends.
+inline bool register_with_opal(const object& opal, opal_callback* callback, void* argument) {
+  auto* subscribe = pointer_at<int(opal_callback*, void*)>(
+      find_address(opal.image, "opal_mem_hooks_register_release"));
+  if (subscribe == nullptr) return false;
+  constexpr int already_subscribed = -14;  // OPAL_EXISTS
+  const int status = subscribe(callback, argument);
+  return status == 0 || status == already_subscribed;
+}
+
+inline void relay_opal_release(void* begin, std::size_t size, void* to, bool /*from_allocator*/) {
+  static_cast<const relay*>(to)->pass_on(address_of(begin), size);
+}
+
+inline bool subscribe_to_opal(const object& opal, relay& to) {
+  static_assert(offsetof(relay, mark) == 0 &&
+                sizeof(relay) >= opal_watches::words_read * sizeof(address));
+  store(to.mark, opal_watches::our_mark);
+  return opal_is_running(opal) && register_with_opal(opal, relay_opal_release, &to);
+}
+
+/// Once OPAL has ended, that function returns at once.
+inline void notify_opal(const notifier& opal, address begin, std::size_t size) {
+  pointer_at<void(address, std::size_t, bool)>(opal.function)(begin, size, true);
+}
+
 inline bool try_opal(snapshot& process, arena& memory, listener& opal, unmap_trial* trial) {
   static opal_watches watches;
-  using callback = void(void*, std::size_t, void*, bool);
-  auto* subscribe = pointer_at<int(callback*, void*)>(
-      find_address(opal.owner->image, "opal_mem_hooks_register_release"));
   const object* self = object_at(process, address_of(&watches));
-  if (subscribe == nullptr || self == nullptr ||
-      (self->opened_with != nullptr && !keep_loaded(address_of(&watches))))
+  if (self == nullptr || (self->opened_with != nullptr && !keep_loaded(address_of(&watches))))
     return false;
   store(watches.mark, opal_watches::our_mark);
-  constexpr int already_subscribed = -14;  // OPAL_EXISTS
-  const int status = subscribe(on_opal_release, &watches);
-  if (status != 0 && status != already_subscribed) return false;
+  if (!register_with_opal(*opal.owner, on_opal_release, &watches)) return false;
   // A second reading is for a list that changed during the first.
   bool found = false;
   for (int attempt = 0; attempt < 2 && !found; ++attempt)
@@ -64,6 +86,8 @@ inline void listen_to_opal(snapshot& process, arena& memory, const object& opal,
   made.is_at_work = opal_is_running(opal);
   if (made.is_at_work && constant_from<int>(opal, "opal_mem_hooks_support_level") != 0) {
     made.depended_on = opal_has_cache(opal);
+    if (const address tell = find_address(opal.image, "opal_mem_hooks_release_hook"))
+      made.notify = {notify_opal, tell, 0};
     if (!try_opal(process, memory, made, trial)) {
       return leave_unchecked(process, memory,
                              format(memory, "whether {} hears of unmaps", {title_of(&opal)}),

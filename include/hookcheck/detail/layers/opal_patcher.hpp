@@ -125,6 +125,7 @@ inline constexpr layer opal_patcher_layer = [] {
   it.never_chains = true;
   it.observe = observe_planned_patches;
   it.listen = listen_to_opal;
+  it.subscribe = subscribe_to_opal;
   it.rule_out = rule_out_uct;
   it.remedies = opal_patcher_remedies;
   it.signs.title = "Open MPI's memory patcher";

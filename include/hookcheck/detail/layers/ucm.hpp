@@ -4,7 +4,7 @@
 #include "../model/ways.hpp"
 #include "cuda.hpp"
 #include "sanitizers.hpp"
-#include "ucm_events.hpp"
+#include "ucm_relay.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -103,6 +103,8 @@ inline constexpr layer ucm_layer = [] {
   it.has_heap = true;  // a dlmalloc, which it puts in place of `malloc` in its reloc mode
   it.never_chains = true;
   it.listen = listen_to_ucm;
+  it.subscribe = subscribe_to_ucm;
+  it.own_munmap = "ucm_munmap";
   it.remedies = ucm_remedies;
   it.defects = ucm_defects;
   it.signs.title = "UCX's memory hooks";

@@ -24,8 +24,8 @@ inline constexpr int ucm_event_vm_unmapped = 1 << 17;
 inline constexpr int ucm_event_device_allocation = 1 << 20;
 inline constexpr int ucm_event_device_free = 1 << 21;
 
-/// Marks a handler as a trial's, for an inspection on another thread.
-inline constexpr int trial_priority = -0x686b63;
+/// Marks a handler as a trial's or a relay's: nothing depends on UCM for its sake.
+inline constexpr int own_priority = -0x686b63;
 
 /// The handler that makes the real system calls. It is a static variable, and always in the ring.
 __attribute__((no_sanitize_address, no_sanitize_thread)) inline const ucm_handler* find_ucm_ring(
@@ -55,7 +55,7 @@ __attribute__((no_sanitize_address, no_sanitize_thread)) inline const ucm_handle
 /// The ring's head and UCM's own handlers lie inside the library; those of clients are on the heap.
 inline void read_ucm_clients(const snapshot& process, const ucm_handler& start, listener& ucm) {
   for (const ucm_handler* handler = start.next; handler != &start; handler = handler->next) {
-    if (object_at(process, address_of(handler)) == ucm.owner || handler->priority == trial_priority)
+    if (object_at(process, address_of(handler)) == ucm.owner || handler->priority == own_priority)
       continue;
     if ((handler->events & ucm_event_device_allocation) != 0) {
       ucm.tracks_devices = true;
@@ -74,6 +74,10 @@ inline void on_ucm_unmap(int /*type*/, const void* event, void* watched) {
   static_cast<watch*>(watched)->notice(pages[0], pages[1]);
 }
 
+inline void notify_ucm(const notifier& ucm, address begin, std::size_t size) {
+  pointer_at<void(address, std::size_t)>(ucm.function)(begin, size);
+}
+
 inline void listen_to_ucm(snapshot& process, arena& memory, const object& ucm, unmap_trial* trial) {
   using lock_call = void();
   using ring_call = void(ucm_handler*);
@@ -90,13 +94,14 @@ inline void listen_to_ucm(snapshot& process, arena& memory, const object& ucm, u
   }
   listener made{};
   made.owner = &ucm;
+  if (const address tell = find_address(ucm.image, "ucm_vm_munmap"))
+    made.notify = {notify_ucm, tell, 0};
   enter();
   read_ucm_clients(process, *ring, made);
   leave();
   if (made.depended_on || is_live(process, ucm)) {
     watch watched{};
-    ucm_handler own{nullptr,        nullptr,      ucm_event_vm_unmapped,
-                    trial_priority, on_ucm_unmap, &watched};
+    ucm_handler own{nullptr, nullptr, ucm_event_vm_unmapped, own_priority, on_ucm_unmap, &watched};
     add(&own);
     trial(process, memory, made, watched);
     remove(&own);

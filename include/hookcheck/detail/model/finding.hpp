@@ -26,6 +26,7 @@ struct finding {
   range<std::string_view> routes;
   range<std::string_view> evidence;
   range<cure> cures;
+  bool repaired = false;  ///< it was an error, and the lost events are now passed on
 };
 
 HOOKCHECK_DETAIL_RELEASE_END

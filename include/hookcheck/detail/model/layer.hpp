@@ -10,6 +10,7 @@ HOOKCHECK_DETAIL_BEGIN
 struct layer;
 struct listener;
 struct object;
+struct relay;
 struct snapshot;
 struct watch;
 
@@ -143,6 +144,9 @@ struct layer {
   void (*observe)(snapshot&, arena&, const object&);  ///< reads what else a rule needs of it
   /// Subscribes, runs `trial`, and adds a listener or else an unchecked item.
   void (*listen)(snapshot&, arena&, const object&, unmap_trial* trial);
+  /// Has the calls that end in its hooks passed on by `relay` from now on. It may be asked again.
+  bool (*subscribe)(const object&, relay&);
+  const char* own_munmap;  ///< its hook by name, which a test page can take where no route does
   text (*describe)(const snapshot&, const layer&, arena&);  ///< a row for the report, under its id
   text (*rule_out)(const snapshot&, const layer&,
                    arena&);  ///< a well-known conflict that cannot be here

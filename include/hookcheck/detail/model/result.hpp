@@ -114,6 +114,11 @@ inline std::size_t count_of(range<finding> findings, severity level) {
   return count;
 }
 
+/// Whether it is printed outside the full report. A change to the process is never silent.
+inline bool is_alarm_or_repair(const finding& found) {
+  return found.level != severity::note || found.repaired;
+}
+
 /// "glibc 2.36"
 [[gnu::noinline]] inline text with_version(arena& memory, text name, text version) {
   return format(memory, version.empty() ? "{}" : "{} {}", {name, version});

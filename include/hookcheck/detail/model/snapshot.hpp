@@ -3,6 +3,7 @@
 
 #include "fault_handlers.hpp"
 #include "layer.hpp"
+#include "relay.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
@@ -152,6 +153,13 @@ struct listener {
   const object* client;     ///< whose callback that is; null for its own cache, or if unknown
   const object* fed_by;     ///< the listener that passes events on to it, if it sets no hooks
   list<delivery> deliveries;
+  notifier notify = {};
+};
+
+/// A repair has the events of `source` passed on to `sink`.
+struct hand_over {
+  const object* source;
+  const object* sink;
 };
 
 /// A function that a loaded patcher has yet to overwrite.
@@ -206,6 +214,7 @@ struct snapshot {
   list<planned_patch> planned_patches;
   list<entry_id> hookable_device_calls;  ///< those for which a loaded layer has a hook
   list<text> activators;                 ///< what made a legacy MPI heap go live
+  list<hand_over> relays;
   host_facts host;
 
   list<provider> providers;

@@ -96,6 +96,34 @@ inline bool is_loss(const snapshot& process, const delivery& one, const listener
   return false;
 }
 
+/// Whether a repair passes on to `subscriber` the calls that end in `source`.
+[[gnu::noinline]] inline bool is_relayed(const snapshot& process, const object* source,
+                                         const listener& subscriber) {
+  const object* sink = subscriber.fed_by == nullptr ? subscriber.owner : subscriber.fed_by;
+  for (const hand_over& each : process.relays) {
+    if (each.source == source && each.sink == sink) return true;
+  }
+  return false;
+}
+
+/// The process as it would be without a repair, which is what a lasting cure is for.
+[[gnu::noinline]] inline snapshot without_relays(const snapshot& process, arena& memory) {
+  snapshot bare = process;
+  if (process.relays.empty()) return bare;
+  bare.listeners = {};
+  for (const listener& each : process.listeners) {
+    listener unaided = each;
+    unaided.deliveries = {};
+    for (delivery one : each.deliveries) {
+      one.arrived =
+          one.arrived && !is_relayed(process, carried_out_at(process, *one.way).owner, each);
+      unaided.deliveries.push(memory, one);
+    }
+    bare.listeners.push(memory, unaided);
+  }
+  return memory.exhausted() ? process : bare;
+}
+
 inline const delivery* delivery_by(const listener& subscriber, const route* way) {
   for (const delivery& one : subscriber.deliveries) {
     if (one.way == way) return &one;

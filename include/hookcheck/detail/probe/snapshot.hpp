@@ -5,6 +5,7 @@
 #include "../observe/host.hpp"
 #include "../observe/mpi_calls.hpp"
 #include "../observe/objects.hpp"
+#include "../observe/relays.hpp"
 #include "binding.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -38,6 +39,7 @@ inline void take_snapshot(snapshot& process, arena& memory, const loader_pause& 
     observe_signals(process, memory, tracer);
     observe_fault_handlers(process, memory, earlier);
     observe_mpi_calls(process, memory);
+    observe_relays(process, memory);
     for (const layer* kind : known_layers) {
       if (kind->describe != nullptr)
         process.host.layer_facts.push(memory, {kind->id, kind->describe(process, *kind, memory)});

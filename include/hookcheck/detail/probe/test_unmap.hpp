@@ -50,7 +50,8 @@ inline bool give_up_second_page(const route& way, char* pages) {
 
 /// Other threads raise the count too. So a rise proves delivery only on a route that ends where it
 /// should, or if it comes again and again with the test page and never without.
-inline void try_by_count(arena& memory, listener& subscriber, const route& way, watch& watched) {
+inline void try_by_count(const snapshot& process, arena& memory, listener& subscriber,
+                         const route& way, watch& watched) {
   const safe_reader reader;
   const auto rises = [&](const route* by, bool& rose) {
     address before = 0;
@@ -62,24 +63,45 @@ inline void try_by_count(arena& memory, listener& subscriber, const route& way, 
     return done;
   };
   const object* hook = subscriber.fed_by == nullptr ? subscriber.owner : subscriber.fed_by;
+  const bool should_arrive =
+      passes_through(way, hook) || is_relayed(process, last_hop(way).owner, subscriber);
   constexpr int enough = 6;
   bool rose = false;
   for (int round = 0, quiet = 0; round < 4 * enough && rises(&way, rose); ++round) {
-    if (!rose || passes_through(way, hook) || quiet == enough)
+    if (!rose || should_arrive || quiet == enough)
       return subscriber.deliveries.push(memory, {&way, rose, true});
     quiet = rises(nullptr, rose) && !rose ? quiet + 1 : 0;
   }
 }
 
+/// A route straight into the hook of `source`, which nobody takes; or null.
+inline const route* own_route(arena& memory, const object& source) {
+  const char* name = layer_of(&source).own_munmap;
+  const address hook = name == nullptr || !source.settled ? 0 : find_address(source.image, name);
+  list<route> made;
+  route way{};
+  way.entry = munmap_entry;
+  way.hops.push(memory, {mechanism::symbol, reach::code, hook, &source, 0, 0});
+  made.push(memory, way);
+  return hook == 0 || memory.exhausted() ? nullptr : made.begin();
+}
+
 /// Tries each call apart, since a layer may hold one and not another.
 inline void try_unmaps(const snapshot& process, arena& memory, listener& subscriber,
                        watch& watched) {
-  for_each_way(process, [&](const route& way) {
+  const auto try_way = [&](const route& way) {
     if (!has_trial(way.entry) || !is_callable(way)) return;
-    if (watched.counter != 0) return try_by_count(memory, subscriber, way, watched);
+    if (watched.counter != 0) return try_by_count(process, memory, subscriber, way, watched);
     if (give_up_test_page(&way, watched))
       subscriber.deliveries.push(memory, {&way, load(watched.heard), true});
-  });
+  };
+  for_each_way(process, try_way);
+  // The source of a relay may hold only calls that have no trial.
+  for (const hand_over& each : process.relays) {
+    const route* way =
+        is_relayed(process, each.source, subscriber) ? own_route(memory, *each.source) : nullptr;
+    if (way != nullptr) try_way(*way);
+  }
 }
 
 HOOKCHECK_DETAIL_COLD_END

@@ -47,6 +47,7 @@ inline void add_json_findings(json_writer& json, const list<finding>& findings) 
       json.literal("is_command", it.is_command ? "true" : "false");
       json.string_or_null("price", it.price);
     });
+    if (each.repaired) json.literal("repaired", "true");
     if (!each.where.empty()) json.string("where", each.where);
   });
 }

@@ -118,8 +118,9 @@ inline void add_overview(page& out, const result& report) {
 }
 
 inline void add_finding(page& out, const finding& found, const host_facts& host) {
-  out.headline(found.level, found.id, found.summary);
-  if (found.level != severity::note || !found.where.empty()) {
+  out.headline(found.level, found.id,
+               format(out.memory(), found.repaired ? "repaired: {}" : "{}", {found.summary}));
+  if (is_alarm_or_repair(found) || !found.where.empty()) {
     out.row(finding_indent, "where",
             found.where.empty() ? describe_place(out.memory(), host) : found.where);
   }
@@ -128,7 +129,7 @@ inline void add_finding(page& out, const finding& found, const host_facts& host)
   }
   for (const text proof : found.evidence) out.row(finding_indent, "proof", proof);
   out.row(finding_indent, "risk", found.risk);
-  if (found.level == severity::note) return;  // a healthy report is to fit one screen
+  if (!is_alarm_or_repair(found)) return;  // a healthy report is to fit one screen
   for (const cure& it : found.cures)
     out.row(finding_indent, "cure", describe_cure(out.memory(), it), !it.is_command);
   out.row(finding_indent, "more", "hookcheck explain {}", {found.id});
@@ -137,7 +138,7 @@ inline void add_finding(page& out, const finding& found, const host_facts& host)
 /// The findings and the closing count. Notes, and what went unchecked, are for the full report.
 inline void add_verdict(page& out, const result& report, bool full) {
   for (const finding& found : report.findings) {
-    if (full || found.level != severity::note) add_finding(out, found, report.host);
+    if (full || is_alarm_or_repair(found)) add_finding(out, found, report.host);
   }
   for (const unchecked_item& item : report.unchecked) {
     if (full) out.line("unchecked: {}: {}", {item.what, item.why});

@@ -76,17 +76,23 @@ class draft {
     offer(advice(format(memory(), pattern, values)));
   }
 
+  void mark_repaired(const char* how) {
+    repaired_ = true;
+    proof(how);
+  }
+
   bool has_cure() const { return !cures_.empty(); }
   arena& memory() const { return out_.memory; }
 
   [[gnu::noinline]] void submit(const char* risk, const char* summary, pieces values = {}) {
     out_.items.push(memory(), {out_.id, level_, format(memory(), summary, values), risk, "",
-                               layers_, entries_, routes_, evidence_, cures_});
+                               layers_, entries_, routes_, evidence_, cures_, repaired_});
   }
 
  private:
   findings& out_;
   severity level_;
+  bool repaired_ = false;
   list<text> layers_, entries_, routes_, evidence_;
   list<cure> cures_;
   list<address> shown_;

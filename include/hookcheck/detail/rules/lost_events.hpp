@@ -74,8 +74,12 @@ inline void prove_takers(const snapshot& process, const listener& subscriber, dr
   if (!callers.empty()) lost.proof("such calls are in {}", {names_of(lost.memory(), callers)});
 }
 
-inline void report_lost_events(const snapshot& process, const listener& subscriber, findings& out) {
-  const severity level = subscriber.depended_on          ? severity::error
+/// `cure(draft)` offers the lasting cures.
+template <class Cure>
+void report_lost_events(const snapshot& process, const listener& subscriber, bool repaired,
+                        findings& out, Cure cure) {
+  const severity level = repaired                        ? severity::note
+                         : subscriber.depended_on        ? severity::error
                          : subscriber.may_be_depended_on ? severity::warning
                                                          : severity::note;
   draft lost{out, level};
@@ -89,8 +93,11 @@ inline void report_lost_events(const snapshot& process, const listener& subscrib
     prove_losses_like(process, subscriber, one, lost);
   }
   prove_takers(process, subscriber, lost);
-  cure_lost_events(process, subscriber, lost);
-  lost.submit(level == severity::note
+  cure(lost);
+  if (repaired)
+    lost.mark_repaired("since the repair those events are passed on, and a test page arrives");
+  lost.submit(repaired ? "none for memory that is given up after the repair"
+              : level == severity::note
                   ? "none today; a registration cache that starts later would go stale"
                   : "a transfer can silently use pages that you have freed",
               only_trimming ? "{} is not told when the heap is trimmed"
@@ -134,11 +141,16 @@ inline bool is_told_of_elsewhere(const snapshot& process, const listener& subscr
 
 /// A layer that caches registrations must hear of every unmap, or it reuses a stale one.
 inline void find_lost_events(const snapshot& process, findings& out) {
+  const snapshot bare = without_relays(process, out.memory);
   for (const listener& subscriber : process.listeners) {
-    if (is_told_of_elsewhere(process, subscriber)) continue;
+    const listener& unaided = bare.listeners.begin()[&subscriber - process.listeners.begin()];
+    if (is_told_of_elsewhere(bare, unaided)) continue;
     const text name = subscriber.owner->kind->name;
     const bool loses = loses_events(process, subscriber);
-    if (loses) report_lost_events(process, subscriber, out);
+    if (loses || is_deaf_cache(bare, unaided)) {
+      report_lost_events(process, loses ? subscriber : unaided, !loses, out,
+                         [&](draft& lost) { cure_lost_events(bare, unaided, lost); });
+    }
     if (subscriber.hears == hearing::by_kernel) {
       out.clear("the kernel tells {} of every unmap, whatever its route", {name});
     } else if (subscriber.deliveries.empty() && !subscriber.depended_on) {

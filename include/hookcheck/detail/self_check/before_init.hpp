@@ -38,7 +38,7 @@ struct early_inspection {
 inline early_inspection inspect_before_init(int& argc, char** argv) {
   const errno_keeper keep_errno;
   const options asked = read_options(argc, argv);
-  inspection* seen = inspects(asked) ? run_inspection(nullptr) : nullptr;
+  inspection* seen = inspects(asked) ? inspect_as_asked(nullptr, asked) : nullptr;
   if (seen == nullptr) return {asked, nullptr, false};
   return {kept_options(seen->memory, asked), seen, print_early_findings(*seen, asked)};
 }

@@ -32,11 +32,11 @@ inline bool read_flag(options& into, text argument, arena& memory) {
   if (!same(flag, "--hookcheck") && !starts_with(flag, "--hookcheck-")) return false;
   const bool bare = flag.size() == argument.size();
   text valid =
-      "the flags are --hookcheck[=MODE], --hookcheck-format=F, --hookcheck-output=PATH and "
-      "--hookcheck-ignore=IDS";
+      "the flags are --hookcheck[=MODE], --hookcheck-format=F, --hookcheck-output=PATH, "
+      "--hookcheck-ignore=IDS, --hookcheck-repair and --hookcheck-time-limit=SECONDS";
   for (const option& known : known_options) {
     if (!same(flag, known.flag)) continue;
-    if (!bare || known.read == read_mode) valid = known.read(into, bare ? "only" : value);
+    if (!bare || known.bare != nullptr) valid = known.read(into, bare ? known.bare : value);
     if (!bare && known.read == read_ignored) valid = unknown_ids(value, memory);
   }
   if (!valid.empty()) {

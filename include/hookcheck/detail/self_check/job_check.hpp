@@ -62,7 +62,7 @@ inline std::optional<int> report_for_job(const options& asked, const inspection*
 inline std::optional<int> check_job(const options& asked, const inspection* earlier,
                                     bool failed_early, const collectives& job) {
   const errno_keeper keep_errno;
-  inspection* done = inspects(asked) ? run_inspection(earlier) : nullptr;
+  inspection* done = inspects(asked) ? inspect_as_asked(earlier, asked) : nullptr;
   const std::optional<int> code = report_for_job(asked, done, failed_early, job);
   release(done);
   return code;

@@ -14,6 +14,8 @@ struct options {
   text output;   ///< borrowed from `argv` or the environment, like `ignored`
   text ignored;  ///< finding ids, with commas between
   bool bad_flag = false;
+  bool repairs = false;
+  long time_limit = 60;  ///< of the transfer trial, in seconds
 };
 
 // Each reader returns what would be valid, or nothing if it took the value.
@@ -58,17 +60,33 @@ inline text read_ignored(options& into, text value) {
   return "";
 }
 
+inline text read_repair(options& into, text value) {
+  if (!same(value, "0") && !same(value, "1")) return "the values are 1 and 0";
+  into.repairs = same(value, "1");
+  return "";
+}
+
+inline text read_time_limit(options& into, text value) {
+  const std::uint64_t seconds = value.size() <= 6 ? take_number(value) : 0;
+  if (seconds == 0 || !value.empty()) return "give a number of seconds, from 1 to 999999";
+  into.time_limit = static_cast<long>(seconds);
+  return "";
+}
+
 struct option {
   const char* flag;
   const char* variable;
   text (*read)(options&, text value);
+  const char* bare = nullptr;  ///< what the flag means without a value, if it may have none
 };
 
 inline constexpr option known_options[] = {
-    {"--hookcheck", "HOOKCHECK", read_mode},
+    {"--hookcheck", "HOOKCHECK", read_mode, "only"},
     {"--hookcheck-format", "HOOKCHECK_FORMAT", read_format},
     {"--hookcheck-output", "HOOKCHECK_OUTPUT", read_output},
     {"--hookcheck-ignore", "HOOKCHECK_IGNORE", read_ignored},
+    {"--hookcheck-repair", "HOOKCHECK_REPAIR", read_repair, "1"},
+    {"--hookcheck-time-limit", "HOOKCHECK_TIME_LIMIT", read_time_limit},
 };
 
 [[gnu::noinline]] inline void complain(arena& memory, const char* pattern, pieces values) {

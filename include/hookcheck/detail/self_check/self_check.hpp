@@ -7,7 +7,7 @@
 #include "../render/text.hpp"
 #include "destination.hpp"
 #include "flags.hpp"
-#include "inspection.hpp"
+#include "repairing.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -29,8 +29,10 @@ inline bool prints_everything(const options& asked) {
 }
 
 inline bool is_worth_printing(const result& report, const options& asked) {
-  return prints_everything(asked) ||
-         count_of(report.findings, severity::note) < report.findings.size();
+  for (const finding& each : report.findings) {
+    if (is_alarm_or_repair(each)) return true;
+  }
+  return prints_everything(asked);
 }
 
 inline std::optional<int> exit_code(const options& asked, bool has_error) {
@@ -85,7 +87,7 @@ inline text render_as_asked(arena& memory, const result& report, const options& 
   const errno_keeper keep_errno;
   const options asked = read_options(argc, argv);
   if (asked.bad_flag || asked.chosen == mode::off) return exit_code(asked, false);
-  inspection* done = run_inspection(nullptr);
+  inspection* done = inspect_as_asked(nullptr, asked);
   const bool has_error = print_report(done, asked);
   release(done);
   return exit_code(asked, has_error);

@@ -7,7 +7,7 @@
 HOOKCHECK_DETAIL_BEGIN
 
 /// Release 0.1 joins any state of these types, so one that it cannot use needs a new number.
-enum class note_type : unsigned { guard = 1, crash_handler = 2 };
+enum class note_type : unsigned { guard = 1, crash_handler = 2, relays = 3 };
 
 /// Where the object's note of that type points to, within the object; 0 if it has none.
 [[gnu::noinline, gnu::cold]] inline address note_target(const elf_image& image, note_type type) {
