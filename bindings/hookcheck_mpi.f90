@@ -14,10 +14,20 @@ module hookcheck_mpi
     type(c_funptr) :: maximum, broadcast, reduce
   end type
 
+  type, bind(c) :: messages
+    type(c_ptr) :: context
+    type(c_funptr) :: start, is_done
+  end type
+
+  type, bind(c) :: exchange
+    integer(c_int) :: ranks, requests(2)
+  end type
+
   interface
-    integer(c_int) function check_job(job) bind(c, name='hookcheck_detail_check_job')
+    integer(c_int) function check_job(job, post) bind(c, name='hookcheck_detail_check_job_with')
       import
       type(collectives), intent(in) :: job
+      type(messages), intent(in) :: post
     end function
     subroutine combine(from, into, count) bind(c, name='hookcheck_detail_combine')
       import
@@ -33,7 +43,9 @@ contains
   integer function hookcheck_mpi_self_check(communicator)
     integer, intent(in) :: communicator
     integer, target :: ranks
+    type(exchange), target :: pending
     type(collectives) :: job
+    type(messages) :: post
     logical :: started, finished
     integer :: rank, size, error
     ranks = communicator
@@ -47,7 +59,27 @@ contains
     end if
     job = collectives(c_loc(ranks), rank, size, c_funloc(maximum), c_funloc(broadcast), &
                       c_funloc(reduce))
-    hookcheck_mpi_self_check = check_job(job)
+    pending%ranks = ranks
+    post = messages(c_loc(pending), c_funloc(start), c_funloc(is_done))
+    hookcheck_mpi_self_check = check_job(job, post)
+  end function
+
+  subroutine start(pending, outbox, to, inbox, from, size) bind(c, name='hookcheck_fortran_start')
+    type(exchange), intent(inout) :: pending
+    integer(c_int), asynchronous :: outbox(*), inbox(*)
+    integer(c_int), value :: to, from, size
+    integer, parameter :: tag = 32767
+    integer :: error
+    call MPI_Irecv(inbox, size, MPI_BYTE, from, tag, pending%ranks, pending%requests(1), error)
+    call MPI_Isend(outbox, size, MPI_BYTE, to, tag, pending%ranks, pending%requests(2), error)
+  end subroutine
+
+  integer(c_int) function is_done(pending) bind(c, name='hookcheck_fortran_is_done')
+    type(exchange), intent(inout) :: pending
+    integer :: statuses(MPI_STATUS_SIZE, 2), error
+    logical :: done
+    call MPI_Testall(2, pending%requests, done, statuses, error)
+    is_done = merge(1, 0, done)
   end function
 
   subroutine maximum(ranks, values, count) bind(c, name='hookcheck_fortran_maximum')

@@ -12,7 +12,7 @@ configure_file(findings.inc.in findings.inc @ONLY)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sources.txt)
 file(STRINGS sources.txt triage REGEX ^triage/)
-file(STRINGS sources.txt cli REGEX ^cli/)
+file(STRINGS sources.txt cli REGEX "^(cli|mpi)/")
 add_library(hookcheck_triage STATIC ${triage})
 set_target_properties(hookcheck_triage PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(hookcheck_triage PRIVATE -O2 PUBLIC -fvisibility=hidden)
@@ -26,6 +26,13 @@ target_include_directories(hookcheck_command PRIVATE ${CMAKE_CURRENT_BINARY_DIR}
 target_compile_definitions(hookcheck_command PRIVATE HOOKCHECK_BIN_TO_PRELOADS="${bin_to_preloads}")
 target_link_libraries(hookcheck_command PRIVATE hookcheck_triage CLI11::CLI11)
 target_link_options(hookcheck_command PRIVATE ${hookcheck_self_contained})
+
+add_executable(hookcheck-mpi mpi/rank.cpp)
+set_target_properties(hookcheck-mpi PROPERTIES POSITION_INDEPENDENT_CODE ON
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${preload_dir})
+target_link_libraries(hookcheck-mpi PRIVATE hookcheck)
+target_link_options(hookcheck-mpi PRIVATE ${hookcheck_self_contained})
+add_dependencies(hookcheck_command hookcheck-mpi)
 
 function(add_preload name)
   add_library(hookcheck-${name} MODULE preload/${name}.cpp)
@@ -51,6 +58,6 @@ endforeach()
 
 if(HOOKCHECK_INSTALL)
   install(TARGETS hookcheck_command)
-  install(TARGETS hookcheck-run hookcheck-crash hookcheck-guard DESTINATION ${preload_dir})
+  install(TARGETS hookcheck-mpi hookcheck-run hookcheck-crash hookcheck-guard DESTINATION ${preload_dir})
   install(DIRECTORY ${platforms}/ DESTINATION ${preload_dir})
 endif()

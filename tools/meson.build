@@ -24,6 +24,9 @@ executable('hookcheck', cli_sources, cpp_args: '-DHOOKCHECK_BIN_TO_PRELOADS="@0@
   link_with: triage, dependencies: [hookcheck_dep, cli11, nlohmann_json], link_args: self_contained,
   pie: true, gnu_symbol_visibility: 'hidden', install: true)
 
+executable('hookcheck-mpi', 'mpi/rank.cpp', dependencies: hookcheck_dep, link_args: self_contained,
+  pie: true, install: true, install_dir: preload_dir)
+
 # CMakeLists.txt says why two of them are bound at once.
 run_names = '-Wl,--version-script=' + meson.current_source_dir() / 'preload/run.map'
 foreach name, flags : {

@@ -44,11 +44,14 @@ class __attribute__((visibility("default"))) early_look {
 }
 
 /// Collective: every rank of `ranks` calls it after `MPI_Init`. Rank 0 prints one report, and all
-/// get the same answer: an exit code if the job should stop.
+/// get the same answer: an exit code if the job should stop. In the mode `only` it always should,
+/// and real messages are tried first.
 inline std::optional<int> self_check(const early_look& early, MPI_Comm ranks) noexcept {
   hookcheck_detail_ranks lent{ranks, detail::combine_for_mpi};
+  hookcheck_detail_exchange exchange{};
+  const hookcheck_detail_messages messages = hookcheck_detail_lend_messages(&exchange, ranks);
   return detail::check_job(early.asked_, detail::report_access::of(early.seen_), early.failed_,
-                           hookcheck_detail_lend(&lent));
+                           {hookcheck_detail_lend(&lent), &messages});
 }
 
 inline std::optional<int> self_check(const early_look& early) noexcept {

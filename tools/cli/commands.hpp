@@ -21,6 +21,15 @@ struct run_options {
   std::string format;
 };
 
+/// 0 and an empty string leave the variable of that option as it is.
+struct mpi_options {
+  std::string library;
+  bool repairs = false;
+  long time_limit = 0;
+  std::string format;
+};
+
+int mpi_command(const mpi_options& asked);
 int inspect_command(bool json);
 int run_command(const std::vector<std::string>& program, const run_options& asked);
 int triage_command(const std::string& log, bool json);
@@ -30,6 +39,12 @@ int explain_command(const std::string& id, bool json);
 /// Returns in a child, which is to become the program. The parent ends as that does, or with
 /// `status` if any process of the job has reported an error.
 void supervise(int status);
+
+/// `run` and `mpi` start without the user's `LD_PRELOAD`. This puts it back, for what they start.
+void restore_preloads();
+
+/// The path of one of the files that are installed for the command. It throws if that is missing.
+std::string own_file(const std::string& name);
 
 /// One line on standard error, in which text from outside stays text.
 void complain(const std::string& message);

@@ -1,4 +1,4 @@
-// What `run` needs to know of a program before it starts it.
+// What `run` and `mpi` need to know of a file before the loader gets it.
 #pragma once
 
 #include <elf.h>
@@ -27,6 +27,15 @@ class elf_file {
 
   bool is_static() const {
     return !segments_.empty() && segments_.size() == header.e_phnum && find(PT_INTERP) == nullptr;
+  }
+
+  /// How long the file must be for the loader to map it.
+  std::uint64_t loaded_size() const {
+    std::uint64_t size = header.e_phoff + std::uint64_t{header.e_phnum} * sizeof(ElfW(Phdr));
+    for (const ElfW(Phdr) & segment : segments_) {
+      if (segment.p_offset + segment.p_filesz > size) size = segment.p_offset + segment.p_filesz;
+    }
+    return size;
   }
 
   std::vector<std::string> needed() {

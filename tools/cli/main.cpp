@@ -32,6 +32,16 @@ void add_run_options(CLI::App& run, run_options& asked) {
       ->check(CLI::Range(0, 255));
 }
 
+void add_mpi_options(CLI::App& mpi, mpi_options& asked) {
+  mpi.add_option("--library", asked.library, "The MPI library, if not the launcher's own")
+      ->type_name("PATH")
+      ->check([](const std::string& path) { return path.empty() ? "the path is empty" : ""; });
+  mpi.add_flag("--repair", asked.repairs, "Repair first, to see whether that is enough");
+  mpi.add_option("--time-limit", asked.time_limit, "For MPI_Init, and for the messages (60)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1, 999999));
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app{"Says which allocation and mapping hooks are live, and which conflict.",
                "hookcheck"};
@@ -45,19 +55,23 @@ int dispatch(int argc, char** argv) {
   std::vector<std::string> words;
   std::string id;
   run_options asked;
+  mpi_options job;
   CLI::App* inspect = app.add_subcommand(
       "inspect", "Check this environment, as any program would find it (default)");
   CLI::App* run = app.add_subcommand(
       "run", "Check an unmodified program: run [--guard] [--crash] -- PROGRAM ARGS");
+  CLI::App* mpi =
+      app.add_subcommand("mpi", "Prove this MPI with real messages: mpirun -n 2 hookcheck mpi");
   CLI::App* show = app.add_subcommand("show", "Group saved JSON reports, and show what differs");
   CLI::App* triage =
       app.add_subcommand("triage", "Judge the crashes in a log: the hooks, the heap, or neither?");
   CLI::App* explain =
       app.add_subcommand("explain", "Print the long text for a finding, violation or verdict");
-  for (CLI::App* each : {&app, inspect, run, show, triage, explain}) {
+  for (CLI::App* each : {&app, inspect, run, mpi, show, triage, explain}) {
     each->add_option("--format", format, "Output format")->check(CLI::IsMember({"text", "json"}));
   }
   add_run_options(*run, asked);
+  add_mpi_options(*mpi, job);
   run->add_option("PROGRAM", words, "The program and its arguments, after --");
   show->add_option("REPORT", words, "Files of reports; - is standard input");
   triage->add_option("LOG", words, "One file of a job's output; - or none is standard input");
@@ -92,7 +106,8 @@ int dispatch(int argc, char** argv) {
                               : "only run, show and triage take arguments after --");
     return status_bad_input;
   }
-  asked.format = format;
+  asked.format = job.format = format;
+  if (mpi->parsed()) return mpi_command(job);
   if (run->parsed()) return run_command(words, asked);
   if (show->parsed()) return show_command(words, format == "json");
   if (explain->parsed()) return explain_command(id, format == "json");

@@ -40,7 +40,7 @@ void restart_without_preloads(int argc, char** argv, char** items) {
   int at = 1;
   while (at < argc && starts_with(argv[at], "--format")) at += same(argv[at], "--format") ? 2 : 1;
   // Without a base, the loader was started as the program, and its own arguments are lost.
-  if (at >= argc || !same(argv[at], "run") || auxiliary_value(AT_BASE) == 0 ||
+  if (at >= argc || !lists("run mpi", argv[at]) || auxiliary_value(AT_BASE) == 0 ||
       !rename_variable(items, "LD_PRELOAD", hidden_preload))
     return;
   syscall(SYS_execve, auxiliary_value(AT_EXECFN), argv, items);
@@ -86,21 +86,11 @@ std::string for_any_platform(const fs::path& library) {
              : library;
 }
 
-/// It is looked for beside this command, so that the installed tree can be moved.
 std::string own_library(const std::string& name) {
-  std::string tried;
-  for (const std::string& self : {std::string{"/proc/self/exe"}, locate(program_invocation_name)}) {
-    std::error_code ignored;
-    const fs::path library =
-        (fs::canonical(self, ignored).parent_path() / HOOKCHECK_BIN_TO_PRELOADS / name)
-            .lexically_normal();
-    if (tried.empty()) tried = library;
-    if (!fs::exists(library, ignored)) continue;
-    if (library.string().find_first_of(": ") == std::string::npos) return for_any_platform(library);
-    throw std::runtime_error("cannot preload " + library.string() +
-                             ": the loader splits paths at spaces and colons");
-  }
-  throw std::runtime_error("cannot find " + tried);
+  const std::string library = own_file(name);
+  if (library.find_first_of(": ") == std::string::npos) return for_any_platform(library);
+  throw std::runtime_error("cannot preload " + library +
+                           ": the loader splits paths at spaces and colons");
 }
 
 /// Why the loader will not preload into the file at `path`; empty if nothing shows that.
@@ -153,9 +143,25 @@ void add_preloads(bool guard, bool crash) {
 
 }  // namespace
 
+void restore_preloads() { rename_variable(environ, hidden_preload, "LD_PRELOAD"); }
+
+/// It is looked for beside this command, so that the installed tree can be moved.
+std::string own_file(const std::string& name) {
+  std::string tried;
+  for (const std::string& self : {std::string{"/proc/self/exe"}, locate(program_invocation_name)}) {
+    std::error_code ignored;
+    const fs::path path =
+        (fs::canonical(self, ignored).parent_path() / HOOKCHECK_BIN_TO_PRELOADS / name)
+            .lexically_normal();
+    if (fs::exists(path, ignored)) return path;
+    if (tried.empty()) tried = path;
+  }
+  throw std::runtime_error("cannot find " + tried);
+}
+
 int run_command(const std::vector<std::string>& program, const run_options& asked) {
   bool guard = asked.guard || asked.keeps_going || !asked.depth.empty() || !asked.watch.empty();
-  rename_variable(environ, hidden_preload, "LD_PRELOAD");
+  restore_preloads();
   if (const std::string reason = obstacle(locate(program[0])); !reason.empty()) {
     complain("cannot get into " + program[0] + ": " + reason + "; it runs unchecked");
   }

@@ -12,10 +12,17 @@ struct layer_group {
   rank_set ranks;
 };
 
+/// The one that `hookcheck mpi` has loaded on rank 0. Otherwise both are empty.
+struct mpi_library {
+  text path;
+  text version;
+};
+
 struct job_result {
   result merged;             ///< the routes and host facts are those of rank 0
   list<layer_group> setups;  ///< the largest first
   std::uint32_t size;
+  mpi_library library = {};
 };
 
 inline bool same_layer(const layer_record& one, const layer_record& other) {

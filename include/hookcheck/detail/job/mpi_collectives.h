@@ -1,4 +1,4 @@
-/* The collectives in the MPI of the program that includes this, for C and C++. */
+/* The collectives and messages in the MPI of the program that includes this, for C and C++. */
 #pragma once
 
 #include <mpi.h>
@@ -50,4 +50,42 @@ static __inline__ struct hookcheck_detail_collectives hookcheck_detail_lend(
     MPI_Comm_size(ranks->all, &job.size);
   }
   return job;
+}
+
+struct hookcheck_detail_exchange {
+  MPI_Comm all;
+  MPI_Request requests[2];
+};
+
+#ifdef __cplusplus
+#define HOOKCHECK_DETAIL_EXCHANGE(context) static_cast<hookcheck_detail_exchange*>(context)
+#else
+#define HOOKCHECK_DETAIL_EXCHANGE(context) (context)
+#endif
+
+static __inline__ void hookcheck_detail_start(void* context, void* out, int to, void* in, int from,
+                                              int size) {
+  struct hookcheck_detail_exchange* it = HOOKCHECK_DETAIL_EXCHANGE(context);
+  const int tag = 32767; /* the highest that every MPI has */
+  MPI_Irecv(in, size, MPI_BYTE, from, tag, it->all, &it->requests[0]);
+  MPI_Isend(out, size, MPI_BYTE, to, tag, it->all, &it->requests[1]);
+}
+
+static __inline__ int hookcheck_detail_is_done(void* context) {
+  struct hookcheck_detail_exchange* it = HOOKCHECK_DETAIL_EXCHANGE(context);
+  MPI_Status statuses[2];
+  int done = 0;
+  MPI_Testall(2, it->requests, &done, statuses);
+  return done;
+}
+
+/* `exchange` must outlive the result. */
+static __inline__ struct hookcheck_detail_messages hookcheck_detail_lend_messages(
+    struct hookcheck_detail_exchange* exchange, MPI_Comm ranks) {
+  struct hookcheck_detail_messages messages;
+  exchange->all = ranks;
+  messages.context = exchange;
+  messages.start = hookcheck_detail_start;
+  messages.is_done = hookcheck_detail_is_done;
+  return messages;
 }

@@ -9,6 +9,10 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline text render_job_text(arena& memory, const job_result& job, bool full, bool colour) {
   page out{memory, colour};
+  if (!job.library.path.empty()) {
+    out.line(job.library.version.empty() ? "MPI is {}{}" : "MPI is {} ({})",
+             {job.library.version, job.library.path});
+  }
   if (full && !job.merged.layers.empty()) add_overview(out, job.merged);
   for (const layer_group& each : job.setups) {
     const result& most = *job.setups[0].report;
@@ -34,6 +38,10 @@ inline text render_job_json(arena& memory, const job_result& job) {
   add_json_members(json, job.merged);
   json.open("job", '{');
   json.literal("size", job.size);
+  if (!job.library.path.empty()) {
+    json.string("library", job.library.path);
+    json.string_or_null("library_version", job.library.version);
+  }
   json.objects("groups", job.setups, [&](const layer_group& each) {
     json.string("where", describe_ranks(memory, each.ranks, each.report->host.name));
     json.literal("count", each.ranks.count);

@@ -22,6 +22,13 @@ inline entry_id jemalloc_forward(const object& /*owner*/, entry_id entry) {
   return has(entry, frees) ? free_entry : has(entry, aligned) ? aligned_alloc_entry : nullptr;
 }
 
+/// The arena 4096 is `MALLCTL_ARENAS_ALL`, from jemalloc 5.
+inline void purge_jemalloc(const object& owner) {
+  using control = int(const char*, void*, std::size_t*, void*, std::size_t);
+  if (const address function = find_address(owner.image, "mallctl"))
+    pointer_at<control>(function)("arena.4096.purge", nullptr, nullptr, nullptr, 0);
+}
+
 inline constexpr layer jemalloc_layer = [] {
   layer it = named_layer("jemalloc", "jemalloc");
   it.symbol = "mallctlnametomib";
@@ -30,6 +37,7 @@ inline constexpr layer jemalloc_layer = [] {
   it.library = "libjemalloc";
   it.settings = "MALLOC_CONF";
   it.has_heap = true;
+  it.give_back = purge_jemalloc;
   it.forward = jemalloc_forward;
   it.signs.code = {"libjemalloc*", "je_* _rjem_*"};
   it.signs.sources = "jemalloc/internal/ jemalloc/src/ src/jemalloc.c";

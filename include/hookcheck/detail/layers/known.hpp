@@ -21,6 +21,7 @@ HOOKCHECK_DETAIL_BEGIN
 // An object, or a frame, is the first layer that it matches.
 // clang-format off
 inline constexpr const layer* known_layers[] = {
+#ifndef HOOKCHECK_DETAIL_KNOWS_ONLY_GLIBC  // for the test that real messages need no such knowledge
     &asan_layer,
     &tsan_layer,
     &valgrind_layer,
@@ -37,6 +38,7 @@ inline constexpr const layer* known_layers[] = {
     &mvapich_ptmalloc2_layer,
     &libfabric_layer,
     &cuda_layer,
+#endif
     &glibc_debug_layer,
     &glibc_layer,
 };

@@ -17,6 +17,11 @@ inline version mimalloc_version(const snapshot& /*process*/, const object& owner
       format(memory, "{}.{}.{}", {number / last / middle, number / last % middle, number % last}));
 }
 
+inline void collect_mimalloc(const object& owner) {
+  if (const address collect = find_address(owner.image, "mi_collect"))
+    pointer_at<void(bool)>(collect)(true);
+}
+
 inline constexpr remedy mimalloc_remedies[] = {
     {purpose::align, advice("upgrade mimalloc (microsoft/mimalloc#700)")}};
 
@@ -28,6 +33,7 @@ inline constexpr layer mimalloc_layer = [] {
   it.library = "libmimalloc";
   it.settings = "MIMALLOC_PAGE_RESET MIMALLOC_PURGE_DELAY MIMALLOC_LARGE_OS_PAGES";
   it.has_heap = true;
+  it.give_back = collect_mimalloc;
   it.remedies = mimalloc_remedies;
   it.signs.code = {
       "libmimalloc*",

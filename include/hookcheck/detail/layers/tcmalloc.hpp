@@ -15,6 +15,11 @@ inline version tcmalloc_version(const snapshot& /*process*/, const object& owner
   return parse_version(memory, format(memory, "{}.{}{}", {major, minor, patch}));
 }
 
+inline void release_tcmalloc_pages(const object& owner) {
+  if (const address release = find_address(owner.image, "MallocExtension_ReleaseFreeMemory"))
+    pointer_at<void()>(release)();
+}
+
 inline constexpr layer tcmalloc_layer = [] {
   layer it = named_layer("tcmalloc", "tcmalloc");
   it.symbol = "tc_version";  // tracers wrap `tc_malloc`
@@ -23,6 +28,7 @@ inline constexpr layer tcmalloc_layer = [] {
   it.library = "libtcmalloc";
   it.settings = "TCMALLOC_RELEASE_RATE TCMALLOC_AGGRESSIVE_DECOMMIT";
   it.has_heap = true;
+  it.give_back = release_tcmalloc_pages;
   it.signs.code = {
       "libtcmalloc*",
       "tcmalloc::* tc_malloc* tc_free* tc_calloc tc_realloc tc_memalign tc_new* tc_delete*"};

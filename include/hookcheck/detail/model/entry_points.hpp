@@ -122,6 +122,8 @@ inline constexpr entry_id mremap_entry = common_entry("mremap");
 inline constexpr entry_id madvise_entry = common_entry("madvise");
 inline constexpr entry_id mmap_entry = common_entry("mmap");
 inline constexpr entry_id mmap64_entry = common_entry("mmap64");
+inline constexpr entry_id shmat_entry = common_entry("shmat");
+inline constexpr entry_id shmdt_entry = common_entry("shmdt");
 inline constexpr entry_id brk_entry = common_entry("brk");
 inline constexpr entry_id sbrk_entry = common_entry("sbrk");
 

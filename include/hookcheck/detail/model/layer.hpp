@@ -133,6 +133,7 @@ struct layer {
   bool is_legacy_mpi_heap;
   bool is_emulator;      ///< it runs the whole process, and cannot be sent a forged fault
   text exclusive_files;  ///< patterns of libraries that allow no `malloc` in front of theirs
+  void (*give_back)(const object&);  ///< has it return its free pages now, and not in its own time
   bool (*replaces_every_heap)(const object&);
   /// The entry point that it calls, through its own slot, to serve `entry`; or null.
   entry_id (*forward)(const object&, entry_id entry);

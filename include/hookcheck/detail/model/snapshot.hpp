@@ -4,6 +4,7 @@
 #include "fault_handlers.hpp"
 #include "layer.hpp"
 #include "relay.hpp"
+#include "transfer.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
@@ -221,6 +222,7 @@ struct snapshot {
   list<misalignment> misalignments;
   unsigned alignment_trials;
   list<listener> listeners;
+  list<transfer> transfers;  ///< only after the transfer trial of a job
   list<displacement> displacements;
   list<closed_library> closed;  ///< the latest first
   list<unchecked_item> unchecked;

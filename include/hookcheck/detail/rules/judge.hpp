@@ -14,6 +14,7 @@
 #include "patch_overrun.hpp"
 #include "shadowed_allocator.hpp"
 #include "split_heap.hpp"
+#include "stale_transfer.hpp"
 #include "stolen_signal.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -33,6 +34,7 @@ inline constexpr rule rules[] = {
     {"mixed-mpi", find_mixed_mpis, harm::in_mpi_init},
     {"stolen-signal", find_stolen_signals},
     {"patch-overrun", find_patch_overruns, harm::in_mpi_init},
+    {"stale-transfer", find_stale_transfers},
     {"lost-events", find_lost_events},
     {"displaced-hook", find_displaced_hooks},
     {"bypassed-cuda-hook", find_bypassed_device_hooks},

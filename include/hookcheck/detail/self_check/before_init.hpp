@@ -49,6 +49,7 @@ inline result uninspected_rank(arena& memory, const options& asked) {
   report.allocator = "not known";
   report.host.name = copy(memory, system_names().nodename);
   report.host.pid = process_id();
+  report.host.rank = launcher_rank();
   report.unchecked.push(memory, {"everything", asked.bad_flag ? "it was given a bad flag"
                                                : asked.chosen == mode::off
                                                    ? "hookcheck is off"

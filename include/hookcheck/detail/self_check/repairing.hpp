@@ -17,7 +17,7 @@ inline void mark_unrepaired(result& report, arena& memory, text why_deaf) {
     if (each.level != severity::error) continue;
     list<text> evidence;
     for (const text line : each.evidence) evidence.push(memory, line);
-    evidence.push(memory, same(each.id, "lost-events")
+    evidence.push(memory, lists("lost-events stale-transfer displaced-hook", each.id)
                               ? why_deaf
                               : "not repaired: a repair only passes unmap events on");
     if (!memory.exhausted()) each.evidence = evidence;

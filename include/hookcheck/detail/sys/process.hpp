@@ -94,7 +94,8 @@ inline bool is_privileged() { return ::getuid() != ::geteuid() || ::getgid() != 
 
 /// The rank that the launcher gave this process, or -1.
 inline long launcher_rank() {
-  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK",
+                           "PALS_RANKID", "ALPS_APP_PE", "FLUX_TASK_RANK", "SLURM_PROCID"}) {
     text value = variable_at_start(name);
     if (value.empty() || value.size() > 9) continue;
     const std::uint64_t rank = take_number(value);

@@ -76,7 +76,7 @@ inline void order_raw_mappings() {
 }
 
 /// Zeroed pages, or null. They are private unless the flags have `MAP_SHARED`.
-inline void* map_pages(std::size_t size, int extra_flags = 0) {
+inline void* map_pages(std::size_t size, int extra_flags = 0, void* hint = nullptr) {
 #ifdef SYS_mmap2
   constexpr long call = SYS_mmap2;
 #else
@@ -84,7 +84,7 @@ inline void* map_pages(std::size_t size, int extra_flags = 0) {
 #endif
   const long flags =
       ((extra_flags & MAP_SHARED) != 0 ? 0 : MAP_PRIVATE) | MAP_ANONYMOUS | extra_flags;
-  const long pages = ::syscall(call, nullptr, size, long{PROT_READ | PROT_WRITE}, flags, -1L, 0L);
+  const long pages = ::syscall(call, hint, size, long{PROT_READ | PROT_WRITE}, flags, -1L, 0L);
   order_raw_mappings();
   return pages == -1 ? nullptr : pointer_at<void>(static_cast<address>(pages));
 }

@@ -1,0 +1,26 @@
+// What real messages showed, for one way by which memory leaves.
+#pragma once
+
+#include "entry_points.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+
+/// What a message held where it should have had new bytes.
+struct wrong_bytes {
+  std::uint32_t size;   ///< of the message; 0 if none was wrong
+  std::uint32_t old;    ///< bytes that were there before
+  std::uint32_t other;  ///< bytes that are neither
+  std::uint32_t peer;
+};
+
+struct transfer {
+  text way;           ///< "heap trimming"
+  entry_id calls[2];  ///< by which the pages go; either may be null
+  bool is_gap;        ///< no library's hook claims to see it
+  bool tried;         ///< each time the pages went, and the address came back
+  wrong_bytes first;  ///< arrived before this rank gave anything up
+  wrong_bytes sent;   ///< from this rank's new pages
+  wrong_bytes received;
+};
+
+HOOKCHECK_DETAIL_END

@@ -1,0 +1,107 @@
+// stale-transfer: a real message carried the bytes of memory that had been given up.
+#pragma once
+
+#include "event_cures.hpp"
+
+HOOKCHECK_DETAIL_COLD_BEGIN
+
+inline bool is_stale(const transfer& one) { return one.sent.size != 0 || one.received.size != 0; }
+
+inline void prove_stale(const transfer& one, draft& stale) {
+  const auto prove = [&](const wrong_bytes& got, const char* pattern) {
+    if (got.size == 0) return;
+    stale.proof(
+        pattern,
+        {one.way, got.peer, got.old, got.size,
+         got.other == 0 ? "" : format(stale.memory(), ", and {} more were wrong", {got.other})});
+  };
+  prove(one.sent, "after {}, rank {} got {} old bytes in a message of {}{}");
+  prove(one.received,
+        "after {}, a message from rank {} missed the new pages with {} bytes of {}{}");
+}
+
+/// Names each deaf cache that misses a call behind `one`, with its cures. False if there is none.
+inline bool explain_stale(const snapshot& process, const transfer& one, draft& stale) {
+  const snapshot bare = without_relays(process, stale.memory());
+  bool explained = false;
+  for (const listener& cache : bare.listeners) {
+    for (const delivery& missed : cache.deliveries) {
+      const entry_id call = missed.way->entry;
+      if (!cache.depended_on || !is_loss(bare, missed, cache) ||
+          (call != one.calls[0] && call != one.calls[1]))
+        continue;
+      const object* culprit = culprit_on(bare, *missed.way);
+      stale.layer(cache.owner);
+      if (culprit != nullptr) stale.layer(culprit);
+      stale.show(*missed.way);
+      stale.proof(culprit == nullptr ? "the cause: {} has a cache, and misses such calls"
+                                     : "the cause: {} has a cache, and misses calls that go to {}",
+                  {cache.owner->kind->name, title_of(culprit)});
+      cure_lost_events(bare, cache, stale);
+      explained = true;
+    }
+  }
+  return explained;
+}
+
+inline void report_stale_ways(const snapshot& process, findings& out) {
+  draft stale{out, severity::error};
+  list<text> ways;
+  for (const transfer& one : process.transfers) {
+    if (one.is_gap || !is_stale(one)) continue;
+    ways.push(out.memory, one.way);
+    stale.entry(one.calls[0]);
+    prove_stale(one, stale);
+  }
+  if (ways.empty()) return;
+  for (const transfer& one : process.transfers) {
+    if (one.is_gap || !is_stale(one) || explain_stale(process, one, stale)) continue;
+    if (const route* way = usual_route(process, one.calls[0])) stale.show(*way);
+    stale.proof("the inspection found no cause for {}", {one.way});
+  }
+  if (!stale.has_cure())
+    stale.advise("switch off the registration cache of this MPI, and try again");
+  stale.submit("the job computes with wrong data, and nothing tells it",
+               "messages carry old bytes after {}", {enumerate(out.memory, ways)});
+}
+
+/// Something before the trial has left a stale registration, or the fabric is broken.
+inline void report_wrong_first_message(const snapshot& process, findings& out) {
+  for (const transfer& one : process.transfers) {
+    if (one.is_gap || one.first.size == 0) continue;
+    draft wrong{out, severity::error};
+    wrong.proof("{} bytes of {} from rank {} were not those that it sent",
+                {one.first.old + one.first.other, one.first.size, one.first.peer});
+    wrong.advise("cure any other error first; else tell those who run the fabric");
+    return wrong.submit("the job computes with wrong data, and nothing tells it",
+                        "messages between new buffers arrive wrong");
+  }
+}
+
+inline void report_gaps(const snapshot& process, findings& out) {
+  draft gaps{out, severity::note};
+  list<text> ways;
+  for (const transfer& one : process.transfers) {
+    if (one.is_gap && is_stale(one)) ways.push(out.memory, one.way);
+  }
+  if (ways.empty()) return;
+  gaps.proof("so the messages did use a registration cache");
+  gaps.advise("do not give up a buffer in these ways once it has been in a message");
+  gaps.submit("none, unless a program gives up a buffer so",
+              "no library hears of {}, and messages then carry old bytes",
+              {enumerate(out.memory, ways)});
+}
+
+inline void find_stale_transfers(const snapshot& process, findings& out) {
+  report_stale_ways(process, out);
+  report_wrong_first_message(process, out);
+  report_gaps(process, out);
+  list<text> sound;
+  for (const transfer& one : process.transfers) {
+    if (one.tried && !is_stale(one) && one.first.size == 0) sound.push(out.memory, one.way);
+  }
+  if (!sound.empty())
+    out.clear("real messages arrive right after {}", {enumerate(out.memory, sound)});
+}
+
+HOOKCHECK_DETAIL_COLD_END

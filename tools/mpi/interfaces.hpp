@@ -1,0 +1,106 @@
+// The two binary interfaces of MPI, spoken without a header and without linking either.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <hookcheck/detail/job/gather.hpp>
+#include <iterator>
+
+/// A function of the library that is loaded, called with just these types.
+template <class... Arguments>
+int call_mpi(const char* name, Arguments... arguments) {
+  return reinterpret_cast<int (*)(Arguments...)>(dlsym(RTLD_DEFAULT, name))(arguments...);
+}
+
+inline constexpr const char* needed_calls[] = {
+    "MPI_Init",      "MPI_Finalize",        "MPI_Comm_rank",   "MPI_Comm_size", "MPI_Allreduce",
+    "MPI_Bcast",     "MPI_Reduce",          "MPI_Isend",       "MPI_Irecv",     "MPI_Test",
+    "MPI_Op_create", "MPI_Type_contiguous", "MPI_Type_commit", "MPI_Op_free",   "MPI_Type_free"};
+
+template <class Handle>
+struct mpi_constants {
+  Handle world, byte, integer, maximum;
+  std::uintptr_t no_status;
+};
+
+/// Open MPI's handles are the addresses of objects that it exports.
+inline bool is_open_mpi() { return dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") != nullptr; }
+
+inline mpi_constants<void*> open_mpi_constants() {
+  const auto at = [](const char* name) { return dlsym(RTLD_DEFAULT, name); };
+  return {at("ompi_mpi_comm_world"), at("ompi_mpi_byte"), at("ompi_mpi_int"), at("ompi_mpi_op_max"),
+          0};
+}
+
+/// MPICH's header turns `MPI_DUP_FN` into this name, so each library with its interface has it.
+inline bool is_mpich() { return dlsym(RTLD_DEFAULT, "MPIR_Dup_fn") != nullptr; }
+
+inline constexpr mpi_constants<int> mpich_constants{0x44000000, 0x4c00010d, 0x4c000405, 0x58000001,
+                                                    1};
+
+/// What a program lends the job check, over `MPI_COMM_WORLD` of a running MPI.
+template <class Handle>
+class world {
+ public:
+  explicit world(const mpi_constants<Handle>& known) : known_(known) {}
+
+  hookcheck_detail_collectives collectives() {
+    hookcheck_detail_collectives job{
+        reinterpret_cast<hookcheck_detail_ranks*>(this), 0, 0, maximum, broadcast, reduce};
+    call_mpi("MPI_Comm_rank", known_.world, &job.rank);
+    call_mpi("MPI_Comm_size", known_.world, &job.size);
+    return job;
+  }
+
+  hookcheck_detail_messages messages() { return {this, start, is_done}; }
+
+ private:
+  static const mpi_constants<Handle>& of(void* self) { return static_cast<world*>(self)->known_; }
+
+  static void maximum(hookcheck_detail_ranks* self, int* values, int count) {
+    int mine[16];
+    for (int done = 0, part = 0; done < count; done += part) {
+      part = std::min(count - done, static_cast<int>(std::size(mine)));
+      std::copy_n(values + done, part, mine);
+      call_mpi("MPI_Allreduce", mine, values + done, part, of(self).integer, of(self).maximum,
+               of(self).world);
+    }
+  }
+
+  static void broadcast(hookcheck_detail_ranks* self, void* bytes, int size, int root) {
+    call_mpi("MPI_Bcast", bytes, size, of(self).byte, root, of(self).world);
+  }
+
+  static void combine(void* from, void* into, int* count, Handle* /*type*/) {
+    hookcheck::detail::combine_rank_sets(from, into, *count);
+  }
+
+  static void reduce(hookcheck_detail_ranks* self, void* mine, void* all, int size) {
+    Handle type{};
+    Handle operation{};
+    call_mpi("MPI_Type_contiguous", size, of(self).byte, &type);
+    call_mpi("MPI_Type_commit", &type);
+    call_mpi("MPI_Op_create", combine, 0, &operation);
+    call_mpi("MPI_Reduce", mine, all, 1, type, operation, 0, of(self).world);
+    call_mpi("MPI_Op_free", &operation);
+    call_mpi("MPI_Type_free", &type);
+  }
+
+  static void start(void* self, void* out, int to, void* in, int from, int size) {
+    Handle* requests = static_cast<world*>(self)->requests_;
+    call_mpi("MPI_Irecv", in, size, of(self).byte, from, 0, of(self).world, &requests[0]);
+    call_mpi("MPI_Isend", out, size, of(self).byte, to, 0, of(self).world, &requests[1]);
+  }
+
+  static int is_done(void* self) {
+    int done = 1;
+    for (Handle& request : static_cast<world*>(self)->requests_) {
+      if (done != 0) call_mpi("MPI_Test", &request, &done, of(self).no_status);
+    }
+    return done;
+  }
+
+  mpi_constants<Handle> known_;
+  Handle requests_[2] = {};
+};

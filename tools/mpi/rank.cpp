@@ -1,0 +1,132 @@
+// One rank of `hookcheck mpi`: the job check in the mode `only`, in a program that does no more.
+#include "rank.hpp"
+
+#include <sys/shm.h>
+
+#include <hookcheck/detail/self_check/job_check.hpp>
+
+#include "../cli/commands.hpp"
+#include "interfaces.hpp"
+
+namespace {
+
+using namespace hookcheck::detail;
+
+/// A way counts where something imports its call, and any program may be run on this MPI.
+void import_every_way() {
+  for (const address function :
+       {address_of(&malloc), address_of(&free), address_of(&calloc), address_of(&realloc),
+        address_of(&posix_memalign), address_of(&mmap), address_of(&munmap), address_of(&mremap),
+        address_of(&madvise), address_of(&shmat), address_of(&shmdt), address_of(&sbrk)}) {
+    __asm__ volatile("" : : "r"(function));
+  }
+}
+
+/// The library is to look linked: to the report and its cures, and to whatever MPI starts.
+void restore_preloads(arena& memory, text library) {
+  const text all = variable("LD_PRELOAD");
+  if (same(all, library)) {
+    unsetenv("LD_PRELOAD");
+  } else if (all.size() > library.size() &&
+             same(after(all, all.size() - library.size()), library)) {
+    setenv("LD_PRELOAD", copy(memory, {all.data(), all.size() - library.size() - 1}).data(), 1);
+  }
+}
+
+/// The version is its own first line, without runs of white space.
+mpi_library describe_library(arena& memory) {
+  Dl_info holder{};
+  dladdr(dlsym(RTLD_DEFAULT, "MPI_Init"), &holder);
+  static char banner[1 << 14];  // twice MPICH's MPI_MAX_LIBRARY_VERSION_STRING
+  int size = 0;
+  if (dlsym(RTLD_DEFAULT, "MPI_Get_library_version") != nullptr)
+    call_mpi("MPI_Get_library_version", banner, &size);
+  text rest = banner;
+  writer version{memory};
+  for (text line = take_until(rest, "\n,"); !line.empty();) {
+    const text word = take_until(line, " \t");
+    if (!word.empty()) version.separate(" ");
+    version.add(word);
+  }
+  return {holder.dli_fname, version.result()};
+}
+
+/// Why the library that is loaded cannot be used; empty if it can.
+text obstacle(arena& memory) {
+  for (const char* name : needed_calls) {
+    if (dlsym(RTLD_DEFAULT, name) == nullptr)
+      return format(memory, "it could not be loaded, or is no MPI library: there is no {}", {name});
+  }
+  return is_open_mpi() || is_mpich()
+             ? ""
+             : "its binary interface is neither Open MPI's nor MPICH's; compile "
+               "examples/mpi_self_check.c with it, and run that with --hookcheck";
+}
+
+/// Under another MPI's launcher each process starts a job of its own. 0 if no launcher says.
+int launchers_job_size() {
+  for (const char* name : job_size_variables) {
+    text value = variable(name);
+    if (!value.empty()) return static_cast<int>(take_number(value));
+  }
+  return 0;
+}
+
+text one_line(arena& memory, const char* pattern, pieces values) {
+  return format(memory, "hookcheck: {}\n", {printable(memory, format(memory, pattern, values))});
+}
+
+void start_mpi(arena& memory, const mpi_library& library, const options& asked) {
+  const watchdog limit{asked.time_limit,
+                       one_line(memory,
+                                "MPI_Init of {} did not return within {} s; is this its own "
+                                "launcher? --time-limit sets that time",
+                                {library.path, asked.time_limit}),
+                       status_error_found};
+  call_mpi("MPI_Init", nullptr, nullptr);
+}
+
+template <class Handle>
+int check(arena& memory, const mpi_constants<Handle>& known, const mpi_library& library,
+          const options& asked, const inspection* early, bool failed_early) {
+  world<Handle> all{known};
+  const hookcheck_detail_messages messages = all.messages();
+  const lent_mpi mpi{all.collectives(), &messages, library};
+  const int launched = launchers_job_size();
+  if (launched <= mpi.job.size) return *check_job(asked, early, failed_early, mpi);
+  complain(memory,
+           "the launcher started {} ranks, and {} sees {}: it is not this launcher's library",
+           {launched, library.path, mpi.job.size});
+  return status_bad_input;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  import_every_way();
+  arena memory;
+  if (argc != 2) {
+    complain(memory, "this is a part of `hookcheck mpi`; start that", {});
+    return status_bad_input;
+  }
+  restore_preloads(memory, argv[1]);
+  if (const text reason = obstacle(memory); !reason.empty()) {
+    complain(memory, "cannot use {}: {}", {argv[1], reason});
+    return status_bad_input;
+  }
+  int none = 0;
+  options asked = kept_options(memory, read_options(none, nullptr));
+  asked.chosen = mode::only;
+  if (asked.output.empty()) asked.output = "-";
+  const mpi_library library = describe_library(memory);
+  inspection* early = inspect_as_asked(nullptr, asked);
+  const bool failed = early != nullptr && print_early_findings(*early, asked);
+
+  start_mpi(memory, library, asked);
+  const int status = is_open_mpi()
+                         ? check(memory, open_mpi_constants(), library, asked, early, failed)
+                         : check(memory, mpich_constants, library, asked, early, failed);
+  const watchdog limit{asked.time_limit, "hookcheck: MPI_Finalize did not return\n", status};
+  call_mpi("MPI_Finalize");
+  return status;
+}
