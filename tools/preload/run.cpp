@@ -5,6 +5,7 @@
 #include <hookcheck/detail/sys/stacks.hpp>
 
 #include "after_dlopen.hpp"
+#include "neighbours.hpp"
 #include "seen_findings.hpp"
 
 // The calls that start and end a job. Some Fortran bindings call only the profiling names.
@@ -51,20 +52,33 @@ int calls_under_way = 0;
 std::size_t objects_at_start = 0;
 address next_dlopen = 0;
 
-/// Prints the findings that are new. With `whole`, and HOOKCHECK=report, it prints all else too.
-void print_news(const inspection& now, bool whole) {
+enum class moment : unsigned char {
+  started,       ///< the program or its MPI has; this gets the full report
+  before_start,  ///< of MPI
+  before_end,    ///< of MPI
+  opened,        ///< a library has been, under any lock
+  ending,        ///< of the process, perhaps from a signal handler
+};
+
+/// Prints the findings that are new, and for the full report all else too.
+void print_news(const inspection& now, moment when) {
   arena memory;
   result news = without_ignored(memory, now.outcome, asked);
   const list<finding> all = news.findings;
-  const bool full = whole && prints_everything(asked);
+  const bool full = when == moment::started && prints_everything(asked);
   news.findings = {};
   for (const finding& each : all) {
     if ((full || is_alarm_or_repair(each)) && seen.is_first_sighting(each))
       news.findings.push(memory, each);
     if (each.level == severity::error) mark_error(variable_at_start(error_mark_variable).data());
   }
-  if (full || !news.findings.empty())
-    deliver(memory, asked, render_as_asked(memory, news, asked, full));
+  if (!full && news.findings.empty()) return;
+  // A full report, a file and JSON are each rank's own. The last two moments allow no waiting.
+  const bool merges = !full && asked.output.empty() && !asked.json && when < moment::opened;
+  const neighbours::meeting met{memory, merges ? news.findings : list<finding>{}, news.host};
+  if (met.is_printed_by_another()) return;
+  for (finding& each : news.findings) each.where = met.ranks(news.host.name);
+  deliver(memory, asked, render_as_asked(memory, news, asked, full));
 }
 
 /// A child of `fork` may hold locks that no thread of its own will release.
@@ -72,13 +86,6 @@ bool begin_inspecting() {
   return asked.chosen != mode::off && process_id() == first_process &&
          !__atomic_exchange_n(&busy, true, __ATOMIC_ACQUIRE);
 }
-
-enum class moment : unsigned char {
-  started,       ///< the program or its MPI has; this gets the full report
-  before_start,  ///< of MPI
-  before_end,    ///< of MPI
-  ending,        ///< of the process, perhaps from a signal handler
-};
 
 /// A repair behind the job's messages would hide that they may have been wrong.
 void inspect_and_print(moment when) {
@@ -88,7 +95,7 @@ void inspect_and_print(moment when) {
   if (now == nullptr) return;
   if (is_late && asked.repairs)
     mark_unrepaired(now->outcome, now->memory, "not repaired: it arose after MPI_Init");
-  print_news(*now, when == moment::started);
+  print_news(*now, when);
   // One that could not list the objects is of no use for a comparison.
   if (!now->process.objects.empty()) std::swap(now, latest);
   release(now);
@@ -224,7 +231,7 @@ void inspect_new_libraries() {
   inspection* now = run_inspection(&earlier, true);
   if (now == nullptr) return;
   now->outcome.findings = findings_of_loading(now->memory, now->outcome.findings);
-  print_news(*now, false);
+  print_news(*now, moment::opened);
   release(now);
 }
 

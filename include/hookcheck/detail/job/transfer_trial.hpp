@@ -74,11 +74,10 @@ class transfer_trial {
     return theirs[0] != host || theirs[1] != host;
   }
 
-  static wrong_bytes compare(const char* bytes, std::size_t size, char expected, char old,
-                             int peer) {
+  /// Of a message that this rank has received.
+  wrong_bytes compare(const char* bytes, std::size_t size, char expected, char old) const {
     if (bytes[0] == expected && std::memcmp(bytes, bytes + 1, size - 1) == 0) return {};
-    wrong_bytes wrong{static_cast<std::uint32_t>(size), 0, 0, static_cast<std::uint32_t>(peer)};
-    // A page is sent whole from the old pages or the new, but for the two at the ends.
+    wrong_bytes wrong{static_cast<std::uint32_t>(size), 0, 0, below_, job_.rank};
     char olds[64];
     std::memset(olds, old, sizeof olds);
     for (std::size_t at = 0; at < size; at += sizeof olds) {
@@ -106,7 +105,7 @@ class transfer_trial {
     char* halves = buffer == nullptr ? spare : buffer;
     std::memset(halves, old_letter, size);
     pass_up(halves, halves + size, size);
-    keep_first(mine.first, compare(halves + size, size, old_letter, 0, below_));
+    keep_first(mine.first, compare(halves + size, size, old_letter, 0));
 
     const renewal again = buffer == nullptr ? renewal{nullptr, "there was no such memory to be had"}
                                             : way->renew(process_, buffer, 2 * size);
@@ -117,9 +116,9 @@ class transfer_trial {
     halves = again.buffer == nullptr ? spare : again.buffer;
     std::memset(halves, new_letter, 2 * size);
     pass_up(halves, inbox(), size);
-    keep_first(theirs, compare(inbox(), size, new_letter, old_letter, job_.rank));
+    keep_first(theirs, compare(inbox(), size, new_letter, old_letter));
     pass_up(outbox(), halves + size, size);
-    keep_first(mine.received, compare(halves + size, size, steady_letter, new_letter, below_));
+    keep_first(mine.received, compare(halves + size, size, steady_letter, new_letter));
   }
 
   void try_ways() {

@@ -54,36 +54,46 @@ inline constexpr int large_threshold = 16 << 20;
 /// The first block that `suits`, or else the last one. Those before it have filled the heap's gaps.
 template <class Suits>
 char* allocate_until(const snapshot& process, std::size_t size, Suits suits) {
-  char* block = allocate_block(process, size);
-  for (int left = 32; left > 0 && block != nullptr && !suits(address_of(block)); --left)
-    block = allocate_block(process, size);
-  return block;
-}
-
-inline renewal allocate_again(const snapshot& process, const char* old, std::size_t size,
-                              text failure) {
-  // For a leak checker to find.
-  static char* volatile kept[8];
+  static char* volatile kept[512];  // for a leak checker to find
   static std::size_t count;
-  char* block = allocate_block(process, size);
-  kept[count++ % 8] = block;
-  return {block, block == old || !failure.empty() ? failure : address_lost};
+  for (int left = 32;; --left) {
+    char* block = allocate_block(process, size);
+    kept[count++ % 512] = block;
+    if (left == 0 || block == nullptr || suits(address_of(block))) return block;
+  }
 }
 
-inline char* large_block(const snapshot& process, std::size_t size) {
-  const bool is_glibc = map_blocks_from(process, small_threshold);
-  return allocate_until(process, size,
-                        [&](address block) { return !is_glibc || block > program_break(); });
-}
-
-inline renewal renew_by_free(const snapshot& process, char* old, std::size_t size) {
-  const address middle = address_of(old) + size / 2;
-  free_block(process, old);
+inline void free_and_give_back(const snapshot& process, char* block) {
+  free_block(process, block);
   for (const object& each : process.objects) {
     if (layer_of(&each).give_back != nullptr && is_live(process, each)) each.kind->give_back(each);
   }
-  return allocate_again(process, old, size,
-                        is_resident(middle) ? "the allocator kept the pages" : "");
+}
+
+/// An allocator may start each large block at another place within its first page. So the buffer
+/// lies a page inside its block, behind the block's address.
+inline char* large_block(const snapshot& process, std::size_t size) {
+  const bool is_glibc = map_blocks_from(process, small_threshold);
+  const auto is_mapped = [&](address block) { return !is_glibc || block > program_break(); };
+  const std::size_t whole = size + 2 * page_size();
+  // A freed block joins its free neighbours, and only the next one is sure to start where they do.
+  free_and_give_back(process, allocate_until(process, whole, is_mapped));
+  char* block = allocate_until(process, whole, is_mapped);
+  if (block == nullptr) return nullptr;
+  std::memcpy(block + page_size() - sizeof block, &block, sizeof block);
+  return block + page_size();
+}
+
+inline renewal renew_by_free(const snapshot& process, char* old, std::size_t size) {
+  char* block = nullptr;
+  std::memcpy(&block, old - sizeof block, sizeof block);
+  const address begin = address_of(old);
+  free_and_give_back(process, block);
+  const bool was_kept = is_resident(begin + size / 2);
+  const auto covers = [&](address again) { return begin - again <= 2 * page_size(); };
+  block = allocate_until(process, size + 2 * page_size(), covers);
+  if (!covers(address_of(block))) return {block, address_lost};
+  return {block + (begin - address_of(block)), was_kept ? "the allocator kept the pages" : ""};
 }
 
 /// A block at the top of the heap, over gaps that take what MPI allocates while it is in use.
@@ -106,10 +116,11 @@ inline renewal renew_by_trimming(const snapshot& process, char* old, std::size_t
   tune_glibc(process, "malloc_trim", 0);
   const bool trimmed = was_below_break && program_break() < middle;
   map_blocks_from(process, large_threshold);
-  const renewal again =
-      allocate_again(process, old, size, trimmed ? "" : "the block was not at the top of the heap");
+  char* again = allocate_block(process, size);
   map_blocks_from(process, small_threshold);
-  return again;
+  return {again, !trimmed       ? "the block was not at the top of the heap"
+                 : again == old ? ""
+                                : address_lost};
 }
 
 inline char* move_break(const snapshot& process, std::intptr_t bytes) {

@@ -10,7 +10,8 @@ struct wrong_bytes {
   std::uint32_t size;   ///< of the message; 0 if none was wrong
   std::uint32_t old;    ///< bytes that were there before
   std::uint32_t other;  ///< bytes that are neither
-  std::uint32_t peer;
+  int sender;
+  int receiver;
 };
 
 struct transfer {

@@ -8,16 +8,17 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 inline bool is_stale(const transfer& one) { return one.sent.size != 0 || one.received.size != 0; }
 
 inline void prove_stale(const transfer& one, draft& stale) {
-  const auto prove = [&](const wrong_bytes& got, const char* pattern) {
-    if (got.size == 0) return;
+  if (const wrong_bytes& got = one.sent; got.size != 0) {
     stale.proof(
-        pattern,
-        {one.way, got.peer, got.old, got.size,
-         got.other == 0 ? "" : format(stale.memory(), ", and {} more were wrong", {got.other})});
-  };
-  prove(one.sent, "after {}, rank {} got {} old bytes in a message of {}{}");
-  prove(one.received,
-        "after {}, a message from rank {} missed the new pages with {} bytes of {}{}");
+        got.other == 0
+            ? "after {} on rank {}, rank {} got {} old bytes of {}"
+            : "after {} on rank {}, rank {} got {} old bytes of {}, and {} other wrong ones",
+        {one.way, got.sender, got.receiver, got.old, got.size, got.other});
+  }
+  if (const wrong_bytes& got = one.received; got.size != 0) {
+    stale.proof("after {} on rank {}, {} bytes of {} from rank {} missed its new pages",
+                {one.way, got.receiver, got.old + got.other, got.size, got.sender});
+  }
 }
 
 /// Names each deaf cache that misses a call behind `one`, with its cures. False if there is none.
@@ -71,7 +72,7 @@ inline void report_wrong_first_message(const snapshot& process, findings& out) {
     if (one.is_gap || one.first.size == 0) continue;
     draft wrong{out, severity::error};
     wrong.proof("{} bytes of {} from rank {} were not those that it sent",
-                {one.first.old + one.first.other, one.first.size, one.first.peer});
+                {one.first.old + one.first.other, one.first.size, one.first.sender});
     wrong.advise("cure any other error first; else tell those who run the fabric");
     return wrong.submit("the job computes with wrong data, and nothing tells it",
                         "messages between new buffers arrive wrong");
