@@ -18,6 +18,9 @@ add_benchmark(start_up start_up.cpp test_support)
 add_dependencies(start_up fixture_plugin)
 add_benchmark(job_merge job_merge.cpp test_support)
 
+add_library(unmap_steps MODULE unmap_steps.cpp)
+add_dependencies(benchmarks unmap_steps subject_libfabric subject_openmpi)
+
 add_benchmark(triage_log triage_log.cpp test_support)
 add_dependencies(triage_log hookcheck_command)
 

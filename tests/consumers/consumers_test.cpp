@@ -99,6 +99,9 @@ TEST_CASE("C89 and Fortran check a whole job") {
   CHECK(done.status == 1);
   CHECK(contains(done.err, "ranks 0, 2 on "));
   CHECK(contains(done.err, "where: rank 1 on "));
+  const outcome proved = run(mpi.setup, folder.path + "/job --hookcheck", mpi.launcher);
+  CHECK(proved.status == 0);
+  CHECK(contains(proved.err, "real messages arrive right after free, heap trimming"));
 }
 
 TEST_CASE("a plugin that has inspected can be unloaded, unless it has subscribed to OPAL") {

@@ -18,6 +18,7 @@ target_link_libraries(subject_libfabric PRIVATE -l:libpsm_infinipath.so.1 -l:lib
                       -l:librdmacm.so.1 ibverbs efa atomic)
 target_link_options(subject_libfabric PRIVATE -Wl,--exclude-libs,ALL,--wrap=ofi_mr_cache_notify)
 add_fixture(other_libfabric other_libfabric.cpp)
+add_fixture(faulty_send faulty_send.cpp)
 
 function(add_mpi_example library)
   add_executable(example_${library} ${PROJECT_SOURCE_DIR}/examples/mpi_self_check.cpp)
@@ -63,7 +64,7 @@ if(hookcheck_all_tests)
 endif()
 
 add_suite(mpi cuda_test.cpp healthy_stacks_test.cpp broken_stacks_test.cpp libfabric_test.cpp job_test.cpp
-          NEEDS hookcheck_command)
+          trial_test.cpp repair_test.cpp NEEDS hookcheck_command released_old_job_in_c)
 if(hookcheck_all_tests AND EXISTS /dev/nvidiactl)
   add_test(NAME "mpi:on a GPU" COMMAND mpi_tests [gpu])
   set_tests_properties("mpi:on a GPU" PROPERTIES LABELS mpi)

@@ -27,6 +27,7 @@ long domain[64];
 
 bool has_cache = false;
 const void* volatile last_notice = nullptr;
+thread_local int notices = 0;
 
 }  // namespace
 
@@ -34,6 +35,7 @@ extern "C" {
 
 void __wrap_ofi_mr_cache_notify(void* notified, const void* begin, std::size_t size) {
   last_notice = begin;
+  ++notices;
   __real_ofi_mr_cache_notify(notified, begin, size);
 }
 
@@ -65,9 +67,13 @@ int expect_fabric_to_hear() {
 int expect_fabric_to_hear_trimming() {
   void* top = sbrk(4096);
   last_notice = nullptr;
+  notices = 0;
   sbrk(-4096);
-  return !has_cache || last_notice == top ? 0 : 1;
+  // A repair's notice may start a byte early.
+  return !has_cache || last_notice == top || last_notice == static_cast<char*>(top) - 1 ? 0 : 1;
 }
+
+int expect_one_notice() { return notices == 1 ? 0 : 1; }
 
 /// With this name exported and none of libfabric's, it is as an MPICH that has libfabric inside.
 int PMPI_Init() { return 1; }

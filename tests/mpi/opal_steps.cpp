@@ -1,13 +1,16 @@
 // A subscriber to OPAL's events, as its registration cache is, and as hcoll is.
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <unistd.h>
 
 #include <cstddef>
+#include <cstdint>
 
 namespace {
 
 void* volatile last_release = nullptr;
+volatile std::size_t last_size = 0;
 bool subscribed = false;
 
 template <class T>
@@ -22,7 +25,10 @@ extern "C" {
 /// OPAL refuses where it has no hooks.
 int subscribe_to_opal() {
   using callback = void(void*, std::size_t, void*, bool);
-  callback* note = [](void* begin, std::size_t, void*, bool) { last_release = begin; };
+  callback* note = [](void* begin, std::size_t size, void*, bool) {
+    last_release = begin;
+    last_size = size;
+  };
   auto* subscribe = from_opal<int(callback*, void*)>("opal_mem_hooks_register_release");
   subscribed = subscribed || subscribe(note, nullptr) == 0;
   return 0;
@@ -43,5 +49,35 @@ int expect_opal_to_hear_trimming() {
   last_release = nullptr;
   sbrk(-4096);
   return !subscribed || last_release == top ? 0 : 1;
+}
+
+/// And of nothing else: the calls that keep their pages come in between.
+int expect_opal_to_hear_every_call() {
+  subscribe_to_opal();
+  constexpr std::size_t size = 8192;
+  constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+  int faults = 0;
+  const auto expect = [&](void* begin, auto call) {
+    last_release = nullptr;
+    call();
+    faults += last_release == begin && (begin == nullptr || last_size == size) ? 0 : 1;
+  };
+  void* pages = nullptr;
+  expect(nullptr, [&] { pages = mmap(nullptr, size, PROT_READ, flags, -1, 0); });
+  expect(pages, [&] { return mmap(pages, size, PROT_READ, flags | MAP_FIXED, -1, 0); });
+  expect(nullptr, [&] { madvise(pages, size, MADV_WILLNEED); });
+  expect(pages, [&] { madvise(pages, size, MADV_DONTNEED); });
+  expect(pages, [&] { mremap(pages, size, size, 0); });
+  const int segment = shmget(IPC_PRIVATE, size, 0600);
+  expect(pages, [&] { shmat(segment, pages, SHM_REMAP); });
+  shmctl(segment, IPC_RMID, nullptr);
+  expect(pages, [&] { shmdt(pages); });
+  pages = mmap(nullptr, size, PROT_READ, flags, -1, 0);
+  expect(pages, [&] { munmap(pages, size); });
+  expect(nullptr, [&] { pages = sbrk(size); });
+  expect(pages, [&] { sbrk(-static_cast<std::intptr_t>(size)); });
+  sbrk(size);
+  expect(pages, [&] { return brk(pages); });
+  return faults;
 }
 }

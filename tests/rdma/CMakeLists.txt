@@ -18,15 +18,23 @@ add_executable(inspections inspections.cpp)
 target_compile_options(inspections PRIVATE -O2)
 target_link_libraries(inspections PRIVATE hookcheck::hookcheck openmpi)
 
+add_executable(churn_openmpi_5 churn.cpp)
+target_compile_options(churn_openmpi_5 PRIVATE -O2 -fno-builtin)
+target_link_libraries(churn_openmpi_5 PRIVATE openmpi_5 pthread)
+
+add_executable(unknowing_rank ${PROJECT_SOURCE_DIR}/tools/mpi/rank.cpp)
+target_compile_options(unknowing_rank PRIVATE -Wp,-DHOOKCHECK_DETAIL_KNOWS_ONLY_GLIBC)  # so it is linted once
+target_link_libraries(unknowing_rank PRIVATE hookcheck::hookcheck ${hookcheck_self_contained})
+
 require_library(LIBFABRIC libfabric.so)
 add_fixture(verbs_domain verbs_domain.cpp)
 target_link_libraries(fixture_verbs_domain PRIVATE ${LIBFABRIC})
 
-add_executable(rdma_tests device.cpp healthy_test.cpp broken_test.cpp)
+add_executable(rdma_tests device.cpp healthy_test.cpp broken_test.cpp proof_test.cpp)
 target_link_libraries(rdma_tests PRIVATE test_support)
 target_precompile_headers(rdma_tests REUSE_FROM test_main)
 add_custom_target(rdma_suite)
-add_dependencies(rdma_suite rdma_tests rdma_programs hookcheck_command
+add_dependencies(rdma_suite rdma_tests rdma_programs hookcheck_command hookcheck_c
                  fixture_ucx_1_13_cache fixture_unmapping_plugin fixture_munmap_tracer)
 
 function(add_half name cases)
@@ -35,4 +43,4 @@ function(add_half name cases)
   set_tests_properties(rdma:${name}_half PROPERTIES TIMEOUT 3100 COST 1000 LABELS rdma)
 endfunction()
 add_half(first "[first]")
-add_half(second "~[first]")
+add_half(second "~[first]~[.]")

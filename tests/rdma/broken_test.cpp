@@ -27,8 +27,8 @@ bool offers(const job& made, const std::string& setting) {
 
 TEST_CASE("a plain program is told of its wrong messages as MPI_Init returns", "[first]") {
   const bool intel = GENERATE(false, true);
-  const job made =
-      expect_fault({"trim"}, intel ? intel_mpi() : open_mpi_5().with(over_ofi), "plain");
+  const job made = expect_fault({"trim"}, repaired::wholly,
+                                intel ? intel_mpi() : open_mpi_5().with(over_ofi), "plain");
   REQUIRE(made.alarms.size() == 1);
   CHECK(made.done.out.find("lost-events") < made.done.out.find("MPI_Init has returned"));
   CHECK(made.alarms[0].summary == "libfabric is not told when the heap is trimmed");
@@ -39,69 +39,75 @@ TEST_CASE("a plain program is told of its wrong messages as MPI_Init returns", "
 }
 
 TEST_CASE("Open MPI 5 with nothing chosen misses heap trimming") {
-  expect_fault(trimming, on_two_ranks(open_mpi_5()), "ways init" + every_way);
+  expect_fault(trimming, repaired::wholly, on_two_ranks(open_mpi_5()), "ways init" + every_way);
 }
 
 TEST_CASE("Intel MPI misses heap trimming") {
-  expect_fault(trimming, on_two_ranks(intel_mpi()), "ways init" + every_way);
+  expect_fault(trimming, repaired::wholly, on_two_ranks(intel_mpi()), "ways init" + every_way);
 }
 
 TEST_CASE("the memhooks of libfabric 2 miss heap trimming under Open MPI 5", "[first]") {
-  CHECK(offers(expect_fault(trimming, open_mpi_5().with(over_memhooks), "ways init" + every_way),
+  CHECK(offers(expect_fault(trimming, repaired::wholly, open_mpi_5().with(over_memhooks),
+                            "ways init" + every_way),
                "userfaultfd"));
 }
 
 TEST_CASE("with jemalloc only a program that moves the break is harmed") {
-  expect_fault({"sbrk"}, open_mpi_5().with(over_ofi).with(preload({support::jemalloc})),
+  expect_fault({"sbrk"}, repaired::wholly,
+               open_mpi_5().with(over_ofi).with(preload({support::jemalloc})),
                "ways init" + every_way);
 }
 
 TEST_CASE("UCX opened before libfabric keeps sbrk") {
-  expect_fault(trimming, open_mpi_4().with(over_ofi), "ways" + open_ucx + " init" + every_way);
+  expect_fault(trimming, repaired::wholly, open_mpi_4().with(over_ofi),
+               "ways" + open_ucx + " init" + every_way);
 }
 
 TEST_CASE("UCX opened after libfabric takes every way") {
-  const job made = expect_fault(all_ways, open_mpi_4().with(GENERATE(over_ofi, over_memhooks)),
+  const job made = expect_fault(all_ways, repaired::not_at_all,
+                                open_mpi_4().with(GENERATE(over_ofi, over_memhooks)),
                                 "ways init" + open_ucx + every_way);
   CHECK_FALSE(offers(made, "userfaultfd"));
 }
 
 TEST_CASE("tcmalloc's own mapping functions pass libfabric by") {
-  expect_fault(past_tcmalloc,
+  expect_fault(past_tcmalloc, repaired::not_at_all,
                open_mpi_4().with(GENERATE(over_ofi, over_memhooks)).with(with_tcmalloc),
                "ways init" + every_way);
 }
 
 TEST_CASE("two culprits get one cure") {
-  const job made = expect_fault({"munmap", "mremap", "mmap", "sbrk"},
+  const job made = expect_fault({"munmap", "mremap", "mmap", "sbrk"}, repaired::partly,
                                 intel_mpi().with(with_tcmalloc), "ways init" + every_way);
   CHECK(offers(made, "unset LD_PRELOAD; export UCX_MEM_EVENTS=n"));
 }
 
 TEST_CASE("a deep plugin passes by the munmap of tcmalloc that UCX has patched", "[first]") {
-  const job made = expect_fault({"munmap"}, mpich().with(with_tcmalloc),
+  const job made = expect_fault({"munmap"}, repaired::not_at_all, mpich().with(with_tcmalloc),
                                 "ways deep=" + fixture("unmapping_plugin") + " init" + every_way);
   CHECK(made.alarms.at(0).layers == words{"ucm", "tcmalloc"});
 }
 
 TEST_CASE("glibc's free passes by the munmap of a tracer that UCX has patched", "[first]") {
-  const job made = expect_fault({"free"}, mpich().with(preload({fixture("munmap_tracer")})),
-                                "ways init" + every_way);
+  const job made =
+      expect_fault({"free"}, repaired::not_at_all,
+                   mpich().with(preload({fixture("munmap_tracer")})), "ways init" + every_way);
   CHECK(contains(made.alarms.at(0).evidence, "glibc's free gives memory back by munmap"));
 }
 
 TEST_CASE("a domain of libfabric opened under MPICH deafens UCX", "[first]") {
-  expect_fault({"munmap", "madvise", "mremap", "mmap", "free", "shmdt"}, mpich(),
-               "ways init" + open_domain + every_way);
+  expect_fault({"munmap", "madvise", "mremap", "mmap", "free", "shmdt"}, repaired::not_at_all,
+               mpich(), "ways init" + open_domain + every_way);
 }
 
 TEST_CASE("Open MPI 4 patches over a domain that was opened before it", "[first]") {
-  expect_fault(all_ways, open_mpi_4().with(over_ofi), "ways" + open_domain + " init" + every_way);
+  expect_fault(all_ways, repaired::wholly, open_mpi_4().with(over_ofi),
+               "ways" + open_domain + " init" + every_way);
 }
 
 TEST_CASE("switching Open MPI's patcher off does not hand the hooks to libfabric", "[first]") {
   const job made = expect_fault(
-      trimming, open_mpi_4().with(over_ofi),
+      trimming, repaired::wholly, open_mpi_4().with(over_ofi),
       "ways open=" + fixture("ucx_1_13_cache") + " call=start_ucx_cache init" + every_way);
   bool offered = false;
   for (const support::finding& each : made.alarms)

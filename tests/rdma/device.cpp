@@ -50,6 +50,20 @@ words summaries(const job& made) {
   return all;
 }
 
+void expect_repair(const words& wrong, repaired extent, const job& made) {
+  INFO(made.done);
+  CHECK(made.done.status == 0);
+  CHECK(made.wrong.empty() == (extent == repaired::wholly));
+  CHECK((made.wrong == wrong) == (extent == repaired::not_at_all));
+  REQUIRE(!made.alarms.empty());
+  bool has_error = false;
+  for (const finding& each : made.alarms) {
+    has_error = has_error || each.severity == "error";
+    CHECK((each.severity == "error" ? contains(each.evidence, "not repaired") : each.repaired));
+  }
+  CHECK(has_error == !made.wrong.empty());
+}
+
 }  // namespace
 
 const std::string over_ucx =
@@ -112,7 +126,8 @@ void expect_health(const stack& mpi, const std::string& steps) {
   CHECK(summaries(made) == words{});
 }
 
-job expect_fault(const words& wrong, const stack& mpi, const std::string& program) {
+job expect_fault(const words& wrong, repaired extent, const stack& mpi,
+                 const std::string& program) {
   job broken = run(mpi, program);
   INFO(broken.done);
   CHECK(broken.done.status == 0);
@@ -137,6 +152,7 @@ job expect_fault(const words& wrong, const stack& mpi, const std::string& progra
     CHECK(cured.wrong == words{});
     CHECK(summaries(cured) == words{});
   }
+  expect_repair(wrong, extent, run(mpi.with("export HOOKCHECK_REPAIR=1"), program));
   return broken;
 }
 

@@ -44,8 +44,15 @@ job run(const stack& mpi, const std::string& program);
 /// Nothing is wrong or said, though the stack has a cache: a raw system call leaves that stale.
 void expect_health(const stack& mpi, const std::string& steps = "init");
 
+/// What `run --repair` must leave of a fault.
+enum class repaired : unsigned char {
+  wholly,     ///< right data, and only notes
+  partly,     ///< fewer wrong ways, and the error
+  not_at_all  ///< the same wrong ways, and the error
+};
+
 /// Just the `wrong` ways deliver wrong data, and an error names the call behind each of them. Each
 /// cure that is printed, applied alone, brings right data and silence. It returns the broken job.
-job expect_fault(const words& wrong, const stack& mpi, const std::string& program);
+job expect_fault(const words& wrong, repaired extent, const stack& mpi, const std::string& program);
 
 }  // namespace device

@@ -4,6 +4,7 @@
 //   open=FILE   dlopen
 //   deep=FILE   dlopen with RTLD_DEEPBIND; the way `munmap` then goes through that plugin
 //   call=NAME   call `int NAME()` of the library that was opened last
+//   repair=FILE call `hookcheck_repair` of the C library, and close that again
 //   init        MPI_Init
 //   WAY         one of `ways`
 #include <dlfcn.h>
@@ -145,6 +146,10 @@ int main(int argc, char** argv) {
     } else if (std::strncmp(step, "deep=", 5) == 0) {
       void* function = dlsym(open_library(step + 5, RTLD_DEEPBIND), "unmap_in_plugin");
       unmap = reinterpret_cast<decltype(unmap)>(function);
+    } else if (std::strncmp(step, "repair=", 7) == 0) {
+      library = open_library(step + 7, 0);
+      reinterpret_cast<void* (*)()>(dlsym(library, "hookcheck_repair"))();
+      dlclose(library);
     } else if (std::strcmp(step, "init") == 0) {
       MPI_Init(nullptr, nullptr);
     } else if (goes_wrong(way_named(step))) {

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 #include <cstdio>
-#include <hookcheck/hookcheck.hpp>
+#include <hookcheck/repair.hpp>
 
 #include "steps.hpp"
 
@@ -58,6 +58,12 @@ __attribute__((no_sanitize_address)) std::uint64_t digest_of_all_code() {
       },
       &sum);
   return sum;
+}
+
+int repair() {
+  const std::uint64_t code = digest_of_all_code();
+  std::puts(hookcheck::to_json(hookcheck::repair()).c_str());
+  return code == digest_of_all_code() ? 0 : 1;
 }
 
 long pages_in_use(int field) {
@@ -124,6 +130,8 @@ const named_step check_steps[] = {
     {"list_findings", list_findings},
     {"remember", remember},
     {"compare", compare},
+    {"repair", repair},
+    {"expect_no_relay", [] { return hookcheck::detail::own_relays.all[0].source == 0 ? 0 : 1; }},
     {"inspect_often", [] { return inspect_quietly(200); }},
     {"inspect_a_thousand_times", inspect_a_thousand_times},
     {"inspect_on_three_threads", inspect_on_three_threads},

@@ -30,7 +30,7 @@ report parse(const std::string& line) {
   for (const json& each : all.at("findings")) {
     made.findings.push_back({each.at("id"), each.at("severity"), each.at("summary"),
                              each.value("where", ""), each.at("layers"), each.at("entry_points"),
-                             each.at("evidence"), each.at("cures")});
+                             each.at("evidence"), each.at("cures"), each.value("repaired", false)});
   }
   for (const json& each : all.at("unchecked")) {
     made.unchecked.push_back(each.at("what").get<std::string>() + ": " +

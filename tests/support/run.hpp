@@ -13,6 +13,7 @@ using words = std::vector<std::string>;
 struct finding {
   std::string id, severity, summary, where;
   words layers, entry_points, evidence, cures;
+  bool repaired = false;
 };
 
 struct layer {

@@ -57,6 +57,9 @@ text obstacle(arena& memory) {
     if (dlsym(RTLD_DEFAULT, name) == nullptr)
       return format(memory, "it could not be loaded, or is no MPI library: there is no {}", {name});
   }
+  // There its `MPI_Init` may end the process, with a message about something else.
+  if (is_open_mpi() && is_set("MPI_LOCALNRANKS") && !is_set("PMIX_RANK"))
+    return "it is Open MPI's, and the launcher is MPICH's or Intel MPI's";
   return is_open_mpi() || is_mpich()
              ? ""
              : "its binary interface is neither Open MPI's nor MPICH's; compile "

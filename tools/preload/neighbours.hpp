@@ -12,6 +12,7 @@
 #include <hookcheck/detail/model/result.hpp>
 #include <hookcheck/detail/sys/process.hpp>
 
+#pragma GCC visibility push(hidden)
 namespace neighbours {
 
 using namespace hookcheck;
@@ -139,3 +140,4 @@ class meeting : pinned {
 };
 
 }  // namespace neighbours
+#pragma GCC visibility pop

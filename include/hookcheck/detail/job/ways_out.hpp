@@ -51,14 +51,16 @@ inline bool map_blocks_from(const snapshot& process, int size) {
 inline constexpr int small_threshold = 128 << 10;
 inline constexpr int large_threshold = 16 << 20;
 
+// For a leak checker to find.
+inline char* volatile kept_blocks[512];
+inline std::size_t kept_count;
+
 /// The first block that `suits`, or else the last one. Those before it have filled the heap's gaps.
 template <class Suits>
 char* allocate_until(const snapshot& process, std::size_t size, Suits suits) {
-  static char* volatile kept[512];  // for a leak checker to find
-  static std::size_t count;
   for (int left = 32;; --left) {
     char* block = allocate_block(process, size);
-    kept[count++ % 512] = block;
+    kept_blocks[kept_count++ % 512] = block;
     if (left == 0 || block == nullptr || suits(address_of(block))) return block;
   }
 }

@@ -1,0 +1,14 @@
+// An `MPI_Isend` of MPICH's interface that fails a large message: it never returns, or it leaves
+// the last byte out.
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+extern "C" int MPI_Isend(const void* bytes, int size, int type, int to, int tag, int ranks,
+                         int* request) {
+  const bool is_large = size > 100000;
+  while (is_large && std::getenv("SEND_IS_STUCK") != nullptr) pause();
+  auto* next = reinterpret_cast<decltype(&MPI_Isend)>(dlsym(RTLD_NEXT, "MPI_Isend"));
+  return next(bytes, is_large ? size - 1 : size, type, to, tag, ranks, request);
+}
