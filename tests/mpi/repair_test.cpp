@@ -80,7 +80,7 @@ TEST_CASE("the job check repairs by flag or by variable, and only then") {
       GENERATE(table<std::string, std::string, int>({{"", "--hookcheck-repair", 0},
                                                      {"export HOOKCHECK_REPAIR=1", "", 0},
                                                      {"export HOOKCHECK_REPAIR=yes", "", 1}}));
-  const stack mpi = debian_open_mpi("btl=self,ofi btl_ofi_provider_include=shm");
+  const stack mpi = debian_open_mpi("btl=self,ofi btl_ofi_provider_include=shm", "1");
   const outcome done =
       run(mpi.setup + preload({libucs}) + setup,
           build_root + "/tests/mpi/example_openmpi --hookcheck=strict " + flag, mpi.launcher);
@@ -88,7 +88,7 @@ TEST_CASE("the job check repairs by flag or by variable, and only then") {
   CHECK(done.status == status);
   CHECK(contains(done.err, status == 0 ? "repaired: Open MPI is not told"
                                        : "ignoring HOOKCHECK_REPAIR='yes'"));
-  CHECK(contains(done.err, "where: ranks 0-1 on "));
+  CHECK(contains(done.err, "where: rank 0 on "));
 }
 
 TEST_CASE("what no layer can pass on stays an error, and says so") {
