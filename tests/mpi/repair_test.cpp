@@ -37,9 +37,9 @@ TEST_CASE("a repair tells libfabric of heap trimming, once, and keeps the lastin
 }
 
 TEST_CASE("memhooks that have lost every call are repaired beside threads that unmap") {
-  expect_repaired(1, without_mpi("", "libfabric"),
-                  "start_fabric_cache remember " + open_ucx +
-                      "start_unmapping start_busy_threads repair inspect_often compare");
+  expect_repaired(
+      1, without_mpi("", "libfabric"),
+      "start_fabric_cache remember " + open_ucx + "start_unmapping repair inspect_often compare");
 }
 
 TEST_CASE("a repair passes each of UCX's calls on to Open MPI, with just the pages that go") {

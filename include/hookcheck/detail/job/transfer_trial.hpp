@@ -97,7 +97,8 @@ class transfer_trial {
   /// The first half of a buffer is sent, and the second receives. Afterwards each meets a buffer
   /// that never changes, so that a wrong byte is the fault of one rank. `theirs` is for the rank
   /// below.
-  void try_way(const way_out* way, std::size_t size, transfer& mine, wrong_bytes& theirs) {
+  /// It returns why the way was not really taken, or nothing.
+  text try_once(const way_out* way, std::size_t size, transfer& mine, wrong_bytes& theirs) {
     char* const spare = steady_ + 2 * largest_message;
     const char old_letter = static_cast<char>(2 + ++round_ % 50 * 2);
     const char new_letter = static_cast<char>(old_letter + 1);
@@ -109,16 +110,32 @@ class transfer_trial {
 
     const renewal again = buffer == nullptr ? renewal{nullptr, "there was no such memory to be had"}
                                             : way->renew(process_, buffer, 2 * size);
-    if (way != nullptr && !again.failure.empty()) {
-      mine.tried = false;
-      admit(format(memory_, "real messages after {}", {way->name}), again.failure);
-    }
     halves = again.buffer == nullptr ? spare : again.buffer;
     std::memset(halves, new_letter, 2 * size);
     pass_up(halves, inbox(), size);
     keep_first(theirs, compare(inbox(), size, new_letter, old_letter));
     pass_up(outbox(), halves + size, size);
     keep_first(mine.received, compare(halves + size, size, steady_letter, new_letter));
+    return way == nullptr ? "" : again.failure;
+  }
+
+  /// What MPI allocates meanwhile can keep a block of the heap from its place, so those ways get
+  /// further attempts. All ranks must know of them.
+  void try_way(const way_out& way, bool exists, transfer& mine, wrong_bytes& theirs) {
+    text failure;
+    for (int attempt = 0, again = 1; attempt < 3 && again != 0; ++attempt) {
+      const bool is_needed = exists && (attempt == 0 || !failure.empty());
+      failure = {};
+      for (const std::size_t size : message_sizes) {
+        const text why = try_once(is_needed ? &way : nullptr, size, mine, theirs);
+        if (!why.empty()) failure = why;
+      }
+      again = is_on_heap(way) && !failure.empty() && !same(failure, pages_kept) ? 1 : 0;
+      if (is_on_heap(way)) job_.maximum(job_.context, &again, 1);
+    }
+    if (failure.empty()) return;
+    mine.tried = false;
+    admit(format(memory_, "real messages after {}", {way.name}), failure);
   }
 
   void try_ways() {
@@ -133,8 +150,7 @@ class transfer_trial {
       transfer& mine = results_[index];
       if (exists && mine.way.empty())
         mine = {way.name, {way.calls[0], way.calls[1]}, way.is_gap, true, {}, {}, {}};
-      for (const std::size_t size : message_sizes)
-        try_way(exists ? &way : nullptr, size, mine, theirs[index]);
+      try_way(way, exists, mine, theirs[index]);
     }
     wrong_bytes own[way_count] = {};
     pass_down(theirs, own, sizeof own);

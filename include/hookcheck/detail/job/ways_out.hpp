@@ -16,6 +16,7 @@ struct renewal {
 };
 
 inline constexpr text address_lost = "the address did not come back";
+inline constexpr text pages_kept = "the allocator kept the pages";
 inline constexpr text call_failed = "the call failed";
 
 /// What the program would call. `can_take_ways_out` has made sure that there is such a route.
@@ -95,7 +96,7 @@ inline renewal renew_by_free(const snapshot& process, char* old, std::size_t siz
   const auto covers = [&](address again) { return begin - again <= 2 * page_size(); };
   block = allocate_until(process, size + 2 * page_size(), covers);
   if (!covers(address_of(block))) return {block, address_lost};
-  return {block + (begin - address_of(block)), was_kept ? "the allocator kept the pages" : ""};
+  return {block + (begin - address_of(block)), was_kept ? pages_kept : ""};
 }
 
 /// A block at the top of the heap, over gaps that take what MPI allocates while it is in use.
@@ -245,6 +246,10 @@ inline constexpr way_out ways_out[] = {
      true},
     {"a raw munmap system call", {}, new_mapping, renew_by_system_call, nullptr, true},
 };
+
+inline bool is_on_heap(const way_out& way) {
+  return way.get != new_mapping && way.get != new_segment;
+}
 
 /// Whether the calls of all ways are known, and safe to make.
 inline bool can_take_ways_out(const snapshot& process) {

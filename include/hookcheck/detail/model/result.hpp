@@ -127,8 +127,10 @@ inline bool is_alarm_or_repair(const finding& found) {
 inline list<finding> worst_first(arena& memory, range<finding> findings) {
   list<finding> sorted;
   for (const severity level : {severity::error, severity::warning, severity::note}) {
-    for (const finding& each : findings) {
-      if (each.level == level) sorted.push(memory, each);
+    for (const bool repaired : {true, false}) {
+      for (const finding& each : findings) {
+        if (each.level == level && each.repaired == repaired) sorted.push(memory, each);
+      }
     }
   }
   return sorted;
