@@ -77,7 +77,7 @@ int expect_opal_to_hear_every_call() {
   expect(nullptr, [&] { pages = sbrk(size); });
   expect(pages, [&] { sbrk(-static_cast<std::intptr_t>(size)); });
   sbrk(size);
-  expect(pages, [&] { return brk(pages); });
+  expect(pages, [&] { return from_opal<int(void*)>("brk")(pages); });  // an import would be a way
   return faults;
 }
 }
