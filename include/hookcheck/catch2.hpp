@@ -62,7 +62,8 @@ inline report_matcher has_live_layer(std::string id) {
 }
 
 /// While it lives, a guard violation on any thread does not abort. At its end, each violation fails
-/// the test, and so does ending with more guarded blocks than it began with. Scopes may nest.
+/// the test, and so does ending with more guarded blocks than it began with. It warns if it has
+/// seen no guarded block at all. Scopes may nest.
 class __attribute__((visibility("default"))) guard_scope {
  public:
   guard_scope() : outer_(swap_innermost(this)), handler_(guard::set_violation_handler(record)) {}
@@ -73,6 +74,10 @@ class __attribute__((visibility("default"))) guard_scope {
   ~guard_scope() {
     guard::verify();
     const guard::usage now = guard::current_usage();
+    const bool has_guarded = detail::wrappers::end_scope(scope_);
+    const detail::text leaks = now.live_blocks > start_.live_blocks
+                                   ? detail::wrappers::describe_leaks(leak_memory_, scope_)
+                                   : "";
     guard::set_violation_handler(handler_);
     swap_innermost(outer_);
     for (const detail::text violation : violations_) fail(std::string{violation});
@@ -81,7 +86,13 @@ class __attribute__((visibility("default"))) guard_scope {
       const std::size_t bytes =
           now.live_bytes > start_.live_bytes ? now.live_bytes - start_.live_bytes : 0;
       fail("hookcheck: leaked " + std::to_string(bytes) + " bytes in " +
-           std::to_string(now.live_blocks - start_.live_blocks) + " guarded block(s)");
+           std::to_string(now.live_blocks - start_.live_blocks) + " guarded block(s)" +
+           std::string{leaks});
+    }
+    if (!has_guarded) {
+      WARN(
+          "hookcheck: this guard_scope guarded nothing. Unless the guard is off, include "
+          "<hookcheck/guard_new.hpp> or <hookcheck/guard_malloc.hpp> in one source file");
     }
   }
 
@@ -114,10 +125,12 @@ class __attribute__((visibility("default"))) guard_scope {
   static inline std::mutex lock_;
   static inline guard_scope* innermost_ = nullptr;
   detail::arena memory_;
+  detail::arena leak_memory_;
   detail::list<detail::text> violations_;
   guard_scope* outer_;
   guard::violation_handler handler_;
   guard::usage start_ = guard::current_usage();
+  detail::guarded::scope_start scope_ = detail::wrappers::begin_scope();
 };
 
 }  // namespace catch2

@@ -11,7 +11,14 @@ TEST_CASE("overruns", "[.]") {
   }}.join();
 }
 
+TEST_CASE("guards nothing", "[.]") {
+  const hookcheck::catch2::guard_scope guarded;
+  CHECK(std::string(100, 'x').size() == 100);
+}
+
+[[gnu::noinline]] void* leaking_helper() { return hookcheck::guard::allocate(24); }
+
 TEST_CASE("leaks", "[.]") {
   const hookcheck::catch2::guard_scope guarded;
-  CHECK(hookcheck::guard::allocate(24) != nullptr);
+  CHECK(leaking_helper() != nullptr);
 }

@@ -13,7 +13,10 @@ TEST_CASE("Catch2 matchers and the guard scope pass, and fail with the cause") {
   CHECK(failed.status < 128);
   CHECK(contains(failed.out, "hookcheck: error[overflow]"));
   CHECK(contains(failed.out, "leaked 24 bytes in 1 guarded block"));
+  CHECK(contains(failed.out, "allocated: leaking_helper()"));
   CHECK(contains(failed.out, "2 failed"));
+  CHECK(!contains(failed.out, "guarded nothing"));
+  CHECK(contains(run("", tests + "'guards nothing'").out, "this guard_scope guarded nothing"));
 }
 
 TEST_CASE("a report reads well in a GoogleTest assertion") {

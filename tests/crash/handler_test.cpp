@@ -248,8 +248,8 @@ TEST_CASE("an overrun that later crashes the allocator is traced to its block") 
   CHECK(end.told.verdict + " " + end.told.layer == "heap-corruption glibc");
   CHECK(contains(end.told.guard, "error[overflow]"));
   CHECK(contains(end.told.guard, "40000 bytes"));
-  CHECK(contains(end.told.guard, "(make_field+"));
-  CHECK(contains(only_crash(run("", program + "overrun_then_allocate").err).guard, "(make_field+"));
+  CHECK(contains(end.told.guard, "make_field"));
+  CHECK(contains(only_crash(run("", program + "overrun_then_allocate").err).guard, "make_field"));
 
   CHECK(die(program + "overrun_slightly write_to_null").told.verdict == "heap-corruption");
   CHECK(die(program + "work write_to_null").told.verdict == "unrelated");

@@ -41,6 +41,7 @@ endforeach()
 
 guard_program(correct_program SOURCES correct_program.cpp FLAGS -fno-builtin)
 guard_program(own_runtime SOURCES correct_program.cpp FLAGS -fno-builtin LINK -static-libstdc++ -rdynamic)
+guard_program(watched_program SOURCES watched_program.cpp FLAGS -fno-builtin)
 guard_program(hooked_heap SOURCES hooked_heap.cpp)
 guard_program(pool SOURCES pool.cpp)
 guard_program(pool_address SOURCES pool.cpp FLAGS -fsanitize=address LINK -fsanitize=address)
@@ -66,5 +67,10 @@ add_custom_command(OUTPUT arrays
   DEPENDS arrays.f90 guard_malloc $<TARGET_OBJECTS:guard_malloc> VERBATIM)
 add_custom_target(guard_arrays ALL DEPENDS arrays)
 
-add_suite(guard wrappers_test.cpp violations_test.cpp bugs_test.cpp model_test.cpp process_test.cpp
+add_suite(guard traced_test.cpp watch_test.cpp memory_test.cpp wrappers_test.cpp violations_test.cpp bugs_test.cpp model_test.cpp process_test.cpp
           thorough_test.cpp tools_test.cpp beneath_test.cpp correct_programs_test.cpp NEEDS hookcheck_command)
+target_link_libraries(guard_tests PRIVATE nlohmann_json::nlohmann_json)
+if(hookcheck_all_tests)
+  add_dependencies(guard_suite archive)
+endif()
+add_subdirectory(traced)

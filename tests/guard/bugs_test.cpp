@@ -43,7 +43,8 @@ void expect_named_up_to(needs depth, const std::string& setup) {
     expect_clean(setup, commit("all", size) + " mended");
     for (const bug& each : bugs) {
       if (each.least > depth) continue;
-      const outcome done = expect_violation(each.kind, setup, commit(each.name, size));
+      const outcome done =
+          expect_violation(each.kind, setup, without_symboliser + commit(each.name, size));
       INFO(done);
       if (each.name != "invalid-free")
         CHECK(contains(line_after(done.err, "block:"), ", " + size + " bytes"));
@@ -83,21 +84,18 @@ TEST_CASE("under Memcheck all fifteen are named in a large block", "[all]") {
 
 TEST_CASE("off names nothing") { expect_clean(off, folder + "bugs wrong-sized-delete 24"); }
 
-TEST_CASE("a report gives the damage, and places that addr2line understands") {
-  const outcome done =
-      expect_violation("use-after-free", "export PMI_RANK=7", folder + "bugs write-after-free 24");
+TEST_CASE("a report gives the damage, and without lines a command that resolves its places") {
+  const outcome done = expect_violation("use-after-free", "export PMI_RANK=7",
+                                        without_symboliser + folder + "bugs write-after-free 24");
   INFO(done);
   CHECK(contains(line_after(done.err, "where:"), "rank 7 on "));
   CHECK(line_after(done.err, "damage:") == "1 byte at offset 0: 0x0");
   CHECK(line_after(done.err, "found:") == "at exit");
+  const outcome lookup = run("", line_after(done.err, "resolve:"));
   for (const auto& [label, function] :
        {std::pair{"allocated:", "make_block"}, std::pair{"freed:", "drop_block"}}) {
-    const std::string place = line_after(done.err, label);
-    const std::size_t symbol = place.find(" (");
-    const std::size_t plus = place.rfind('+', symbol);
-    CHECK(contains(place.substr(symbol), function));
-    const outcome lookup = run("", "addr2line -f -e " + place.substr(0, plus) + " " +
-                                       place.substr(plus + 1, symbol - plus - 1));
+    CHECK(contains(line_after(done.err, label), function));
+    CHECK(contains(line_after(done.err, label), " bugs+0x"));
     CHECK(contains(lookup.out, function));
   }
 }
@@ -111,5 +109,5 @@ TEST_CASE("the guard works on aarch64 and ppc64le", "[all]") {
   expect_violation("overflow", on, program + " overflow-by-1 13");
   const outcome done =
       expect_violation("use-after-free", thorough, program + " read-after-free 13");
-  CHECK(contains(line_after(done.err, "found:"), "branch_on"));
+  CHECK(contains(line_after(done.err, "accessed:"), "branch_on"));
 }

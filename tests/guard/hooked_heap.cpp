@@ -27,8 +27,9 @@ int main() {
   for (const std::size_t size : {100U, 10000U}) {
     for (void*& block : for_the_hook) block = hookcheck::guard::allocate(size);
     left = 40;
-    for (int step = 0; step < 300; ++step)
-      hookcheck::guard::deallocate(hookcheck::guard::allocate(size));
+    void* blocks[300];  // more than the guard caches
+    for (void*& block : blocks) block = hookcheck::guard::allocate(size);
+    for (void* block : blocks) hookcheck::guard::deallocate(block);
     EXPECT(left == 0 && hookcheck::guard::current_usage().live_blocks == 0);
   }
 }

@@ -20,6 +20,9 @@ inline const std::string off = "export HOOKCHECK_GUARD=off\n";
 inline const std::string memcheck =
     "valgrind -q --error-exitcode=9 --soname-synonyms=somalloc=nouserintercepts ";
 
+/// A symboliser takes longer than the rest of a short run.
+inline const std::string without_symboliser = "env PATH=/nonexistent ";
+
 /// The program must end well, and say nothing on standard error.
 inline outcome expect_clean(const std::string& setup, const std::string& command) {
   outcome done = run(setup, command);

@@ -18,17 +18,24 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
   state.lock.unlock();
   state.pool.lock.unlock();
   state.faults.lock.unlock();
+  state.later.report_lock.unlock();
+  state.later.watch.lock.unlock();
+  store(state.later.unwinding, 0);
   for (thread_record* each = state.threads; each != nullptr; each = each->next) {
     each->lock.unlock();
     if (each->handle == ::pthread_self()) each->thread = thread_id();
+  }
+  for_each_record(state, [&](thread_record& each) {
+    each.is_taking_cached = each.is_unwinding = false;
     // Pages that were marked `MADV_DONTFORK` are gone, and others may come in their place. So the
     // child neither reads nor gives back a freed block that could have had any.
-    for (std::size_t at = each->large_removed; at != each->large_added; ++at) {
-      const block& it = each->large[at % large_slots].it;
-      if (it.size >= page_size())
-        set_state(state.shadow.find(it.user), it.user, block_state::freed_reported);
+    for (const large_ring* ring : {&each.large, &each.watched}) {
+      for (std::size_t at = ring->removed; at != ring->added; ++at) {
+        const block& it = ring->entries[at % large_ring::slots].it;
+        if (it.size >= page_size()) state.shadow.change(it.user, block_state::freed_reported);
+      }
     }
-  }
+  });
 }
 
 inline constexpr unsigned for_ever = ~0U;

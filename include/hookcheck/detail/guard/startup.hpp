@@ -5,8 +5,9 @@
 
 #include <cstdlib>
 
-#include "quarantine/verify.hpp"
-
+#include "endings.hpp"
+#include "settings.hpp"
+#include "thread_records.hpp"
 #include "watch/faults.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
@@ -30,20 +31,15 @@ extern "C" [[gnu::visibility("default"), gnu::noinline]] inline void* hookcheck_
   return answer;
 }
 
-[[gnu::noinline, gnu::cold]] inline depth chosen_depth() {
-  char buffer[64];
-  const depth_setting asked = read_depth(buffer);
-  if (asked.bad_value.empty()) return asked.level;
-  message out;
-  out.add("hookcheck: HOOKCHECK_GUARD=");
-  for (const char letter :
-       text{asked.bad_value.data(), smaller(asked.bad_value.size(), sizeof buffer)})
-    out.add("{}", {letter >= ' ' && letter <= '~' ? text{&letter, 1} : "?"});
-  out.add(" is not one of on, thorough and off; using on\n").print();
-  return asked.level;
+using realloc_call = void*(void*, std::size_t);
+
+/// Both tools see a bad access by themselves, and a leak checker would not look inside the pages.
+inline bool may_use_pages(const process_state& state) {
+  return !state.under_memcheck && !has_leak_sanitizer();
 }
 
 [[gnu::noinline, gnu::cold]] inline process_state* make_state(const heap_calls& underlying,
+                                                              realloc_call* reallocate,
                                                               const void* interposer) {
   auto* state = make_shared_state<process_state>();
   if (state == nullptr) return nullptr;
@@ -53,45 +49,66 @@ extern "C" [[gnu::visibility("default"), gnu::noinline]] inline void* hookcheck_
   state->level = chosen_depth();
   state->under_memcheck = runs_under_memcheck();
   state->over_glibc = !state->under_memcheck && is_over_glibc(interposer);
-  // Both tools see a bad read by themselves, and a leak checker would not look inside the pages.
-  state->uses_pages =
-      state->level == depth::thorough && !state->under_memcheck && !has_leak_sanitizer();
+  state->uses_pages = state->level == depth::thorough && may_use_pages(*state);
   if (state->uses_pages) state->pages = initial_page_budget();
-  state->watch_faults = watch_faults;
+  state->later.realloc = reallocate;
   return state;
 }
 
-/// Sets `anchor`, unless memory is exhausted, and returns whether the state is new. It calls
-/// nothing that allocates. The loader's lock keeps two threads or objects from making one each.
-[[gnu::noinline, gnu::cold]] inline bool join_or_make_state(const heap_calls& underlying,
-                                                            const void* interposer) {
+/// Adds what release 0.1 lacks, also to a state that it has made. False if memory is exhausted.
+[[gnu::noinline, gnu::cold]] inline bool complete_state(process_state& state) {
+  later_state& later = state.later;
+  if (map_once(later.tables, sizeof(process_tables)) == nullptr) return false;
+  if (state.level == depth::off) return true;
+  state.watch_faults = watch_faults;
+  later.first_process = process_id();
+  later.reserve = map_pages(reserve_size, MAP_NORESERVE);
+  later.limits_address_space = smaller(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA)) != unlimited;
+  later.has_thread_key = ::pthread_key_create(&later.thread_key, end_thread) == 0;
+  read_settings(later);
+  if (later.watch.is_on && may_use_pages(state)) {
+    if (!state.uses_pages) state.pages = initial_page_budget();
+    if (later.watch.id.target < aim::front) open_watchpoints(later.watch);
+  }
+  return true;
+}
+
+enum class joining : unsigned char { joined, completed, made };
+
+/// Sets `anchor`, unless memory is exhausted. It calls nothing that allocates. The loader's lock
+/// keeps two threads or objects from making one each.
+[[gnu::noinline, gnu::cold]] inline joining join_or_make_state(const heap_calls& underlying,
+                                                               realloc_call* reallocate,
+                                                               const void* interposer) {
   const errno_keeper keeper;
   __asm__ volatile("" : : "r"(&hookcheck_guard_v1));
-  bool is_new = false;
+  joining how = joining::joined;
   with_objects_mapped([&] {
     process_state* state = load(anchor);
     if (state == nullptr) state = find_shared_state<process_state>();
-    if (state == nullptr) {
-      state = make_state(underlying, interposer);
-      is_new = state != nullptr;
+    const bool is_new = state == nullptr;
+    if (is_new) state = make_state(underlying, reallocate, interposer);
+    if (state != nullptr && state->later.tables == nullptr) {
+      if (!complete_state(*state)) return;
+      how = is_new ? joining::made : joining::completed;
     }
     store(anchor, state);
   });
-  return is_new;
+  return how;
 }
 
-/// For the object that made the state.
+/// For the object that made or completed the state.
 [[gnu::noinline, gnu::cold]] inline void register_process_hooks() {
   const errno_keeper keeper;
   keep_loaded(address_of(&anchor));
   if (load(anchor)->level == depth::off) return;
-  ::pthread_atfork(nullptr, nullptr, [] { recover_from_fork(*load(anchor)); });
-  // Not in a child of `fork`, which lacks the pages that RDMA libraries mark `MADV_DONTFORK`.
-  static long parent;
-  parent = process_id();
-  static_cast<void>(std::atexit([] {
-    if (process_id() == parent) verify_blocks(*load(anchor), occasion::exit, 0);
-  }));
+  ::pthread_atfork([] { stop_unwinding_for_fork(load(anchor)->later); },
+                   [] { resume_unwinding(load(anchor)->later); },
+                   [] {
+                     recover_from_fork(*load(anchor));
+                     store(load(anchor)->later.forking, 0);
+                   });
+  static_cast<void>(std::atexit([] { sweep_at_end(*load(anchor), occasion::exit, 0); }));
 }
 
 /// If guard_malloc.hpp serves the process, this makes it set up the state over the next allocator.
@@ -110,7 +127,8 @@ inline void wake_allocator() {
       [](void** memory, std::size_t alignment, std::size_t size) {
         return ::posix_memalign(memory, alignment, size);
       }};
-  if (join_or_make_state(live, nullptr)) register_process_hooks();
+  const auto reallocate = [](void* memory, std::size_t size) { return std::realloc(memory, size); };
+  if (join_or_make_state(live, reallocate, nullptr) != joining::joined) register_process_hooks();
   return load(anchor);
 }
 

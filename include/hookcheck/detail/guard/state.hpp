@@ -5,10 +5,12 @@
 #include <pthread.h>
 
 #include "../layers/guard_depth.hpp"
+#include "../stack/capture.hpp"
 #include "../sys/handler_chain.hpp"
 #include "../sys/shared_state.hpp"
 #include "blocks/shadow_map.hpp"
 #include "types.hpp"
+#include "watch/id.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
@@ -20,47 +22,86 @@ struct heap_calls {
   int (*posix_memalign)(void**, std::size_t, std::size_t);
 };
 
-/// Up to this size, a block with the least alignment takes the fast path at depth `on`.
-inline constexpr std::size_t small_size = 4096;
-inline constexpr std::size_t small_limit = 64;
-// Both rings have slots to spare for what a hook frees while blocks are leaving.
-inline constexpr std::size_t small_slots = 128;
-inline constexpr std::size_t large_slots = 512;
-
 struct small_entry {
   address user;
-  std::size_t size;
   shadow_byte* shadow;
   address freed_at;
+  std::uint32_t size;
+  std::uint32_t bin;
+};
+
+/// Small blocks in quarantine. The owner adds them without a lock.
+struct small_ring {
+  static constexpr std::size_t limit = 64;
+  static constexpr std::size_t slots = 128;  // some to spare for what a hook frees meanwhile
+  std::size_t added;
+  std::size_t removed;
+  small_entry entries[slots];
 };
 
 /// For any block that the fast path does not take.
 struct large_entry {
   block it;
   address freed_at;
+  stack_id freed_stack;
+};
+
+struct large_ring {
+  static constexpr std::size_t slots = 512;
+  std::size_t added;
+  std::size_t removed;
+  std::size_t weight;
+  large_entry entries[slots];
+};
+
+struct cached_block {
+  address user;
+  shadow_byte* shadow;
+};
+
+/// Small blocks that have left the quarantine, and wait for the next request of their size. The
+/// owner takes them without a lock. There is a bin for each step of 16 bytes, in each layout.
+struct block_cache {
+  static constexpr std::size_t sizes = small_limit / 16 + 1;
+  static constexpr std::size_t depth = 24;
+  unsigned char counts[2 * sizes];
+  cached_block bins[2 * sizes][depth];
 };
 
 struct process_state;
 
-/// One thread's quarantine and counts. Its owner adds small blocks without a lock; all other
-/// changes to the quarantine hold `lock`. The record of a thread that has ended is used again.
+/// One thread's quarantine and counts. All changes to the quarantine and the cache hold `lock`,
+/// except those named there. The record of a thread that has ended is used again.
 struct thread_record {
+  // Release 0.1 has these members. It keeps its own quarantine in the unnamed ones.
   process_state* process;
-  std::size_t small_added;
-  std::size_t small_removed;
+  std::size_t of_first_release_1[2];
   long blocks;
   long pending_bytes;  ///< not yet added to the process's count
   long pending_peak;
   spin_lock lock;
   bool is_in_allocator;  ///< the owner is in a call that may run hooks
-  std::size_t large_added;
-  std::size_t large_removed;
-  std::size_t large_bytes;
+  std::size_t of_first_release_2[3];
   thread_record* next;
   long thread;
   pthread_t handle;
-  small_entry small[small_slots];
-  large_entry large[large_slots];
+  char of_first_release_3[32768];
+
+  bool is_whole;  ///< false in a record of release 0.1, whose mapping ends with this page
+  bool is_taking_cached;
+  bool is_unwinding;
+  bool has_ended;
+  std::size_t fast_limit;  ///< the fast path makes blocks below this size
+  address watched_site;    ///< within its page
+  std::size_t slow_releases;
+  std::size_t weight_since_census;
+  address stack_top;
+  small_ring small;
+  block_cache cache;
+  std::uint16_t ordinals[4096];
+  large_ring large;
+  large_ring watched;
+  stack_cache stacks;
 };
 
 struct page_budget {
@@ -74,6 +115,63 @@ struct page_budget {
 struct memcheck_pool {
   spin_lock lock;
   address unused[18];  ///< a list for each power of two
+};
+
+struct watchpoint {
+  int descriptor;
+  int rank;
+  std::size_t serial;
+  address user;  ///< 0 while it is free
+  address where;
+};
+
+struct watch_state {
+  bool is_on;
+  bool has_matched;
+  bool has_warned;
+  watch_id id;
+  address known_sites[61];  ///< with the top bit set for the one that `id` means
+  std::size_t loose_pages;
+  spin_lock lock;  ///< for the watchpoints
+  long opened_by;  ///< a process
+  int failure;     ///< why there are no watchpoints
+  std::size_t armed;
+  std::size_t count;
+  watchpoint points[4];
+};
+
+/// What does not fit into the state's last page.
+struct process_tables {
+  stack_store stacks;
+  int pages_of_library[64];
+  handler_chain traps;
+  std::uint64_t reported[1024];  ///< a hash of each distinct violation
+};
+
+inline constexpr std::size_t reserve_size = std::size_t{1} << 20;
+
+/// What release 0.1 lacks. It may have made the state, and left these zero.
+struct later_state {
+  process_tables* tables;  ///< null until `complete_state`
+  void* (*realloc)(void*, std::size_t);
+  void* reserve;  ///< address space for when memory has run out
+  bool limits_address_space;
+  bool has_thread_key;
+  pthread_key_t thread_key;
+  long first_process;
+  bool cannot_unwind;
+  int unwinding;
+  int forking;
+  unsigned open_scopes;
+  unsigned last_scope;
+  bool keeps_going;
+  bool is_swept;
+  unsigned ignored;  ///< a bit for each kind
+  std::size_t found[6];
+  std::size_t distinct;
+  std::size_t kept_bytes;  ///< of damaged blocks
+  spin_lock report_lock;
+  watch_state watch;
 };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): keeps writes off the lines all read
@@ -106,7 +204,10 @@ struct process_state {
   bool has_aborted;
   guard::violation_kind aborted_for;
   state_stamp stamp;
+  later_state later;
 };
+
+static_assert(offsetof(process_state, stamp) / least_page == sizeof(process_state) / least_page);
 
 /// This object's pointer to the state. Other objects find it through the note in startup.hpp.
 [[gnu::used]] inline process_state* anchor __asm__("hookcheck_guard_anchor") = nullptr;
@@ -116,5 +217,19 @@ struct thread_slot {
   thread_record* fast;  ///< null unless small blocks may take the fast path
   thread_record* record;
 };
+
+/// The records of this release and later ones.
+template <class Visit>
+void for_each_record(const process_state& state, Visit visit) {
+  for (thread_record* each = load(state.threads); each != nullptr; each = each->next) {
+    if (each->is_whole) visit(*each);
+  }
+}
+
+/// Call it when the kernel gives no more, and try again.
+[[gnu::noinline, gnu::cold]] inline void spend_reserve(process_state& state) {
+  if (void* reserve = __atomic_exchange_n(&state.later.reserve, nullptr, __ATOMIC_ACQ_REL))
+    unmap_pages(reserve, reserve_size);
+}
 
 HOOKCHECK_DETAIL_GUARD_END

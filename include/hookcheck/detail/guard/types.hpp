@@ -33,3 +33,13 @@ struct usage {
 
 }  // namespace guard
 HOOKCHECK_DETAIL_RELEASE_END
+
+HOOKCHECK_DETAIL_GUARD_BEGIN
+
+/// What a `guard_scope` remembers of its beginning.
+struct scope_start {
+  unsigned serial;
+  std::size_t blocks_ever;
+};
+
+HOOKCHECK_DETAIL_GUARD_END

@@ -2,7 +2,7 @@
 // blocks.
 #pragma once
 
-#include "../guard/quarantine/verify.hpp"
+#include "../guard/report/for_handler.hpp"
 #include "../layers/known.hpp"
 #include "../verdict/evidence.hpp"
 
@@ -39,27 +39,36 @@ inline abort_message guards_abort_message(const guarded::process_state& guard, a
           format(memory, "hookcheck: error[{}]", {id_of(guard.aborted_for)})};
 }
 
-inline void describe_damage(arena& memory, const guarded::evidence& found, crash_evidence& crash) {
-  guarded::violation_rows rows;
-  guarded::add_headline(rows, found);
-  guarded::add_block_history(rows, found);
+inline void describe_damage(arena& memory, const guarded::process_state& guard,
+                            guarded::evidence found, crash_evidence& crash) {
+  found.when = guarded::occasion::signal;
+  guarded::frame_names names;
+  const guarded::violation_account account = guarded::account_of(memory, guard, found, {}, names);
+  guarded::violation_rows rows{memory};
+  guarded::add_rows(memory, rows, account);
   crash.damage_kind = found.kind;
-  for (const guarded::violation_rows::row& each : rows.all())
+  crash.damage.push(memory, guarded::headline_of(memory, account));
+  for (const guarded::violation_row& each : rows.all()) {
+    if (same(each.label, "found")) continue;
     crash.damage.push(
-        memory, format(memory, each.label.empty() ? "{}{}" : "{}: {}", {each.label, each.value}));
+        memory, format(memory, each.label.empty() ? "{}  {}" : "{}: {}", {each.label, each.value}));
+  }
 }
 
 /// Names the first damaged block: a long overrun runs upwards, through the blocks that follow it.
 inline void sweep_guard(guarded::process_state& guard, arena& memory, crash_evidence& crash) {
-  // If the fault came with one of the locks held, the sweep goes on without them.
-  const guarded::stop_the_world pause{guard, 1000};
-  const guarded::private_access access;
+  guarded::evidence first;
   std::size_t damaged = 0;
-  for (address user = 0; (user = guard.shadow.next_block(user + 32)) != 0;) {
-    guarded::evidence found;
-    if (guarded::examine(guard, user, found) && damaged++ == 0)
-      describe_damage(memory, found, crash);
+  {
+    // If the fault came with one of the locks held, the sweep goes on without them.
+    const guarded::stop_the_world pause{guard, 1000};
+    const guarded::private_access access;
+    for (address user = 0; (user = guard.shadow.next_block(user + 32)) != 0;) {
+      guarded::evidence found;
+      if (guarded::examine(guard, user, found) && damaged++ == 0) first = found;
+    }
   }
+  if (damaged != 0) describe_damage(memory, guard, first, crash);
   if (damaged > 1)
     crash.damage.push(memory, format(memory, "also damaged: {} behind it",
                                      {counted(memory, damaged - 1, "block")}));

@@ -16,6 +16,10 @@ enum class block_use : unsigned char {
   expand,                 ///< (block, size): returns the block if it can stay where it is
   measure,
   ask_if_owned,  ///< returns 1 for yes
+  // These take no block.
+  trim,
+  quick_exit,
+  mpi_abort,
 };
 
 struct block_takers {
@@ -52,6 +56,13 @@ inline constexpr block_takers known_block_takers[] = {
     {block_use::ask_if_owned, "MallocExtension_GetOwnership"},
 };
 // clang-format on
+
+/// Of libc and MPI.
+inline constexpr block_takers trims_and_endings[] = {
+    {block_use::trim, "malloc_trim"},
+    {block_use::quick_exit, "_exit _Exit quick_exit"},
+    {block_use::mpi_abort, "MPI_Abort PMPI_Abort"},
+};
 
 /// In any other library those names may mean something else.
 inline bool is_allocator(const elf_image& image) {

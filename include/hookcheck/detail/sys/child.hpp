@@ -108,6 +108,28 @@ inline int watch_program(void* shared) {
   return 0;
 }
 
+/// Before 2.25, glibc's `clone` sets the thread's cached ids to -1 in a child that shares its
+/// memory, and `raise` then fails in the parent. This puts them back.
+class cached_ids_keeper : pinned {
+ public:
+  cached_ids_keeper() {
+    const long process = process_id();
+    const long thread = thread_id();
+    for (int* each = first_; each != first_ + 200 && tid_ == nullptr; ++each) {
+      if (each[0] == thread && (each[1] == process || each[1] == 0)) tid_ = each;
+    }
+    if (tid_ != nullptr) std::memcpy(before_, tid_, sizeof before_);
+  }
+  ~cached_ids_keeper() {
+    if (tid_ != nullptr && *tid_ == -1) std::memcpy(tid_, before_, sizeof before_);
+  }
+
+ private:
+  int* first_ = pointer_at<int>(static_cast<address>(::pthread_self()));
+  int* tid_ = nullptr;
+  int before_[2] = {};
+};
+
 /// What the program `arguments[0]` prints; empty if it fails, or has not ended at `deadline`, which
 /// is a time of `milliseconds_now`. `arguments` ends in null. Of the environment it gets the two
 /// search paths.
@@ -126,8 +148,11 @@ inline text output_of(arena& memory, const char* const* arguments, long deadline
   sigset_t all;
   sigfillset(&all);
   const sigset_t before = change_mask(SIG_SETMASK, all);
-  const long child = start_clone(watch_program, run->stacks[1] + sizeof run->stacks[1],
-                                 CLONE_VM | CLONE_VFORK, run);
+  const long child = [=] {
+    const cached_ids_keeper ids;
+    return start_clone(watch_program, run->stacks[1] + sizeof run->stacks[1],
+                       CLONE_VM | CLONE_VFORK, run);
+  }();
   while (child > 0 && ::syscall(SYS_wait4, child, nullptr, long{__WALL}, nullptr) < 0 &&
          errno == EINTR) {
   }

@@ -23,8 +23,15 @@ inline void discard_pages(address pages, std::size_t size) {
   ::madvise(pointer_at<void>(pages), size, MADV_DONTNEED);
 }
 
-inline bool protect_pages(address pages, std::size_t size) {
-  return ::mprotect(pointer_at<void>(pages), size, PROT_NONE) == 0;
+inline bool protect_pages(address pages, std::size_t size, int allowed = PROT_NONE) {
+  return ::mprotect(pointer_at<void>(pages), size, allowed) == 0;
+}
+
+/// Where the pages are now, or 0 if they stay as they were.
+inline address remap_visibly(address pages, std::size_t size, std::size_t new_size) {
+  const address moved =
+      address_of(::mremap(pointer_at<void>(pages), size, new_size, MREMAP_MAYMOVE));
+  return moved == ~address{0} ? 0 : moved;
 }
 
 HOOKCHECK_DETAIL_END

@@ -94,6 +94,21 @@ inline void unmap_pages(void* pages, std::size_t size) {
   ::syscall(SYS_munmap, pages, size);
 }
 
+/// What `slot` points to. If that is nothing yet, one of the threads that ask maps it. Null if
+/// memory is exhausted.
+template <class T>
+T* map_once(T*& slot, std::size_t size) {
+  T* present = load(slot);
+  if (present != nullptr) return present;
+  auto* added = static_cast<T*>(map_pages(size, MAP_NORESERVE));
+  if (added == nullptr || __atomic_compare_exchange_n(&slot, &present, added, false,
+                                                      __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
+    return added;
+  }
+  unmap_pages(added, size);
+  return present;
+}
+
 /// `size` bytes above a page that cannot be touched, or null.
 inline char* map_stack(std::size_t size) {
   auto* pages = static_cast<char*>(map_pages(page_size() + size, MAP_NORESERVE));

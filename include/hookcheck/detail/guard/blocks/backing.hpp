@@ -23,23 +23,16 @@ class reentrancy_guard : pinned {
   bool is_nested_;
 };
 
-/// The next of four even steps between two powers of two.
-inline std::size_t capacity_for(std::size_t size) {
-  return round_up(size, (std::size_t{1} << (63 - __builtin_clzl(size | 4))) / 4);
-}
-
-inline std::size_t body_size(const block& it) {
-  return (it.has_capacity ? capacity_for(it.size) : it.size) + canary_size;
-}
+inline std::size_t body_size(const block& it) { return larger(it.size, it.capacity) + canary_size; }
 
 /// glibc trims its heap far more often after `malloc` than after an aligned call, and the page
 /// faults that follow would be charged to the guard. So an aligned array is still asked for as one.
 inline bool place_aligned_array(const heap_calls& underlying, block& it) {
+  const std::size_t offset = round_up(wide_header_size, it.alignment);
   void* base = nullptr;
-  if (underlying.posix_memalign(&base, it.alignment, it.alignment + body_size(it)) != 0)
-    return false;
+  if (underlying.posix_memalign(&base, it.alignment, offset + body_size(it)) != 0) return false;
   it.base = address_of(base);
-  it.user = it.base + it.alignment;
+  it.user = it.base + offset;
   if (alignment_of(base) >= it.alignment) return true;
   underlying.free(base);
   return false;
@@ -47,34 +40,30 @@ inline bool place_aligned_array(const heap_calls& underlying, block& it) {
 
 /// The allocator is trusted with no alignment, not even 16 bytes, until the address shows it.
 inline bool place_on_heap(const heap_calls& underlying, block& it, bool zeroed) {
-  const std::size_t bare = header_size + body_size(it);
+  const std::size_t bare = wide_header_size + body_size(it);
   for (std::size_t padding = it.alignment - least_alignment;; padding = it.alignment - 1) {
     it.base = address_of(zeroed ? underlying.calloc(1, bare + padding)
                                 : underlying.malloc(bare + padding));
     if (it.base == 0) return false;
-    it.user = round_up(it.base + header_size, it.alignment);
-    if (it.user - it.base <= header_size + padding) return true;
+    it.user = round_up(it.base + wide_header_size, it.alignment);
+    if (it.user - it.base <= wide_header_size + padding) return true;
     underlying.free(pointer_at<void>(it.base));
   }
 }
 
 /// Sets `base`, `user` and `store`.
-inline bool place(process_state& state, block& it, bool zeroed, bool may_map) {
+inline bool place(process_state& state, block& it, bool zeroed) {
   if (state.under_memcheck) {
     it.store = backing::memcheck_pool;
     it.base = take_piece(state, piece_size(it));
-    it.user = round_up(it.base + header_size, it.alignment);
+    it.user = round_up(it.base + wide_header_size, it.alignment);
     const private_access access;
     if (it.base != 0 && zeroed && piece_size(it) <= largest_piece) fill(it.user, it.size, 0);
     return it.base != 0;
   }
-  if (state.uses_pages && may_map && place_on_pages(state.pages, it)) {
-    state.watch_faults(state);
-    return true;
-  }
   it.store = backing::heap;
-  const bool is_aligned_array = state.over_glibc && !zeroed && it.size > small_size &&
-                                it.alignment >= header_size && it.alignment <= page_size();
+  const bool is_aligned_array = state.over_glibc && !zeroed && it.size > least_page &&
+                                it.alignment > least_alignment && it.alignment <= page_size();
   return (is_aligned_array && place_aligned_array(state.underlying, it)) ||
          place_on_heap(state.underlying, it, zeroed);
 }
@@ -85,7 +74,7 @@ inline bool place(process_state& state, block& it, bool zeroed, bool may_map) {
     case backing::heap:
       return state.underlying.free(pointer_at<void>(it.base));
     case backing::pages:
-      return return_pages(state.pages, it);
+      return return_pages(state, it);
     case backing::memcheck_pool:
       return return_piece(state, it);
   }

@@ -1,99 +1,112 @@
-// The layout of one guarded block:
+// The two layouts of a guarded block. A small block from `malloc` or `new` is compact:
 //
-//   base                                                       user          user + size
-//   | padding | site | packed header | checksum, offset | canary | ........... | canary |
+//   base                                         user          user + size
+//   | site, ordinal, size and origin | canary | ........... | canary |
 //
+// Its canaries are a hash of its header, and so check that too. All other blocks are wide:
+//
+//   base                                                                  user
+//   | padding | history | site | packed size | checksum, offset | canary | ........... | canary |
+//
+// Release 0.1 knows the wide layout without `history`, and trades the wrappers' blocks with us.
 // Freeing changes only the bytes between the canaries, so `verify` can read the rest at any time.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
-#include "../../../annotate.hpp"
-#include "../../arch/native.hpp"
-#include "../../sys/raw.hpp"
+#include "../../stack/store.hpp"
+#include "bytes.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
-static_assert(sizeof(address) == 8, "the guard needs a 64-bit target");
-
-// For the few functions that touch the bytes of a block. AddressSanitizer must not check them.
-#ifdef HOOKCHECK_DETAIL_ASAN
-#define HOOKCHECK_DETAIL_UNSANITIZED __attribute__((no_sanitize_address))
-#else
-#define HOOKCHECK_DETAIL_UNSANITIZED __attribute__((always_inline))
-#endif
-
-using word = std::uint64_t;
-
-inline constexpr std::size_t header_size = 32;
+inline constexpr std::size_t compact_header_size = 16;
+inline constexpr std::size_t checked_header_size = 32;
+inline constexpr std::size_t wide_header_size = 48;
 inline constexpr std::size_t canary_size = 8;
 inline constexpr std::size_t least_alignment = 16;
 inline constexpr std::size_t greatest_alignment = std::size_t{1} << 31;
 inline constexpr std::size_t greatest_size = (std::size_t{1} << 47) - 1;
-inline constexpr std::size_t poisoned_end = 32;
-inline constexpr word poison = 0xdbdbdbdbdbdbdbdb;  // no valid pointer, and -3e134 as a double
+
+/// A block below this size is small. Any other always has its stacks.
+inline constexpr std::size_t small_limit = 1024;
+/// No CPU has smaller pages.
+inline constexpr std::size_t least_page = 4096;
 
 /// The calls that made a block, and must release it.
 enum class origin : unsigned char { wrapper, malloc, scalar_new, array_new };
 enum class backing : unsigned char { heap, pages, memcheck_pool };
 
+enum class layout : unsigned char {
+  without_history,
+  wide,
+  wide_of_fast_path,
+  wide_after_guard,  ///< it starts a page, and its header's page cannot be written
+  compact,
+};
+
+/// What the checksum does not cover, and nothing relies on.
+struct block_history {
+  word ordinal : 16;  ///< how many like it its thread had made before
+  word stack : 20;
+  word scope : 14;       ///< the serial number of the `guard_scope` that it was made in, or 0
+  word small_steps : 6;  ///< how often in a row it was resized by little
+  word unused : 8;
+};
+
 struct block {
   address user;
   address base;  ///< what the backing gave
   std::size_t size;
-  std::size_t alignment;
-  address site;
+  std::size_t alignment;  ///< 0 if the header is lost, and little but `user` is known
+  address site;           ///< of a compact block, only `compact_site_bits`
+  word canary;
+  block_history history;
+  std::uint32_t capacity;  ///< what it may grow to in place, or 0
   origin from;
   backing store;
-  bool has_capacity;  ///< it was given `capacity_for(size)` bytes, to grow into
+  layout form;
 };
-
-constexpr address round_up(address value, std::size_t step) {
-  return (value + step - 1) & ~(step - 1);
-}
-constexpr std::size_t smaller(std::size_t one, std::size_t other) {
-  return one < other ? one : other;
-}
-constexpr std::size_t larger(std::size_t one, std::size_t other) {
-  return one < other ? other : one;
-}
-
-// The rear canary need not be aligned.
-struct [[gnu::packed, gnu::may_alias]] loose_word {
-  word value;
-};
-HOOKCHECK_DETAIL_UNSANITIZED inline word peek(address where) {
-  return pointer_at<const loose_word>(where)->value;
-}
-HOOKCHECK_DETAIL_UNSANITIZED inline void poke(address where, word value) {
-  pointer_at<loose_word>(where)->value = value;
-}
-HOOKCHECK_DETAIL_UNSANITIZED inline unsigned char peek_byte(address where) {
-  return *pointer_at<const volatile unsigned char>(where);
-}
-HOOKCHECK_DETAIL_UNSANITIZED inline void poke_byte(address where, unsigned char value) {
-  *pointer_at<volatile unsigned char>(where) = value;
-}
 
 inline constexpr word scatter = 0x9e3779b97f4a7c15;
 
 /// Every byte is odd and within 0x85..0x9f: never zero, ASCII or a usual fill value. The rest
 /// depends on the address, so that a copy which overruns two blocks at once is noticed.
-constexpr word canary_for(address user) {
-  return (__builtin_bswap64(user * scatter) & 0x1a1a1a1a1a1a1a1a) | 0x8585858585858585;
+constexpr word canary_from(word hash) { return (hash & 0x1a1a1a1a1a1a1a1a) | 0x8585858585858585; }
+constexpr bool could_be_canary(word value) { return canary_from(value) == value; }
+
+inline constexpr address compact_site_bits = (address{1} << 36) - 1;
+
+constexpr word compact_header(address site, word ordinal, std::size_t size, origin from) {
+  return site << 28 | ordinal << 12 | size << 2 | static_cast<word>(from);
+}
+constexpr std::size_t compact_size(word header) { return header >> 2 & (small_limit - 1); }
+constexpr origin compact_origin(word header) { return static_cast<origin>(header & 3); }
+
+constexpr word compact_canary(address user, word header) {
+  __extension__ const auto product = static_cast<unsigned __int128>(user ^ header) * scatter;
+  return canary_from(static_cast<word>(product >> 64) ^ static_cast<word>(product));
 }
 
-/// The byte at `index` of an endless repetition of `pattern`.
-constexpr unsigned char byte_of(word pattern, std::size_t index) {
-  const std::size_t place = is_little_endian ? index % 8 : 7 - index % 8;
-  return static_cast<unsigned char>(pattern >> (8 * place));
+/// What the header says, which may be damaged.
+inline block read_compact(address user) {
+  const word header = peek(user - compact_header_size);
+  block it{};
+  it.user = user;
+  it.base = user - compact_header_size;
+  it.size = compact_size(header);
+  it.alignment = least_alignment;
+  it.site = header >> 28;
+  it.canary = compact_canary(user, header);
+  it.history.ordinal = header >> 12 & 0xffff;
+  it.from = compact_origin(header);
+  it.form = layout::compact;
+  return it;
 }
 
-constexpr word pack_header(std::size_t size, origin from, std::size_t alignment = least_alignment,
-                           backing store = backing::heap, bool has_capacity = false) {
+constexpr word wide_canary(address user) { return canary_from(__builtin_bswap64(user * scatter)); }
+
+constexpr word pack_size(std::size_t size, origin from, layout form,
+                         std::size_t alignment = least_alignment, backing store = backing::heap) {
   return size | static_cast<word>(from) << 48 | static_cast<word>(store) << 50 |
-         static_cast<word>(has_capacity) << 52 | static_cast<word>(__builtin_ctzl(alignment)) << 56;
+         static_cast<word>(form) << 53 | static_cast<word>(__builtin_ctzl(alignment)) << 56;
 }
 
 /// A checksum of the header above, and the distance from `base` to `user` below.
@@ -102,29 +115,47 @@ constexpr word checksum_of(address user, address site, word packed, word offset)
   return (mixed ^ mixed >> 32) << 32 | offset;
 }
 
-inline void write_header(address user, address site, word packed, word offset) {
-  poke(user - 32, site);
-  poke(user - 24, packed);
-  poke(user - 16, checksum_of(user, site, packed, offset));
-  poke(user - 8, canary_for(user));
-}
-
-/// What the header says, which is true only if `has_valid_checksum`.
-inline block read_header(address user) {
-  const word packed = peek(user - 24);
-  return {user,
-          user - (peek(user - 16) & 0xffffffff),
-          packed & greatest_size,
-          std::size_t{1} << (packed >> 56 & 63),
-          peek(user - 32),
-          static_cast<origin>(packed >> 48 & 3),
-          static_cast<backing>(packed >> 50 & 3),
-          (packed >> 52 & 1) != 0};
-}
-
 inline bool has_valid_checksum(address user) {
   const word checksum = peek(user - 16);
   return checksum == checksum_of(user, peek(user - 32), peek(user - 24), checksum & 0xffffffff);
+}
+
+/// The capacity is believed only beside its complement.
+inline void write_wide_header(address user, address site, word packed, word offset,
+                              block_history history, std::uint32_t capacity = 0) {
+  word bits = 0;
+  std::memcpy(&bits, &history, sizeof bits);
+  poke(user - 48, word{~capacity} << 32 | capacity);
+  poke(user - 40, bits);
+  poke(user - 32, site);
+  poke(user - 24, packed);
+  poke(user - 16, checksum_of(user, site, packed, offset));
+}
+
+/// What the header says, which is true only if `has_valid_checksum`.
+inline block read_wide(address user) {
+  const word packed = peek(user - 24);
+  block it{user,
+           user - (peek(user - 16) & 0xffffffff),
+           packed & greatest_size,
+           std::size_t{1} << (packed >> 56 & 63),
+           peek(user - 32),
+           wide_canary(user),
+           {},
+           0,
+           static_cast<origin>(packed >> 48 & 3),
+           static_cast<backing>(packed >> 50 & 3),
+           static_cast<layout>(packed >> 53 & 3)};
+  if (it.form == layout::without_history || !has_valid_checksum(user)) return it;
+  const word bits = peek(user - 40);
+  std::memcpy(&it.history, &bits, sizeof bits);
+  const word capacity = peek(user - 48);
+  if (~capacity >> 32 == (capacity & 0xffffffff)) it.capacity = capacity & 0xffffffff;
+  return it;
+}
+
+inline std::size_t checked_header_of(const block& it) {
+  return it.form == layout::compact ? compact_header_size : checked_header_size;
 }
 
 /// The length of the rear canary. Before a guard page it is whatever the alignment leaves.
@@ -133,54 +164,13 @@ inline std::size_t tail_of(const block& it) {
   return it.store == backing::pages ? round_up(end, page_size()) - end : canary_size;
 }
 
-inline void fill(address begin, std::size_t size, word pattern) {
-  std::size_t at = 0;
-  for (; at + 8 <= size; at += 8) poke(begin + at, pattern);
-  for (; at < size; ++at) poke_byte(begin + at, byte_of(pattern, at));
-}
-
-inline bool is_filled(address begin, std::size_t size, word pattern) {
-  word changed = 0;
-  std::size_t at = 0;
-  for (; at + 8 <= size; at += 8) changed |= peek(begin + at) ^ pattern;
-  for (; at < size; ++at) changed |= word{peek_byte(begin + at)} ^ byte_of(pattern, at);
-  return changed == 0;
-}
-
-[[gnu::noinline]] inline void write_guards(const block& it) {
-  write_header(it.user, it.site,
-               pack_header(it.size, it.from, it.alignment, it.store, it.has_capacity),
-               it.user - it.base);
-  fill(it.user + it.size, tail_of(it), canary_for(it.user));
-}
-
-using word_pair = word __attribute__((vector_size(16)));
-struct [[gnu::packed, gnu::may_alias]] loose_pair {
-  word_pair value;
-};
-
-/// Poisons `poisoned_end` bytes at each end. The pieces overlap in a short block, which spares a
-/// branch on the size that no processor could predict.
-HOOKCHECK_DETAIL_UNSANITIZED inline void poison_ends(address user, std::size_t size) {
-  if (size < 16) return fill(user, size, poison);
-  const word_pair pattern = {poison, poison};
-  const std::size_t inset = smaller(16, size - 16);
-  pointer_at<loose_pair>(user)->value = pattern;
-  pointer_at<loose_pair>(user + inset)->value = pattern;
-  pointer_at<loose_pair>(user + size - 16 - inset)->value = pattern;
-  pointer_at<loose_pair>(user + size - 16)->value = pattern;
-}
-
-HOOKCHECK_DETAIL_UNSANITIZED inline bool has_poisoned_ends(address user, std::size_t size) {
-  if (size < 16) return is_filled(user, size, poison);
-  const word_pair pattern = {poison, poison};
-  const std::size_t inset = smaller(16, size - 16);
-  const word_pair changed =
-      (pointer_at<const loose_pair>(user)->value ^ pattern) |
-      (pointer_at<const loose_pair>(user + inset)->value ^ pattern) |
-      (pointer_at<const loose_pair>(user + size - 16 - inset)->value ^ pattern) |
-      (pointer_at<const loose_pair>(user + size - 16)->value ^ pattern);
-  return (changed[0] | changed[1]) == 0;
+/// For a wide block.
+inline void write_guards(block& it) {
+  it.canary = wide_canary(it.user);
+  write_wide_header(it.user, it.site, pack_size(it.size, it.from, it.form, it.alignment, it.store),
+                    it.user - it.base, it.history, it.capacity);
+  poke(it.user - canary_size, it.canary);
+  fill(it.user + it.size, tail_of(it), it.canary);
 }
 
 HOOKCHECK_DETAIL_GUARD_END

@@ -63,4 +63,13 @@ inline guard::usage usage_of(process_state& state) {
   return {at_least_zero(blocks), at_least_zero(bytes), at_least_zero(load(state.peak_bytes))};
 }
 
+/// How many blocks have been guarded, whether they are live or not.
+inline std::size_t blocks_ever(process_state& state) {
+  std::size_t count = usage_of(state).live_blocks;
+  for_each_record(state, [&](const thread_record& each) {
+    count += load(each.small.added) + load(each.slow_releases);
+  });
+  return count;
+}
+
 HOOKCHECK_DETAIL_GUARD_END

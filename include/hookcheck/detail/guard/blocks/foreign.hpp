@@ -19,6 +19,16 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
   return can_read_byte(top - 1);
 }
 
+/// Whether a block that was given back still looks so, and has not been handed to someone else. Its
+/// canary stays until the memory is written to, and only glibc always does that.
+inline bool looks_released(const process_state& state, address where, bool has_met_foreign) {
+  const word prefix = peek(where - 8);
+  if (!state.over_glibc)
+    return could_be_canary(prefix) && !has_met_foreign && peek_byte(where) == byte_of(poison, 0);
+  // The links of a free chunk overwrite a compact block's canary, with what can be no chunk's size.
+  return prefix >> 44 != 0 || (prefix & 8) != 0 || !can_read_byte(where + (prefix & ~word{7}) - 17);
+}
+
 /// Whether the underlying allocator could have handed out `where`, as it does to a plugin opened
 /// with `RTLD_DEEPBIND` or through an interface of its own. The pointer is read only once it is
 /// safe.
@@ -41,27 +51,11 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
   const bool has_prefix = can_read_byte(where - 8);
   // Each of glibc's blocks follows its size.
   if (state.over_glibc && (where % 16 != 0 || !has_prefix || peek(where - 8) < 32)) return false;
-  // A block that was once guarded looks so until someone is given the memory and writes to it. Only
-  // glibc always does, so over other allocators that proves nothing once foreign blocks are about.
   static bool has_met_foreign = false;
-  const bool looks_freed =
-      state.shadow.state_of(where) == block_state::released && has_prefix &&
-      peek(where - 8) == canary_for(where) &&
-      (state.over_glibc || (!load(has_met_foreign) && peek_byte(where) == byte_of(poison, 0)));
+  const bool looks_freed = state.shadow.state_of(where) == block_state::released && has_prefix &&
+                           looks_released(state, where, load(has_met_foreign));
   if (!looks_freed) store(has_met_foreign, true);
   return !looks_freed;
-}
-
-/// The guarded block whose memory holds `where`, or one whose `user` is 0. The world must be
-/// stopped.
-[[gnu::noinline, gnu::cold]] inline large_entry block_around(const process_state& state,
-                                                             address where) {
-  const address user = state.shadow.previous_block(where + header_size, reach_of(state));
-  if (user == 0) return {};
-  const large_entry entry = find_block(state, user);
-  const bool is_within =
-      entry.it.alignment != 0 && where < user + entry.it.size + tail_of(entry.it);
-  return is_within ? entry : large_entry{};
 }
 
 /// Returns true for a block of the underlying allocator, and reports anything else.
@@ -75,15 +69,18 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
     const stop_the_world pause{state};
     const private_access access;
     const block_state now = state.shadow.state_of(where);
-    const bool is_quarantined = now != block_state::unknown && now != block_state::released;
-    const large_entry entry =
-        is_quarantined ? find_block(state, where) : block_around(state, where);
+    large_entry entry = is_held(now) ? find_block(state, where) : block_around(state, where);
     is_known = entry.it.user != 0;
-    const bool has_details = is_known && now != block_state::released;
+    if (now == block_state::released) {
+      // In the cache it still has its header.
+      const bool is_readable = !state.under_memcheck && can_read_byte(where - canary_size) &&
+                               can_read_byte(where - wide_header_size);
+      entry = {is_readable ? valid_block(state, where) : unknown_block(where), 0, 0};
+    }
+    if (entry.it.user == 0) entry.it.user = where;
     found = evidence_of(
         now == block_state::unknown ? violation_kind::invalid_free : violation_kind::double_free,
-        has_details ? entry.it : unknown_block(where), where);
-    if (has_details) found.freed_at = entry.freed_at;
+        entry, where);
   }
   if (!is_known && claimed.from != origin::wrapper && could_be_foreign(state, where)) return true;
   found.claimed = claimed;

@@ -12,7 +12,7 @@ inline constexpr std::size_t largest_piece = std::size_t{1} << 17;
 
 /// With room behind the canary, so that a longer overrun is still laid at the right block's door.
 inline std::size_t piece_size(const block& it) {
-  const std::size_t needed = header_size + it.alignment + it.size + 64;
+  const std::size_t needed = wide_header_size + it.alignment + it.size + 64;
   return needed > largest_piece ? round_up(needed, page_size())
                                 : std::size_t{1} << (64 - __builtin_clzl(needed - 1));
 }
@@ -52,8 +52,10 @@ inline address map_inaccessible(std::size_t size) {
 
 [[gnu::noinline, gnu::cold]] inline void return_piece(process_state& state, const block& it) {
   const std::size_t size = piece_size(it);
-  if (size <= largest_piece) return add_piece(state, it.base, size);
-  unmap_visibly(it.base, size);
+  if (size > largest_piece) return unmap_visibly(it.base, size);
+  // Asking the kernel about a word has made it accessible.
+  annotate::mark_inaccessible(pointer_at<void>(it.base), size);
+  add_piece(state, it.base, size);
 }
 
 HOOKCHECK_DETAIL_GUARD_END

@@ -4,7 +4,7 @@
 
 #include "../../stack/symbols.hpp"
 #include "../../sys/relocations.hpp"
-#include "../report/evidence.hpp"
+#include "../report/frames.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
@@ -50,16 +50,17 @@ inline bool names_operator(text name) {
   if (it.from == released || it.from == origin::wrapper || released == origin::wrapper)
     return false;
   bool& answer = is_explained[static_cast<int>(it.from)][static_cast<int>(released)];
-  const auto explains = [&](const dl_phdr_info& info, const elf_image& image) {
-    // `operator delete` ends in a jump to `free`, and so may its caller: only `new` leaves a site.
-    const bool is_suspect = it.from == origin::malloc ? segment_at(image, it.site) != nullptr
-                                                      : released == origin::malloc;
-    return binds_other_operators(image) || (is_suspect && has_private_operators(info, image));
-  };
   if (load(answer)) return true;
   const object_list_lock lock;
+  const address site = lock.timed_out() ? 0 : whole_site(it);
+  const auto explains = [&](const dl_phdr_info& info, const elf_image& image) {
+    // `operator delete` ends in a jump to `free`, and so may its caller: only `new` leaves a site.
+    const bool is_suspect =
+        it.from == origin::malloc ? segment_at(image, site) != nullptr : released == origin::malloc;
+    return binds_other_operators(image) || (is_suspect && has_private_operators(info, image));
+  };
   if (!lock.timed_out() && !any_loaded_object(explains)) {
-    const code_place place = place_of_code(it.site);
+    const code_place place = place_of_code(site);
     if (place.object[0] == 0) return true;  // its library is closed, and nothing can be proven
     if (it.from != origin::malloc || !names_operator(place.symbol)) return false;
   }

@@ -1,9 +1,9 @@
 // Checking a block as it is freed.
 #pragma once
 
-#include "../quarantine/quarantine.hpp"
 #include "../thread_records.hpp"
-#include "counts.hpp"
+#include "../watch/watchpoints.hpp"
+#include "fast_path.hpp"
 #include "foreign.hpp"
 #include "other_operators.hpp"
 
@@ -18,11 +18,11 @@ inline bool agrees(const claim& claimed, const block& it) {
 [[gnu::noinline, gnu::cold]] inline evidence find_overrun(process_state& state, address user) {
   const stop_the_world pause{state};
   const private_access access;
-  set_state(state.shadow.find(user), user, block_state::live_reported);
-  if (has_valid_checksum(user)) return damage_to_guards(user);
-  const evidence culprit = overflow_into(state, user);
-  if (culprit.it.user == 0) return damage_to_guards(user);
-  set_state(state.shadow.find(culprit.it.user), culprit.it.user, block_state::live_reported);
+  state.shadow.change(user, block_state::live_reported);
+  const evidence culprit =
+      has_valid_header(read_header(state, user)) ? evidence{} : overflow_into(state, user);
+  if (culprit.it.user == 0) return damage_to_guards(state, user);
+  state.shadow.change(culprit.it.user, block_state::live_reported);
   return culprit;
 }
 
@@ -39,15 +39,16 @@ enum class pointer_check : unsigned char {
                                                      claim claimed, occasion when, address site,
                                                      block& it) {
   const block_state now = state.shadow.state_of(user);
-  if (now != block_state::live && now != block_state::live_reported) {
+  if (!is_live(now)) {
     return check_foreign_pointer(state, user, claimed, when, site) ? pointer_check::foreign
                                                                    : pointer_check::refused;
   }
   bool is_whole = false;
   {
     const private_access access;
-    it = has_valid_checksum(user) ? read_header(user) : salvage_header(user);
+    it = read_header(state, user);
     is_whole = has_whole_guards(it);
+    if (!is_whole) it = salvage_header(state, user);
   }
   if (now == block_state::live_reported) return pointer_check::damaged;
   if (is_whole && (agrees(claimed, it) || other_operators_explain(it, claimed.from)))
@@ -62,52 +63,36 @@ enum class pointer_check : unsigned char {
   return is_whole ? pointer_check::sound : pointer_check::damaged;
 }
 
-/// Ends the life of a block that `check_release` found sound or damaged.
+/// A block whose header is whole can be used again, once its canaries are.
+[[gnu::noinline, gnu::cold]] inline bool mend(process_state& state, const block& it) {
+  if (it.alignment == 0 || it.base == 0 || !has_valid_header(it) || keeps_damaged(state, it))
+    return false;
+  if (it.store == backing::pages) return true;
+  poke(it.user - canary_size, it.canary);
+  poke(it.user + it.size, it.canary);
+  return true;
+}
+
+/// Ends the life of a block that `check_release` found sound or damaged. `stack` is that of `site`,
+/// if it has been taken.
 [[gnu::noinline]] inline void retire(process_state& state, thread_slot& slot, const block& it,
-                                     pointer_check verdict, address site) {
+                                     pointer_check verdict, address site, stack_id stack = 0) {
   thread_record* mine = record_of(state, slot);
   if (mine != nullptr) {
     count_release(*mine, it.size);
+    store(mine->slow_releases, mine->slow_releases + 1);
   } else {
     count_release(state, it.size);
   }
-  tell_freed(it);
-  if (verdict == pointer_check::damaged)
-    return set_state(state.shadow.find(it.user), it.user, block_state::freed_reported);
-  if (mine != nullptr) return quarantine_large(*mine, it, site);
-  skip_quarantine(state, it);
-}
-
-/// The one call of the fast path comes last, so that it need not keep anything in registers.
-[[gnu::noinline]] inline void tidy_up(thread_record& mine) {
-  if (load(mine.pending_bytes) < -most_pending_bytes) pass_bytes_on(mine);
-  trim_small(mine);
-}
-
-/// The fast path, for a sound small block. False means: take the slow path.
-[[gnu::always_inline]] inline bool release_fast_path(thread_record* mine, address user,
-                                                     claim claimed, address site) {
-  if (__builtin_expect(mine == nullptr, 0)) return false;
-  shadow_byte* shadow = mine->process->shadow.find(user);
-  if (__builtin_expect(shadow == nullptr || !has_state(shadow, user, block_state::live), 0))
-    return false;
-  const word packed = peek(user - 24);
-  const std::size_t size = packed - pack_header(0, claimed.from);
-  if (__builtin_expect(size > small_size || peek(user - 16) != checksum_of(user, peek(user - 32),
-                                                                           packed, header_size),
-                       0))
-    return false;
-  const word canary = canary_for(user);
-  if (__builtin_expect(((peek(user - canary_size) ^ canary) | (peek(user + size) ^ canary)) != 0 ||
-                           (claimed.size != not_given && claimed.size != size) ||
-                           (claimed.alignment != not_given && claimed.alignment > least_alignment),
-                       0)) {
-    return false;
+  if (it.store == backing::pages && state.later.watch.armed != 0) clear_watchpoint(state, it.user);
+  if (verdict == pointer_check::damaged && !mend(state, it)) {
+    tell_freed(it);
+    return state.shadow.change(it.user, block_state::freed_reported);
   }
-  const bool has_many_bytes = note_release(*mine, size);
-  const bool is_full = quarantine_small(*mine, {user, size, shadow, site});
-  if (__builtin_expect(is_full || has_many_bytes, 0)) tidy_up(*mine);
-  return true;
+  tell_freed(it);
+  if (mine == nullptr) return skip_quarantine(state, it);
+  if (stack == 0 && it.history.stack != 0) stack = stack_at(*mine, site);
+  quarantine_large(*mine, {it, site, stack});
 }
 
 /// Any pointer but null, at any depth but `off`.

@@ -1,5 +1,5 @@
 // Which addresses are guarded blocks: one byte for every 32 bytes of address space, in a tree that
-// is mapped as it is needed. Blocks are more than 32 bytes apart, so none shares its byte.
+// is mapped as it is needed. Blocks are at least 32 bytes apart, so none shares its byte.
 #pragma once
 
 #include "block.hpp"
@@ -18,17 +18,30 @@ enum class block_state : unsigned char {
 
 using shadow_byte = unsigned char;
 
+inline constexpr shadow_byte state_bits = 7;
+inline constexpr shadow_byte compact_bit = 8;
+
 /// A shadow byte covers two aligned addresses, so it also records which of them is meant.
-constexpr shadow_byte shadow_for(address user, block_state now) {
-  return static_cast<shadow_byte>((user & 16) | static_cast<shadow_byte>(now));
+constexpr shadow_byte shadow_for(address user, block_state now, bool is_compact) {
+  return static_cast<shadow_byte>((user & 16) | (is_compact ? compact_bit : 0U) |
+                                  static_cast<shadow_byte>(now));
 }
 
-inline void set_state(shadow_byte* shadow, address user, block_state now) {
-  __atomic_store_n(shadow, shadow_for(user, now), __ATOMIC_RELEASE);
+constexpr block_state state_in(shadow_byte value) {
+  return static_cast<block_state>(value & state_bits);
 }
 
-inline bool has_state(const shadow_byte* shadow, address user, block_state now) {
-  return __atomic_load_n(shadow, __ATOMIC_ACQUIRE) == shadow_for(user, now);
+constexpr shadow_byte with_state(shadow_byte value, block_state now) {
+  return static_cast<shadow_byte>((value & ~state_bits) | static_cast<shadow_byte>(now));
+}
+
+constexpr bool is_live(block_state now) {
+  return now == block_state::live || now == block_state::live_reported;
+}
+
+/// Whether the block's memory is the guard's.
+constexpr bool is_held(block_state now) {
+  return now != block_state::unknown && now != block_state::released;
 }
 
 /// Valid while all zeros. It takes no lock, and never gives memory back.
@@ -44,27 +57,38 @@ class shadow_map {
   }
 
   /// Null if memory is exhausted.
-  shadow_byte* find_or_add(address user) {
+  [[gnu::noinline]] shadow_byte* find_or_add(address user) {
     if (user >= limit) return nullptr;
-    shadow_byte** branch = grow(branches_[user / branch_span], fan * sizeof(shadow_byte*));
-    if (branch != nullptr) grow(branch[user / leaf_span % fan], leaf_span / 32);
+    shadow_byte** branch = map_once(branches_[user / branch_span], fan * sizeof(shadow_byte*));
+    if (branch != nullptr) map_once(branch[user / leaf_span % fan], leaf_span / 32);
     return find(user);
   }
 
-  [[gnu::noinline]] block_state state_of(address user) const {
-    const shadow_byte* shadow = find(user);
-    const shadow_byte value =
-        shadow == nullptr ? shadow_byte{0} : __atomic_load_n(shadow, __ATOMIC_ACQUIRE);
-    return (value & 16U) == (user & 16) ? static_cast<block_state>(value & 15)
-                                        : block_state::unknown;
+  block_state state_of(address user) const { return state_in(byte_for(user)); }
+  bool is_compact(address user) const { return (byte_for(user) & compact_bit) != 0; }
+
+  /// For a block that is in the map.
+  [[gnu::noinline]] void change(address user, block_state now) const {
+    shadow_byte& shadow = *find(user);
+    store(shadow, with_state(load(shadow), now));
   }
 
   /// The first live or quarantined block whose shadow byte is that of `from` or a later one, or 0.
   address next_block(address from) const {
     for (address at = from & ~address{31}; at < limit;) {
-      const std::size_t gap = gap_at(at);
-      if (const address user = gap == 0 ? block_at(at) : 0) return user;
-      at = round_up(at + 1, gap == 0 ? 32 : gap);
+      const shadow_byte* leaf = leaf_at(at);
+      if (leaf == nullptr) {
+        at = round_up(at + 1, gap_at(at));
+        continue;
+      }
+      for (const address end = round_up(at + 1, leaf_span); at != end; at += 32) {
+        const shadow_byte* shadow = leaf + at % leaf_span / 32;
+        if (at % 256 == 0 && are_eight_zero(shadow)) {
+          at += 256 - 32;
+        } else if (const shadow_byte value = load(*shadow); is_held(state_in(value))) {
+          return at + (value & 16U);
+        }
+      }
     }
     return 0;
   }
@@ -88,6 +112,12 @@ class shadow_map {
   static constexpr address leaf_span = address{1} << 24;
   static constexpr address branch_span = leaf_span * fan;
 
+  [[gnu::noinline]] shadow_byte byte_for(address user) const {
+    const shadow_byte* shadow = find(user);
+    const shadow_byte value = shadow == nullptr ? shadow_byte{0} : load(*shadow);
+    return (value & 16U) == (user & 16) ? value : shadow_byte{0};
+  }
+
   shadow_byte** branch_at(address where) const { return load(branches_[where / branch_span]); }
 
   shadow_byte* leaf_at(address where) const {
@@ -95,32 +125,21 @@ class shadow_map {
     return branch == nullptr ? nullptr : load(branch[where / leaf_span % fan]);
   }
 
+  static bool are_eight_zero(const shadow_byte* first) {
+    using eight_bytes [[gnu::may_alias]] = word;
+    return __atomic_load_n(pointer_at<const eight_bytes>(address_of(first)), __ATOMIC_RELAXED) == 0;
+  }
+
   /// The size of an aligned range around `where` that has no block, or 0.
   std::size_t gap_at(address where) const {
-    using eight_bytes [[gnu::may_alias]] = word;
     const shadow_byte* leaf = leaf_at(where);
     if (leaf == nullptr) return branch_at(where) == nullptr ? branch_span : leaf_span;
-    const auto* bytes = pointer_at<const eight_bytes>(address_of(leaf)) + where % leaf_span / 256;
-    return __atomic_load_n(bytes, __ATOMIC_RELAXED) == 0 ? 256 : 0;
+    return are_eight_zero(leaf + where % leaf_span / 256 * 8) ? 256 : 0;
   }
 
   address block_at(address where) const {
     const shadow_byte value = __atomic_load_n(find(where), __ATOMIC_ACQUIRE);
-    const auto now = static_cast<block_state>(value & 15);
-    return now == block_state::unknown || now == block_state::released ? 0 : where + (value & 16U);
-  }
-
-  template <class Node>
-  static Node* grow(Node*& slot, std::size_t size) {
-    Node* present = load(slot);
-    if (present != nullptr) return present;
-    auto* added = static_cast<Node*>(map_pages(size, MAP_NORESERVE));
-    if (added == nullptr || __atomic_compare_exchange_n(&slot, &present, added, false,
-                                                        __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
-      return added;
-    }
-    unmap_pages(added, size);
-    return present;
+    return is_held(state_in(value)) ? where + (value & 16U) : 0;
   }
 
   shadow_byte** branches_[fan];

@@ -56,6 +56,8 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
 inline void* resize_for(void* old, std::size_t size, address site) noexcept {
   if (old == nullptr)
     return allocate_at_depth(own_slot(), {size, least_alignment, origin::wrapper}, site);
+  if (void* moved = resize_fast_path(own_slot().fast, address_of(old), size, origin::wrapper, site))
+    return moved;
   process_state* state = shared_state();
   if (state == nullptr) return fail_with(ENOMEM);
   if (state->level == depth::off) return plain_reallocate(old, size, &state->widest_alignment);
@@ -68,7 +70,7 @@ inline void* resize_for(void* old, std::size_t size, address site) noexcept {
 
 [[gnu::noinline]] inline std::size_t wrapper_verify() noexcept {
   process_state* state = shared_state();
-  return state == nullptr ? 0 : verify_blocks(*state, occasion::verify, HOOKCHECK_DETAIL_CALLER);
+  return state == nullptr ? 0 : verify_blocks(*state, HOOKCHECK_DETAIL_CALLER);
 }
 
 HOOKCHECK_DETAIL_GUARD_END

@@ -21,8 +21,9 @@ inline interposer this_interposer;
     if (load(self.is_ready)) return;
     find_next_allocator();
     self.is_bypassed = is_bypassed;
-    self.is_guarding =
-        !is_bypassed && join_or_make_state(next_heap(), &self) && load(anchor)->level != depth::off;
+    self.is_guarding = !is_bypassed &&
+                       join_or_make_state(next_heap(), next_realloc, &self) == joining::made &&
+                       load(anchor)->level != depth::off;
     if (self.is_guarding) redirect_block_takers();
     store(self.is_ready, true);
   });
@@ -84,6 +85,10 @@ inline void finish_interposer() {
 
 inline void* guarded_realloc(void* old, std::size_t size, address site) {
   if (old == nullptr) return guarded_malloc(size, false, site);
+  if (void* moved = size == 0 ? nullptr
+                              : resize_fast_path(this_thread().slot.fast, address_of(old), size,
+                                                 origin::malloc, site))
+    return moved;
   process_state* state = state_for(old);
   return state == nullptr ? next_realloc(old, size) : resize_guarded(*state, old, size, site);
 }

@@ -1,7 +1,8 @@
 // A guarded block can get past the replaced functions: a plugin opened with `RTLD_DEEPBIND` binds
 // to libc's own `free`, and allocators have more names for theirs. So each such function is
 // redirected, in its library's symbol table, to a stub that keeps guarded blocks and passes on all
-// others. Defining those names instead would show them to programs that look for them.
+// others. Defining those names instead would show them to programs that look for them. The guard
+// hears in the same way of `malloc_trim`, and of the ends of a process that skip `exit`.
 #pragma once
 
 #include <utility>
@@ -26,17 +27,13 @@ inline constexpr std::size_t most_redirects = 128;
 inline redirect redirects[most_redirects];
 
 inline bool is_guarded(const process_state& state, address user) {
-  const block_state now = state.shadow.state_of(user);
-  return now != block_state::unknown && now != block_state::released;
+  return is_held(state.shadow.state_of(user));
 }
 
 /// Its `size` is 0 unless the block is live.
 inline block live_block(const process_state& state, address user) {
-  const block_state now = state.shadow.state_of(user);
   const private_access access;
-  return (now == block_state::live || now == block_state::live_reported) && has_valid_checksum(user)
-             ? read_header(user)
-             : unknown_block(user);
+  return is_live(state.shadow.state_of(user)) ? valid_block(state, user) : unknown_block(user);
 }
 
 /// A thread that is within the next allocator must not get its fast path back.
@@ -62,7 +59,11 @@ inline void* resize_guarded(process_state& state, void* old, std::size_t size, a
                                             address fourth, address fifth, const redirect& from,
                                             address site) {
   process_state& state = *load(anchor);
-  if (!is_guarded(state, user)) return from.original(user, second, third, fourth, fifth);
+  if (from.use == block_use::trim && !this_thread().is_in_next) empty_quarantines(state, false);
+  if (from.use == block_use::quick_exit) sweep_at_end(state, occasion::quick_exit, site);
+  if (from.use == block_use::mpi_abort) sweep_at_end(state, occasion::mpi_abort, site);
+  if (from.use >= block_use::trim || !is_guarded(state, user))
+    return from.original(user, second, third, fourth, fifth);
   const block it = live_block(state, user);
   address result = 0;
   switch (from.use) {
@@ -94,6 +95,9 @@ inline void* resize_guarded(process_state& state, void* old, std::size_t size, a
       return 0;
     }
     case block_use::release:
+    case block_use::trim:
+    case block_use::quick_exit:
+    case block_use::mpi_abort:
       break;
   }
   // The caller may be an `operator delete`.
@@ -123,8 +127,9 @@ inline address stub_for(const redirect& wanted) {
   return 0;
 }
 
-[[gnu::noinline, gnu::cold]] inline void redirect_definitions(const elf_image& image) {
-  for (const block_takers& takers : known_block_takers) {
+[[gnu::noinline, gnu::cold]] inline void redirect_definitions(const elf_image& image,
+                                                              range<block_takers> all) {
+  for (const block_takers& takers : all) {
     for (text rest = takers.names; !rest.empty();) {
       char name[40] = {};
       writer{name, sizeof name}.add(take_until(rest, " "));
@@ -162,7 +167,9 @@ inline address stub_for(const redirect& wanted) {
   any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
     if (is_behind && is_allocator(image) && !defines(image, "_rtld_global") &&
         note_target(image, note_type::guard) == 0)
-      redirect_definitions(image);
+      redirect_definitions(image, known_block_takers);
+    if (is_behind && (defines(image, "gnu_get_libc_version") || defines(image, "PMPI_Comm_rank")))
+      redirect_definitions(image, trims_and_endings);
     is_behind = is_behind || segment_at(image, address_of(&next)) != nullptr;
     return false;
   });

@@ -1,6 +1,7 @@
 // What guard.hpp calls. wrappers_off.hpp has the same functions, without the guard.
 #pragma once
 
+#include "../report/leaks.hpp"
 #include "entries.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -37,6 +38,22 @@ template <class Result>
   guarded::process_state* state = guarded::shared_state();
   return state == nullptr ? nullptr
                           : __atomic_exchange_n(&state->handler, handler, __ATOMIC_ACQ_REL);
+}
+
+inline guarded::scope_start begin_scope() {
+  guarded::process_state* state = guarded::shared_state();
+  return state == nullptr ? guarded::scope_start{} : guarded::open_scope(*state);
+}
+
+/// Whether any block was guarded since `start`.
+inline bool end_scope(guarded::scope_start start) {
+  guarded::process_state* state = guarded::shared_state();
+  return state != nullptr && guarded::close_scope(*state, start);
+}
+
+inline text describe_leaks(arena& memory, guarded::scope_start start) {
+  guarded::process_state* state = guarded::shared_state();
+  return state == nullptr ? "" : guarded::describe_leaks(memory, *state, start);
 }
 
 }  // namespace wrappers

@@ -1,6 +1,7 @@
 // What guard.hpp calls when HOOKCHECK_NO_GUARD is defined.
 #pragma once
 
+#include "../../sys/text.hpp"
 #include "../blocks/plain.hpp"
 #include "../types.hpp"
 
@@ -30,6 +31,10 @@ namespace wrappers {
     guard::violation_handler /*handler*/) {
   return nullptr;
 }
+
+inline guarded::scope_start begin_scope() { return {}; }
+inline bool end_scope(guarded::scope_start /*start*/) { return false; }
+inline text describe_leaks(arena& /*memory*/, guarded::scope_start /*start*/) { return ""; }
 
 }  // namespace wrappers
 HOOKCHECK_DETAIL_END

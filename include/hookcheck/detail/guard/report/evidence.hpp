@@ -1,16 +1,27 @@
-// Examining a block, and recording what is wrong with it.
+// Examining a damaged block, and recording what is wrong with it.
 #pragma once
 
-#include "../../sys/readable.hpp"
-#include "../blocks/annotations.hpp"
-#include "../state.hpp"
+#include "../../arch/access.hpp"
+#include "../blocks/checks.hpp"
 
-HOOKCHECK_DETAIL_GUARD_BEGIN
+HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 
 using guard::violation_kind;
 
 /// What the guard was doing when it noticed.
-enum class occasion : unsigned char { release, resize, eviction, verify, exit, access };
+enum class occasion : unsigned char {
+  release,
+  resize,
+  eviction,
+  verify,
+  exit,
+  quick_exit,
+  mpi_abort,
+  signal,
+  page_fault,
+  watchpoint,
+  poison_fault,
+};
 
 inline constexpr std::size_t not_given = ~std::size_t{0};
 
@@ -23,13 +34,18 @@ struct claim {
 
 struct evidence {
   violation_kind kind = violation_kind::invalid_free;
-  block it = {};  ///< its `alignment` is 0 if only `user` is known
+  block it = {};
   std::ptrdiff_t offset = 0;
   std::size_t damaged = 0;
-  unsigned char bytes[8] = {};  ///< the first of the damaged ones
-  bool may_go_on = false;       ///< the damage reaches the last byte that is watched
+  unsigned char bytes[16] = {};   ///< the first of the damaged ones
+  bool may_go_on = false;         ///< the damage reaches the last byte that is watched
+  unsigned char element[8] = {};  ///< the aligned word in which the damage starts
+  unsigned changed = 0;           ///< a bit for each of its damaged bytes
   address freed_at = 0;
+  stack_id freed_stack = 0;
   occasion when = occasion::release;
+  access_kind access = access_kind::write;
+  int signal = 0;
   address found_at = 0;
   claim claimed = {origin::wrapper};
 };
@@ -42,144 +58,108 @@ struct evidence {
   return found;
 }
 
-inline block unknown_block(address user) {
-  block it{};
-  it.user = user;
-  return it;
+[[gnu::noinline]] inline evidence evidence_of(violation_kind kind, const large_entry& freed,
+                                              address where) {
+  evidence found = evidence_of(kind, freed.it, where);
+  found.freed_at = freed.freed_at;
+  found.freed_stack = freed.freed_stack;
+  return found;
 }
 
 /// Adds the bytes that differ from `pattern` to `found`, and says whether there were any.
-[[gnu::noinline, gnu::cold]] inline bool note_damage(evidence& found, address begin,
-                                                     std::size_t size, word pattern) {
+[[gnu::noinline]] inline bool note_damage(evidence& found, address begin, std::size_t size,
+                                          word pattern) {
   if (is_filled(begin, size, pattern)) return false;
   for (std::size_t at = 0; at < size; ++at) {
-    const unsigned char byte = peek_byte(begin + at);
+    const address where = begin + at;
+    const unsigned char byte = peek_byte(where);
     if (byte == byte_of(pattern, at)) continue;
-    if (found.damaged == 0) found.offset = static_cast<std::ptrdiff_t>(begin + at - found.it.user);
+    if (found.damaged == 0) {
+      found.offset = static_cast<std::ptrdiff_t>(where - found.it.user);
+      for (std::size_t index = 0; index < 8; ++index)
+        found.element[index] = peek_byte(where / 8 * 8 + index);
+    }
+    if (where / 8 == (found.it.user + static_cast<address>(found.offset)) / 8)
+      found.changed |= 1U << where % 8;
     if (found.damaged < sizeof found.bytes) found.bytes[found.damaged] = byte;
     ++found.damaged;
   }
   return true;
 }
 
-/// `mprotect` and `madvise` round a length up, so on such a block they take the rear canary along.
-inline bool shares_last_page(const block& it) {
-  return it.alignment >= small_size && it.user % page_size() == 0 && it.size % page_size() != 0;
+/// A compact block with a broken header ends where a canary follows.
+inline block salvage_compact(address user) {
+  block it = unknown_block(user);
+  for (address end = user; end < user + small_limit && it.alignment == 0; ++end) {
+    if ((end == user || (end + 7) % least_page == 0) && !can_read_word(end)) break;
+    if (!could_be_canary(peek(end))) continue;
+    it.size = end - user;
+    it.alignment = least_alignment;
+    it.canary = peek(end);
+    it.form = layout::compact;
+  }
+  return it;
 }
 
-[[gnu::noinline]] inline bool has_whole_guards(const block& it) {
-  const word canary = canary_for(it.user);
-  return has_valid_checksum(it.user) && peek(it.user - canary_size) == canary &&
-         ((shares_last_page(it) && !can_read_byte(it.user + it.size)) ||
-          is_filled(it.user + it.size, tail_of(it), canary));
-}
-
-/// The size and site in a broken header are still believed if the rear canary is where they say.
-[[gnu::noinline, gnu::cold]] inline block salvage_header(address user) {
-  const block it = read_header(user);
+/// What can be believed of a live block. The size and site in a broken wide header still are, if
+/// the rear canary is where they say.
+[[gnu::noinline]] inline block salvage_header(const process_state& state, address user) {
+  const block it = read_header(state, user);
+  if (has_valid_header(it)) return it;
+  if (it.form == layout::compact) return salvage_compact(user);
   const address end = user + it.size;
   const std::size_t tail = tail_of(it);
   const bool fits = it.alignment >= least_alignment && user % it.alignment == 0 &&
                     can_read_byte(end + tail - 1) && (tail == 0 || can_read_byte(end)) &&
-                    is_filled(end, tail, canary_for(user));
+                    is_filled(end, tail, it.canary);
   return fits ? it : unknown_block(user);
 }
 
-[[gnu::noinline, gnu::cold]] inline evidence overflow_of(const block& it) {
+[[gnu::noinline]] inline evidence overflow_of(const block& it) {
   evidence found = evidence_of(violation_kind::overflow, it, it.user + it.size);
-  const word canary = canary_for(it.user);
   const std::size_t tail = tail_of(it);
-  found.may_go_on = note_damage(found, it.user + it.size, tail, canary) &&
-                    peek_byte(it.user + it.size + tail - 1) != byte_of(canary, tail - 1);
+  found.may_go_on = note_damage(found, it.user + it.size, tail, it.canary) &&
+                    peek_byte(it.user + it.size + tail - 1) != byte_of(it.canary, tail - 1);
   return found;
 }
 
 /// For a live block whose guards are not whole.
-[[gnu::noinline, gnu::cold]] inline evidence damage_to_guards(address user) {
-  const bool is_valid = has_valid_checksum(user);
-  const block it = is_valid ? read_header(user) : salvage_header(user);
-  evidence found = evidence_of(violation_kind::underflow, it, user - header_size);
-  if (!note_damage(found, user - canary_size, canary_size, canary_for(user)) && is_valid)
+[[gnu::noinline]] inline evidence damage_to_guards(const process_state& state, address user) {
+  const block claimed = read_header(state, user);
+  const bool is_valid = has_valid_header(claimed);
+  const block it = salvage_header(state, user);
+  evidence found = evidence_of(violation_kind::underflow, it, user - checked_header_of(claimed));
+  const word canary = it.alignment != 0 ? it.canary : claimed.canary;
+  if (!note_damage(found, user - canary_size, canary_size, canary) && is_valid)
     return overflow_of(it);
   found.may_go_on = !is_valid;
   return found;
 }
 
-/// Whether all of a freed block is poisoned, or only its ends.
-inline bool poisons_all(const process_state& state) { return state.level == depth::thorough; }
-
-[[gnu::noinline]] inline bool is_untouched(const process_state& state, const block& it) {
-  return has_whole_guards(it) && (poisons_all(state) ? is_filled(it.user, it.size, poison)
-                                                     : has_poisoned_ends(it.user, it.size));
-}
-
 /// For a block in quarantine that is not untouched.
-[[gnu::noinline, gnu::cold]] inline evidence damage_after_free(const process_state& state,
-                                                               const block& it, address freed_at) {
-  evidence found = evidence_of(violation_kind::use_after_free, it, it.user - header_size);
-  found.freed_at = freed_at;
-  const std::size_t front = poisons_all(state) ? it.size : smaller(it.size, poisoned_end);
+[[gnu::noinline]] inline evidence damage_after_free(const process_state& state,
+                                                    const large_entry& freed) {
+  const block& it = freed.it;
+  evidence found =
+      evidence_of(violation_kind::use_after_free, freed, it.user - checked_header_of(it));
+  const std::size_t front = poisons_all(state, it) ? it.size : smaller(it.size, poisoned_end);
   const std::size_t back = smaller(it.size - front, poisoned_end);
-  note_damage(found, it.user - canary_size, canary_size, canary_for(it.user));
+  note_damage(found, it.user - canary_size, canary_size, it.canary);
   note_damage(found, it.user, front, poison);
   note_damage(found, it.user + it.size - back, back, poison);
-  note_damage(found, it.user + it.size, tail_of(it), canary_for(it.user));
+  note_damage(found, it.user + it.size, tail_of(it), it.canary);
   return found;
-}
-
-/// The entry's size holds even if the header has been overwritten since.
-[[gnu::noinline, gnu::cold]] inline block block_of(const small_entry& entry) {
-  block it = has_valid_checksum(entry.user) ? read_header(entry.user) : unknown_block(entry.user);
-  it.size = entry.size;
-  it.alignment = least_alignment;
-  return it;
-}
-
-/// The quarantined block that `matches`, or one whose `user` is 0. The world must be stopped.
-template <class Match>
-large_entry find_in_quarantine(const process_state& state, Match matches) {
-  for (const thread_record* each = load(state.threads); each != nullptr; each = each->next) {
-    for (std::size_t at = each->large_removed; at != each->large_added; ++at) {
-      if (matches(each->large[at % large_slots].it)) return each->large[at % large_slots];
-    }
-    const std::size_t end = load(each->small_added);
-    for (std::size_t at = each->small_removed; at != end; ++at) {
-      const small_entry& entry = each->small[at % small_slots];
-      if (matches(unknown_block(entry.user))) return {block_of(entry), entry.freed_at};
-    }
-  }
-  return {};
-}
-
-/// All that is known of a block in the shadow map. The world must be stopped.
-[[gnu::noinline, gnu::cold]] inline large_entry find_block(const process_state& state,
-                                                           address user) {
-  const block_state now = state.shadow.state_of(user);
-  if (now != block_state::live && now != block_state::live_reported) {
-    const large_entry entry =
-        find_in_quarantine(state, [=](const block& it) { return it.user == user; });
-    if (entry.it.user != 0) return entry;
-  }
-  const bool readable = now != block_state::unreadable && now != block_state::released &&
-                        now != block_state::unknown && can_read_byte(user - header_size);
-  return {readable && has_valid_checksum(user) ? read_header(user) : unknown_block(user), 0};
-}
-
-/// How far before an address the block that holds it can begin.
-inline std::size_t reach_of(const process_state& state) {
-  return larger(load(state.largest_size), small_size) + 2 * page_size();
 }
 
 /// A long overflow runs on into the header of the next block. If that is what broke the header at
 /// `user`, this is the block at fault; otherwise its `user` is 0. The world must be stopped.
-[[gnu::noinline, gnu::cold]] inline evidence overflow_into(const process_state& state,
-                                                           address user) {
-  const address before = state.shadow.previous_block(user - header_size, reach_of(state));
-  if (before == 0 || state.shadow.state_of(before) != block_state::live ||
-      !has_valid_checksum(before))
-    return {};
-  const evidence found = overflow_of(read_header(before));
-  return found.may_go_on && user - (before + found.it.size) < page_size() ? found : evidence{};
+[[gnu::noinline]] inline evidence overflow_into(const process_state& state, address user) {
+  const address before = state.shadow.previous_block(user - 32, reach_of(state));
+  if (before == 0 || state.shadow.state_of(before) != block_state::live) return {};
+  const block it = valid_block(state, before);
+  if (it.alignment == 0) return {};
+  const evidence found = overflow_of(it);
+  return found.may_go_on && user - (before + it.size) < page_size() ? found : evidence{};
 }
 
-HOOKCHECK_DETAIL_GUARD_END
+HOOKCHECK_DETAIL_COLD_GUARD_END

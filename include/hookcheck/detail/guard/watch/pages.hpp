@@ -1,9 +1,9 @@
-// Blocks that end at a guard page, for depth `thorough`.
+// Blocks that end at a guard page, for depth `thorough` and for a watch.
 #pragma once
 
 #include "../../sys/program_pages.hpp"
 #include "../report/message.hpp"
-#include "../state.hpp"
+#include "../stacks.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
@@ -28,53 +28,66 @@ inline std::size_t page_overhead(const block& it) {
   return larger(it.alignment, page_size()) + page_size();
 }
 
-inline void refund_pages(page_budget& budget, const block& it) {
-  __atomic_fetch_sub(&budget.blocks, 1, __ATOMIC_RELAXED);
-  __atomic_fetch_sub(&budget.bytes, page_overhead(it), __ATOMIC_RELAXED);
+/// `change` is 1 or -1. The stack and the library that have made the block each have a count.
+inline void count_pages(process_state& state, const block& it, int change) {
+  const auto times = static_cast<std::size_t>(change);
+  __atomic_fetch_add(&state.pages.blocks, times, __ATOMIC_RELAXED);
+  __atomic_fetch_add(&state.pages.bytes, times * page_overhead(it), __ATOMIC_RELAXED);
+  if (stored_stack* stack = stack_of(state, it.history.stack, it.site)) {
+    __atomic_fetch_add(&stack->count, change, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&state.later.tables->pages_of_library[load(stack->group)], change,
+                       __ATOMIC_RELAXED);
+  }
 }
 
-[[gnu::noinline, gnu::cold]] inline bool go_without_pages(page_budget& budget, const block& it,
-                                                          const char* reason) {
-  refund_pages(budget, it);
+inline bool go_without_pages(page_budget& budget, const char* reason) {
   if (!__atomic_exchange_n(&budget.has_warned, true, __ATOMIC_RELAXED)) {
     message{}
         .add(
-            "hookcheck: note: {} blocks have guard pages, and {}; until some are freed, new blocks "
-            "get canaries and poison only\n",
+            "hookcheck: note: {} blocks have guard pages, and {}; until some are freed, some new "
+            "blocks get canaries and poison only\n",
             {load(budget.blocks), reason})
         .print();
   }
   return false;
 }
 
-/// Sets `base` and `user`, or says why not and returns false.
-[[gnu::noinline]] inline bool place_on_pages(page_budget& budget, block& it) {
+/// Sets `base`, `user` and `store`. A block that `is_after_guard` starts a page, and any other ends
+/// as near to one as its alignment allows.
+[[gnu::noinline]] inline bool place_on_pages(process_state& state, block& it, bool is_after_guard) {
   const std::size_t page = page_size();
-  // Small blocks leave a quarter of the budget to the arrays, where a page costs next to nothing.
-  const std::size_t quarters = it.size < page ? 3 : 4;
-  const std::size_t blocks = __atomic_add_fetch(&budget.blocks, 1, __ATOMIC_RELAXED);
-  const std::size_t bytes = __atomic_add_fetch(&budget.bytes, page_overhead(it), __ATOMIC_RELAXED);
-  if (blocks > budget.most_blocks / 4 * quarters)
-    return go_without_pages(budget, it, "more would come too near vm.max_map_count");
-  if (bytes > budget.most_bytes / 4 * quarters)
-    return go_without_pages(budget, it, "more would exceed the guard's memory budget");
-
-  const std::size_t body = round_up(it.size, smaller(it.alignment, page));
-  const std::size_t span = round_up(body + header_size, page);
+  const std::size_t body = round_up(it.size, is_after_guard ? page : smaller(it.alignment, page));
+  const std::size_t span = round_up(body + wide_header_size, page);
   const std::size_t mapped = span + larger(it.alignment, page);
   it.base = map_visibly(mapped);
-  if (it.base == 0) {
-    refund_pages(budget, it);  // the heap will hardly do better, and the caller then hears of it
-    return false;
-  }
+  if (it.base == 0)
+    return false;  // the heap will hardly do better, and the caller then hears of it
   it.user = round_up(it.base + span - body, it.alignment);
   if (!protect_pages(guard_page_of(it), page)) {
     unmap_visibly(it.base, mapped);
-    return go_without_pages(budget, it, "the kernel allows no more mappings");
+    return go_without_pages(state.pages, "the kernel allows no more mappings");
   }
   const address end = guard_page_of(it) + page;
   if (end != it.base + mapped) unmap_visibly(end, it.base + mapped - end);
   it.store = backing::pages;
+  if (is_after_guard) it.form = layout::wide_after_guard;
+  count_pages(state, it, 1);
+  return true;
+}
+
+/// Moves the guard page to where `size` needs it, and perhaps all the pages, without a copy. The
+/// block keeps its place within its first page. False if it stays as it was.
+inline bool remap_pages(block& it, std::size_t size) {
+  const std::size_t page = page_size();
+  const address guard = guard_page_of(it);
+  const std::size_t span = round_up(it.user + size, page) - it.base;
+  if (it.base + span == guard) return true;
+  if (it.alignment > page || !protect_pages(guard, page, PROT_READ | PROT_WRITE)) return false;
+  const address moved = remap_visibly(it.base, guard + page - it.base, span + page);
+  protect_pages(moved == 0 ? guard : moved + span, page);
+  if (moved == 0) return false;
+  it.user += moved - it.base;
+  it.base = moved;
   return true;
 }
 
@@ -82,9 +95,14 @@ inline bool close_pages(const block& it) {
   return protect_pages(it.base, guard_page_of(it) - it.base);
 }
 
-inline void return_pages(page_budget& budget, const block& it) {
+/// With the guard page, so that a program which is to go on can complete its access.
+inline bool open_pages(const block& it) {
+  return protect_pages(it.base, guard_page_of(it) + page_size() - it.base, PROT_READ | PROT_WRITE);
+}
+
+inline void return_pages(process_state& state, const block& it) {
   unmap_visibly(it.base, guard_page_of(it) + page_size() - it.base);
-  refund_pages(budget, it);
+  count_pages(state, it, -1);
 }
 
 HOOKCHECK_DETAIL_GUARD_END
