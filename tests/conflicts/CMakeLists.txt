@@ -3,6 +3,7 @@ add_fixture(early_extension late_allocator.cpp -DFIRST)
 target_link_libraries(fixture_early_extension PRIVATE -Wl,--no-as-needed ${TCMALLOC})
 add_fixture(late_extension late_allocator.cpp)
 add_fixture(allocating_wrapper allocating_wrapper.cpp)
+add_fixture(page_user page_user.cpp)
 
 add_fixture(without_hidden_heap hidden_heap.cpp)
 foreach(name hidden_heap stripped_hidden_heap)

@@ -84,6 +84,32 @@ TEST_CASE("an extension that brings an allocator splits the heap") {
   expect_quiet_end("", with_crash + python("late_extension", "early_extension"));
 }
 
+TEST_CASE("an extension that imports what the live allocator lacks splits the heap") {
+  const std::string setup = preload({jemalloc});
+  const std::string program = "/usr/bin/python3 -S -c 'import ctypes; ctypes.CDLL(\"" +
+                              fixture("page_user") + "\").use_whole_page()'";
+  expect_harm(setup, program);
+  CHECK(contains(run(setup, checked + program).err, "libpage_user.so imports pvalloc"));
+  const outcome died = run(setup, with_crash + program);
+  expect_to_lead_with("split-heap", died);
+  expect_printed_cures_to_work(died, 1, setup, with_crash + program);
+  expect_quiet_end(preload({tcmalloc}), with_crash + program);
+}
+
+TEST_CASE("an allocator that has no name splits the heap too, as the death shows") {
+  const std::string program = with_crash + subject() + "open=" + fixture("without_hidden_heap");
+  expect_to_lead_with(
+      "split-heap", run(preload({fixture("private_heap")}), program + ",deep free_block_of_libc"));
+}
+
+TEST_CASE("a jump that is longer than its function is named at the death", "[all]") {
+  stack mpi = open_mpi_5("pml=ob1", "1");
+  mpi.setup += preload({conda + "/asan-16/lib/libasan.so.8"});
+  expect_to_lead_with(
+      "patch-overrun",
+      run(mpi.setup, "setarch -R " + with_crash + mpi.program + "mpi_init", mpi.launcher));
+}
+
 TEST_CASE("a plugin that gets past the live allocator is named at once, and at the death") {
   const std::string plugin = "open=" + fixture("exchanging_plugin");
   const std::string setup = preload({tcmalloc});

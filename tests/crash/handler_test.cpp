@@ -203,7 +203,10 @@ TEST_CASE("threads that end give their signal stacks back") {
 
 TEST_CASE("SIGTERM ends a healthy process in silence, and the program sees its default action") {
   const outcome done =
-      run("", command + GENERATE("run --crash -- ", "run --guard --crash -- ") + subject() + bugs +
+      run("", GENERATE(command + "run --crash -- " + subject(),
+                       command + "run --guard --crash -- " + subject(),
+                       "setarch -R " + command + "run --crash -- " + subject("asan")) +
+                  bugs +
                   "expect_default_termination work start_busy_threads "
                   "start_sleeping_thread get_terminated");
   INFO(done);

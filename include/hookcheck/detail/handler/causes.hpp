@@ -104,10 +104,16 @@ class cause_finder {
     return nullptr;
   }
 
+  /// The next function starts with the rest of the jump, and may get some way before it faults.
   bool is_behind_short_function() const {
-    const route* way = patch_around(scene_.first.instruction);
-    return way != nullptr && first_hop(*way).function_size != 0 &&
-           scene_.first.instruction >= first_hop(*way).target + first_hop(*way).function_size;
+    for (const route& way : process().routes) {
+      const hop& victim = first_hop(way);
+      if (way.hops.size() > 1 && victim.function_size != 0 &&
+          way.hops[1].jump_end > victim.function_size &&
+          scene_.first.instruction - (victim.target + victim.function_size) < 64)
+        return true;
+    }
+    return false;
   }
 
   /// A thread that comes back from the old system call runs the jump's bytes from their middle,

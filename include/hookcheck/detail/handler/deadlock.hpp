@@ -6,15 +6,21 @@
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-/// A library that has more in it than an allocator is that only within the entry points.
-inline bool is_allocator_code(const object& owner, address instruction) {
-  if (owner.uses_guard || !owner.has_heap) return false;
-  if (is_layers_library(owner) && !layer_of(&owner).signs.is_hook) return true;
+/// The allocator whose code that is, or null. A library that has more in it, as libc and a
+/// sanitizer's have, is one only within the entry points.
+inline const object* allocator_at(const snapshot& process, const object& owner,
+                                  address instruction) {
+  for (const object& each : process.objects) {
+    const crash_signs& signs = layer_of(&each).signs;
+    if (each.has_heap && is_layers_library(each) && !signs.is_hook &&
+        matches(signs.code.files, owner.name))
+      return &each;
+  }
   for (const entry_id entry : owner.defined) {
     const definition own = uses_heap(entry) ? definition_in(owner, entry) : definition{};
-    if (instruction - own.where <= own.size) return true;
+    if (owner.has_heap && !owner.uses_guard && instruction - own.where <= own.size) return &owner;
   }
-  return false;
+  return nullptr;
 }
 
 /// An allocator and another library, of which one has called the other.
@@ -39,12 +45,13 @@ inline void add_heap_calls(const snapshot& process, const call_stack& stack, hea
     const object* owner = object_at(process, instruction);
     if (index != 0 && stack.was_interrupted[index]) break;  // a handler is no hook
     if (owner == nullptr) continue;
-    if (is_allocator_code(*owner, instruction)) {
-      last.allocator = owner;
+    if (const object* allocator = allocator_at(process, *owner, instruction)) {
+      last.allocator = allocator;
       if (!was_allocator && last.hook != nullptr) found.out_of.push(memory, last);
       was_allocator = true;
     } else if (owner != process.libc && !owner->is_cxx_runtime && !owner->is_loader &&
-               !matches("libhookcheck* libpthread* libdl*", owner->name)) {
+               !matches("libhookcheck* libpthread* libdl*", owner->name) &&
+               !matches(layer_of(owner).signs.runtime.files, owner->name)) {
       last.hook = owner;
       last.in_hook = instruction;
       if (was_allocator) found.into.push(memory, last);

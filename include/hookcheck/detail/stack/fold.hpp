@@ -45,7 +45,7 @@ inline bool is_standard_library(const frame& one) {
 
 /// What may lie beneath `main` or a thread's function.
 inline bool is_start_up(const frame& one) {
-  return matches("libc.so* libc-2* libpthread*", library_of(one)) ||
+  return matches("libc.so* libc-2* libpthread* libgomp* libomp* libiomp*", library_of(one)) ||
          matches("_start __libc_start_* start_thread __clone* clone clone3", one.function);
 }
 

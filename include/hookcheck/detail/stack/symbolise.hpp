@@ -40,6 +40,9 @@ inline text function_in_answer(arena& memory, text name, text source) {
     return format(memory, "{}::{}", {text{name.data() + 2, module - 2}, after(name, module + 5)});
   const bool is_fortran =
       matches("f:* F:* f9* F9* f0* F0* for:*", after(source, source.rfind('.') + 1));
+  // gfortran numbers the procedures that another contains.
+  const std::size_t dot = name.find('.');
+  if (is_fortran && dot != text::npos && dot == name.rfind('.')) name = {name.data(), dot};
   if (is_fortran && name.size() > 1 && name.back() == '_' && !same(name, "MAIN__"))
     name.remove_suffix(1);
   return name;
