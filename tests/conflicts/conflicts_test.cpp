@@ -138,7 +138,8 @@ TEST_CASE("a hidden allocator is a note, until the process dies in it") {
 
 TEST_CASE("a library that takes the program's fault handler is named before and at the death") {
   const std::string taker = GENERATE(by_tier({libucs, libfabric}, {old_ucs, new_ucs}));
-  const std::string handler = GENERATE("handle_by_opening", "handle_by_jumping");
+  const std::string handler =
+      GENERATE("handle_by_opening", "handle_by_jumping", "handle_by_moving_on");
   const std::string loaded = subject() + steps + handler + " poll_safepoint open=" + taker;
   const std::string program = loaded + " poll_safepoint";
   CHECK(run(backtraces, program).status != 0);
@@ -176,6 +177,12 @@ TEST_CASE("a handler whose code tells nothing is unchecked, unless it was seen t
       subject() + steps + "handle_through_pointer poll_safepoint open=" + libucs;
   CHECK(contains(expect_silence("", loaded + " check").unchecked, "needs the fault handler"));
   expect_to_lead_with("stolen-signal", run("", with_crash + loaded + " poll_safepoint"));
+}
+
+TEST_CASE("a death behind such a handler says what it cannot tell") {
+  const std::string loaded = subject() + steps + "handle_through_pointer open=" + libucs;
+  CHECK(contains(last_words(run("", with_crash + loaded + " poll_safepoint")),
+                 "  missing: whether the handler of libconflict_steps.so, which UCX has replaced"));
 }
 
 TEST_CASE("a finding that does not explain the death comes second") {

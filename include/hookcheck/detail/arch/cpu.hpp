@@ -46,6 +46,7 @@ inline std::uint64_t sign_extend(std::uint64_t value, unsigned bits) {
 }
 
 inline jump calls_are_not_decoded(const code& /*here*/) { return {}; }
+inline bool stores_are_not_decoded(const code& /*here*/) { return false; }
 inline std::size_t no_local_entry(unsigned char /*other*/) { return 0; }
 inline bool hooks_need_no_change(std::uint64_t /*before*/, std::uint64_t /*after*/) {
   return false;
@@ -60,6 +61,8 @@ struct cpu {
   bool (*prepares_hook)(std::uint64_t, std::uint64_t) = hooks_need_no_change;
   /// A call or a jump anywhere in a function.
   jump (*decode_call)(const code&) = calls_are_not_decoded;
+  /// Whether the instruction may change where a signal's context goes on.
+  bool (*moves_context)(const code&) = stores_are_not_decoded;
   bool lazy_stubs_are_callable = false;  ///< whether a plain call to one binds the slot
   unsigned got_relocation = 0;           ///< `GLOB_DAT`
   unsigned pointer_relocation = 0;       ///< a whole address, in data

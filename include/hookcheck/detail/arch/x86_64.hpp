@@ -41,6 +41,17 @@ inline jump decode_x86_64_call(const code& here) {
                      {here.origin + end + sign_extend(here.word(end - 4), 32), end, indirect});
 }
 
+/// A 64-bit `mov` or `add` to the place of `REG_RIP` in a `ucontext_t`, by no stack register.
+inline bool is_x86_64_context_store(const code& here) {
+  const unsigned prefix = here.bytes[0];
+  const unsigned operation = here.bytes[1];
+  const unsigned operands = here.bytes[2];
+  const bool by_stack = (operands & 7) == 4 || ((operands & 7) == 5 && (prefix & 1) == 0);
+  const bool with_constant = operation == 0x81 || operation == 0x83 || operation == 0xc7;
+  return (prefix & 0xf8) == 0x48 && operands >> 6 == 2 && !by_stack && here.word(3) == 168 &&
+         (operation == 0x89 || operation == 0x01 || (with_constant && (operands & 0x38) == 0));
+}
+
 /// `push index` from ld, gold and lld; `push r11; push [rip + …]` from mold.
 inline bool is_x86_64_lazy_stub(const code& entry) {
   const std::size_t at = x86_64_landing_pad(entry);
@@ -50,6 +61,7 @@ inline bool is_x86_64_lazy_stub(const code& entry) {
 inline constexpr cpu x86_64_cpu = [] {
   cpu it{decode_x86_64, is_x86_64_lazy_stub};
   it.decode_call = decode_x86_64_call;
+  it.moves_context = is_x86_64_context_store;
   it.lazy_stubs_are_callable = true;
   it.got_relocation = 6;
   it.pointer_relocation = 1;

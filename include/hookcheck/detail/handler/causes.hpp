@@ -40,6 +40,7 @@ class cause_finder {
         scene_.process == nullptr)
       return;
     if (lost_its_handler() && lead_with("stolen-signal", verdict_kind::hook_layer)) return;
+    admit_unknown_handler();
     if (crash.is_stack_overflow) return;
     if (crash.said.kind == message_kind::dangling_hook) {
       const text summary = made_.summary;  // it names the one call that has faulted
@@ -90,6 +91,19 @@ class cause_finder {
     // A runtime knows the faults of the code that it has compiled.
     const object* place = object_at(process(), scene_.first.instruction);
     return is_closed_page || place == nullptr || place == it.victim;
+  }
+
+  void admit_unknown_handler() {
+    const std::size_t index = index_of_signal(scene_.first.number);
+    if (index >= fault_signal_count || process().faults.of[index].recovers != recovery::unknown)
+      return;
+    const fault_handler& it = process().faults.of[index];
+    made_.missing.push(
+        memory_,
+        format(
+            memory_,
+            "whether the handler of {}, which {} has replaced, would have gone on from this fault",
+            {it.victim->name, it.taker->name}));
   }
 
   /// The route whose jump lies around `where`, which is not its start.

@@ -29,7 +29,6 @@ class recovery_search {
     std::size_t next = 0;
     for (int depth = 0; depth <= deepest; ++depth) {
       for (const std::size_t end = functions_.size(); next < end; ++next) {
-        // Further down, `mmap` is how a handler that prints gets its memory.
         const recovery found = within(functions_[next], depth == 0);
         if (found != recovery::unknown) return found;
       }
@@ -38,20 +37,23 @@ class recovery_search {
   }
 
  private:
-  jump call_at(address where) const {
+  code code_at(address where) const {
     const elf_segment* segment = code_segment_at(&owner_, where);
-    return segment == nullptr ? jump{} : native_cpu.decode_call(code_in(owner_, *segment, where));
+    return segment == nullptr ? code{} : code_in(owner_, *segment, where);
   }
 
-  recovery within(address begin, bool may_map) {
+  /// Below the handler itself, `mmap` is how one that prints gets its memory.
+  recovery within(address begin, bool is_handler) {
     const address end = end_of_function(owner_.image, begin);
     for (address at = begin; at < end && budget_ > 0; ++at, --budget_) {
-      const jump call = call_at(at);
+      const code here = code_at(at);
+      if (is_handler && native_cpu.moves_context(here)) return recovery::jumps;
+      const jump call = native_cpu.decode_call(here);
       if (call.end == 0) continue;
       const auto target = static_cast<address>(call.target);
-      const jump stub = call.indirect ? call : call_at(target);
+      const jump stub = call.indirect ? call : native_cpu.decode_call(code_at(target));
       const address cell = stub.indirect ? static_cast<address>(stub.target) : 0;
-      if (opening_.contains(cell) || (may_map && mapping_.contains(cell)))
+      if (opening_.contains(cell) || (is_handler && mapping_.contains(cell)))
         return recovery::opens_pages;
       if (jumping_.contains(cell)) return recovery::jumps;
       if (cell == 0 && end_of_function(owner_.image, target) != 0)

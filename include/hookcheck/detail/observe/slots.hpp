@@ -42,9 +42,9 @@ inline bool reaches_next_free(const object& caller) {
 inline bool may_hide_heap(const object& caller) {
   const list<entry_id>& calls = caller.imported;
   return caller.kind == nullptr && (calls.contains(mmap_entry) || calls.contains(mmap64_entry)) &&
-         calls.contains(munmap_entry) && !calls.contains(malloc_entry) &&
-         !calls.contains(free_entry) && !caller.defined.contains(malloc_entry) &&
-         segment_of_type(caller.image, PT_TLS) != nullptr;
+         (calls.contains(madvise_entry) || calls.contains(sbrk_entry)) &&
+         !calls.contains(malloc_entry) && !calls.contains(free_entry) &&
+         !caller.defined.contains(malloc_entry) && segment_of_type(caller.image, PT_TLS) != nullptr;
 }
 
 /// Appends the slots of `caller`, and notes what it imports.

@@ -238,7 +238,7 @@ inline void report_hidden_heap(const snapshot& process, const object& library, s
   const route* usual = usual_route(process, malloc_entry);
   const provider* heap = usual == nullptr ? nullptr : heap_of(usual->source);
   const object* home = heap == nullptr ? process.libc : blamed_for(process, *usual, *usual);
-  const layer* kind = library.hidden_heap;
+  const layer* kind = library.has_heap ? library.kind : library.hidden_heap;
   draft hidden{out, level};
   hidden.layer(home);
   hidden.layer_named(kind != nullptr ? kind->id : unknown_layer);
