@@ -35,6 +35,12 @@ bool gives_up(int number, const siginfo_t* info) {
   return info->si_addr != safepoint && signal(number, SIG_DFL) != SIG_ERR && raise(number) == 0;
 }
 
+void move_on(int number, siginfo_t* info, void* context) {
+  void (*const go_on)() = [] { siglongjmp(before_poll, 1); };
+  if (!gives_up(number, info))
+    static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP] = reinterpret_cast<greg_t>(go_on);
+}
+
 int (*volatile change_access)(void*, std::size_t, int) = mprotect;
 
 int fill_ring(off_t file_size) {
@@ -65,14 +71,7 @@ int handle_by_jumping() {
     if (!gives_up(number, info)) siglongjmp(before_poll, 1);
   });
 }
-int handle_by_moving_on() {
-  return handle(SIGSEGV, [](int number, siginfo_t* info, void* context) {
-    void (*const go_on)() = [] { siglongjmp(before_poll, 1); };
-    if (!gives_up(number, info))
-      static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP] =
-          reinterpret_cast<greg_t>(go_on);
-  });
-}
+int handle_by_moving_on() { return handle(SIGSEGV, move_on); }
 int handle_through_pointer() {
   return handle(SIGSEGV, [](int number, siginfo_t* info, void*) {
     if (!gives_up(number, info)) change_access(safepoint, page, PROT_READ);

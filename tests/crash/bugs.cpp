@@ -54,6 +54,7 @@ pthread_barrier_t all_ready;
 extern "C" {
 
 int write_to_null() { return *opaque<int*>(nullptr) = 1; }
+int write_to_no_address() { return *opaque(reinterpret_cast<int*>(0x4141414141414141)) = 1; }
 int copy_to_null() {
   return std::memcpy(opaque<char*>(nullptr), "x", opaque(std::size_t{2})) == nullptr ? 1 : 0;
 }
@@ -172,6 +173,7 @@ int expect_default_termination() {
 int handle_termination() {
   return set_handler(SIGTERM, [](int) {});
 }
+int stop_handling_termination() { return set_handler(SIGTERM, SIG_DFL); }
 int ignore_termination() { return set_handler(SIGTERM, SIG_IGN); }
 int get_terminated() { return kill(getpid(), SIGTERM); }
 int say_done() { return say("done\n"), 0; }

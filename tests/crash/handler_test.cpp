@@ -263,12 +263,40 @@ TEST_CASE("the example traces its overrun") {
   CHECK(contains(die(build_root + "/tests/guard/example_crash", SIGABRT).told.guard, "make_field"));
 }
 
-TEST_CASE("the guard's own abort is told as such") {
-  const death end = die(command + "run --guard --crash -- " + subject() + bugs +
-                            GENERATE("free_twice", "use_freed_block"),
-                        SIGABRT, "export HOOKCHECK_GUARD=thorough");
-  CHECK(end.told.verdict + " " + end.told.layer == "heap-corruption hookcheck-guard");
-  CHECK(only_crash(end.done.err).layer == "hookcheck-guard");
+TEST_CASE("the guard's own abort gets no second verdict, and no backtrace") {
+  const outcome done = run("export HOOKCHECK_GUARD=thorough",
+                           command + "run --guard --crash -- " + subject() + bugs +
+                               "open=" + libucs + " " + GENERATE("free_twice", "use_freed_block"));
+  INFO(done);
+  CHECK(done.status == 128 + SIGABRT);
+  CHECK(done.err.rfind("hookcheck: error[", 0) == 0);
+  CHECK(done.err.find("hookcheck: ", 1) == std::string::npos);
+  CHECK_FALSE(contains(done.err, "backtrace"));
+  CHECK(only_crash(done.err).layer == "hookcheck-guard");
+}
+
+TEST_CASE("a fault through the guard's poison is a use after free") {
+  const std::string program = GENERATE(command + "run --guard --crash -- " + subject() + bugs,
+                                       subject("with_guard_malloc") + bugs + handler);
+  const outcome done = run("", program + "follow_freed_link");
+  INFO(done);
+  CHECK(done.status == 128 + SIGSEGV);
+  CHECK(done.err.rfind("hookcheck: error[use-after-free]", 0) == 0);
+  CHECK(contains(done.err, "follow_freed_link"));
+  CHECK_FALSE(contains(done.err, "crash["));
+  CHECK(die(program + "write_to_no_address").told.verdict == "unrelated");
+}
+
+TEST_CASE("SIGTERM has the guarded blocks swept, and still ends the process") {
+  const outcome done =
+      run("", command + "run --guard --crash -- " + subject() + bugs +
+                  GENERATE(as<std::string>{}, "", "handle_termination stop_handling_termination ") +
+                  "overrun_slightly start_busy_threads get_terminated");
+  INFO(done);
+  CHECK(done.status == 128 + SIGTERM);
+  CHECK(done.err.rfind("hookcheck: error[overflow]", 0) == 0);
+  CHECK(contains(done.err, "SIGTERM"));
+  CHECK(contains(done.err, "bugs.cpp:"));
 }
 
 TEST_CASE("a call to a dangling hook is the hook's fault, and one to null is the caller's") {

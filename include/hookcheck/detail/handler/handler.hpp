@@ -127,6 +127,7 @@ inline void handle_crash(std::size_t level, int number, siginfo_t* info, void* c
   // The earlier handler is not called but given the signal anew, so that it sees none of our
   // frames.
   set_action(number, &earlier, nullptr);
+  if (state.is_guards_abort) guarded::silence_backtrace_printers();
   repeat_on_return(state, number, info);
 }
 

@@ -33,12 +33,6 @@ inline guarded::process_state* find_guard() {
   return guard == nullptr || guard->level == depth::off ? nullptr : guard;
 }
 
-inline abort_message guards_abort_message(const guarded::process_state& guard, arena& memory) {
-  if (!load(guard.has_aborted)) return {};
-  return {message_kind::diagnostic, &guard_layer,
-          format(memory, "hookcheck: error[{}]", {id_of(guard.aborted_for)})};
-}
-
 inline void describe_damage(arena& memory, const guarded::process_state& guard,
                             guarded::evidence found, crash_evidence& crash) {
   found.when = guarded::occasion::signal;

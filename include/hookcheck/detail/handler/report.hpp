@@ -90,16 +90,18 @@ class crash_reporter : pinned {
   bool colour_ = false;
 };
 
-/// What is read of the crashed thread's stack while the handler is still on it.
-struct crashed_stack {
+/// What is found out while the handler is still on the crashed thread's stack.
+struct first_look {
   call_stack calls;
   stack_root root;
   bool is_unwound;
+  bool has_loader;  ///< it answers, which nearly all steps need
+  guarded::process_state* guard;
 };
 
-inline void describe_stack(crash_scene& scene, const crashed_stack& stack, const siginfo_t* info,
+inline void describe_stack(crash_scene& scene, const first_look& look, const siginfo_t* info,
                            void* context, arena& memory) {
-  const call_stack& calls = stack.calls;
+  const call_stack& calls = look.calls;
   crash_evidence& crash = scene.crash;
   crash.frames = bare_frames(
       memory, calls,
@@ -111,26 +113,26 @@ inline void describe_stack(crash_scene& scene, const crashed_stack& stack, const
   crash.knows_stack = pointer != 0;
   crash.is_stack_overflow =
       (is_nested || crash.signal == SIGSEGV) && has_overflowed(pointer, is_nested ? nullptr : info);
-  if (!is_main_thread()) measure_thread_stack(scene, stack.root, pointer, memory);
+  if (!is_main_thread()) measure_thread_stack(scene, look.root, pointer, memory);
   crash.is_from_outside =
       was_sent(info) && info != nullptr && info->si_pid != process_id() && !is_nested;
-  if (!stack.is_unwound)
+  if (!look.is_unwound)
     crash.missing.push(memory, "the rest of the stack, which could not be unwound");
 }
 
-inline void report_crash(crash_state& state, fault_recovery& safely, const crashed_stack& stack,
+inline void report_crash(crash_state& state, fault_recovery& safely, const first_look& look,
                          const arrival& came, const siginfo_t* info, void* context) {
   crash_reporter report{state, safely};
   crash_scene& scene = report.scene();
   arena& memory = report.memory();
   report.describe_signal(came, info);
-  if (stack.calls.signals > 1 && state.handed_on.thread == this_thread())
+  if (look.calls.signals > 1 && state.handed_on.thread == this_thread())
     scene.first = state.handed_on;
   scene.registers = registers_of(context);
-  describe_stack(scene, stack, info, context, memory);
+  describe_stack(scene, look, info, context, memory);
   report.name_the_frames();
-  if (examine_heap(scene, safely, memory)) {
-    if (scene.is_told) return;
+  if (look.has_loader) {
+    examine_heap(scene, look.guard, safely, memory);
     report.inspect();
   }
   report.find_source_lines();
@@ -141,23 +143,50 @@ inline void report_crash(crash_state& state, fault_recovery& safely, const crash
   verdict explained = made;
   const bool is_whole = safely.attempt([&] {
     if (scene.crash.is_stack_overflow && made.kind == verdict_kind::unrelated && !is_main_thread())
-      advise_on_thread_stack(scene, stack.root, explained, memory);
+      advise_on_thread_stack(scene, look.root, explained, memory);
     cause_finder{scene, explained, memory}.explain();
   });
   report.print(is_whole ? explained : made);
 }
 
+/// The guard's poison is no address at all on some CPUs, and the kernel then gives none.
+inline bool may_be_through_poison(const arrival& came, const siginfo_t* info) {
+  if (info == nullptr || (came.number != SIGSEGV && came.number != SIGBUS)) return false;
+  return info->si_code == SI_KERNEL || guarded::is_near_poison(came.fault) ||
+         (was_sent(info) && info->si_pid == process_id() && came.fault == 0);
+}
+
+/// A violation says it all, so a death that the guard has reported gets no verdict.
 [[gnu::noinline]] inline void print_crash_report(crash_state& state, const arrival& came,
                                                  const siginfo_t* info, void* context) {
   fault_recovery safely{state, came.number};
-  crashed_stack stack{};
+  first_look look{};
   {
     const wild_call from_caller{info, context};
-    stack.is_unwound = safely.attempt([&] { unwind(stack.calls); });
-    if (stack.is_unwound && came.number == SIGSEGV && !is_main_thread())
-      safely.attempt([&] { unwind_to_root(stack.root); });
+    look.is_unwound = safely.attempt([&] { unwind(look.calls); });
+    if (look.is_unwound && came.number == SIGSEGV && !is_main_thread())
+      safely.attempt([&] { unwind_to_root(look.root); });
   }
-  safely.on_report_stack([&] { report_crash(state, safely, stack, came, info, context); });
+  safely.on_report_stack(
+      [&] { look.has_loader = safely.attempt([&] { look.guard = find_guard(); }); });
+  state.is_guards_abort =
+      look.guard != nullptr && came.number == SIGABRT && load(look.guard->has_aborted);
+  if (state.is_guards_abort) return;
+
+  bool is_told = false;
+  const auto ask_guard = [&] {
+    safely.attempt(
+        [&] {
+          is_told =
+              guarded::report_poison_fault(*look.guard, registers_of(context).general, context);
+        },
+        symboliser_seconds + 3);
+  };
+  // Only from this stack can the guard see the callers.
+  if (look.guard != nullptr && may_be_through_poison(came, info))
+    has_stack_room(std::size_t{24} << 10) ? ask_guard() : safely.on_report_stack(ask_guard);
+  if (!is_told)
+    safely.on_report_stack([&] { report_crash(state, safely, look, came, info, context); });
 }
 
 HOOKCHECK_DETAIL_COLD_END

@@ -4,6 +4,7 @@
 #include "../probe/providers.hpp"
 #include "../probe/snapshot.hpp"
 #include "../rules/judge.hpp"
+#include "../stack/symbolise.hpp"
 #include "../stack/unwind.hpp"
 #include "fault_recovery.hpp"
 #include "heap_state.hpp"
@@ -24,7 +25,6 @@ struct crash_scene {
   list<finding> findings;  ///< the errors and warnings
   finding explanation;     ///< without an id if no finding explains the death
   bool is_swept;
-  bool is_told;  ///< the guard has printed a violation, which says it all
 };
 
 /// The program and its arguments, if they are few enough to paste.
@@ -128,23 +128,15 @@ inline void judge_dying_process(crash_scene& scene, const snapshot& process, are
   scene.process = &process;
 }
 
-/// False if the loader does not answer, which all else needs too.
-inline bool examine_heap(crash_scene& scene, fault_recovery& safely, arena& memory) {
+inline void examine_heap(crash_scene& scene, guarded::process_state* guard, fault_recovery& safely,
+                         arena& memory) {
   crash_evidence& crash = scene.crash;
-  guarded::process_state* guard = nullptr;
-  if (!safely.attempt([&] { guard = find_guard(); })) return false;
-  if (crash.signal == SIGABRT) {
-    safely.attempt([&] {
-      if (guard != nullptr) crash.said = guards_abort_message(*guard, memory);
-      if (crash.said.kind == message_kind::none) crash.said = glibcs_abort_message();
-    });
-  }
-  if (guard != nullptr && crash.said.speaker != &guard_layer) {
-    scene.is_swept = safely.attempt([&] { sweep_guard(*guard, memory, crash); }, 6);
-    if (!scene.is_swept)
-      crash.missing.push(memory, "the sweep of the guarded blocks did not get to its end");
-  }
-  return true;
+  if (crash.signal == SIGABRT) safely.attempt([&] { crash.said = glibcs_abort_message(); });
+  if (guard == nullptr) return;
+  scene.is_swept =
+      safely.attempt([&] { sweep_guard(*guard, memory, crash); }, 6 + symboliser_seconds);
+  if (!scene.is_swept)
+    crash.missing.push(memory, "the sweep of the guarded blocks did not get to its end");
 }
 
 HOOKCHECK_DETAIL_COLD_END

@@ -62,6 +62,7 @@ struct crash_state {
   unsigned char level_before[fatal_signal_count][chain_levels];
   /// A relayed signal, while a displaced handler is at work on it.
   arrival handed_on;
+  bool is_guards_abort;
 };
 
 inline std::uint64_t this_thread() {

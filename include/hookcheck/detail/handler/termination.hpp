@@ -93,6 +93,12 @@ inline void report_deadlock(crash_state& state, fault_recovery& safely, const ca
   safely.on_report_stack([&] {
     // A forked child may find the list locked for ever.
     if (object_list_lock{}.timed_out()) return;
+    safely.attempt(
+        [] {
+          if (guarded::process_state* guard = find_guard())
+            guarded::sweep_at_signal(*guard, SIGTERM);
+        },
+        6 + symboliser_seconds);
     report_deadlock(state, safely, own, info);
   });
 }

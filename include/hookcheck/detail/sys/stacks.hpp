@@ -8,7 +8,7 @@
 
 HOOKCHECK_DETAIL_BEGIN
 
-/// Whether `size` bytes, at most a page, are left below this frame.
+/// Whether `size` bytes are left below this frame. For more than a page it is a guess.
 inline bool has_stack_room(std::size_t size) {
   const address here = address_of(__builtin_frame_address(0));
   const stack_t alternate = signal_stack();
