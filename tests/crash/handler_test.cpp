@@ -251,6 +251,7 @@ TEST_CASE("an overrun that later crashes the allocator is traced to its block") 
   CHECK(end.told.verdict + " " + end.told.layer == "heap-corruption glibc");
   CHECK(contains(end.told.guard, "error[overflow]"));
   CHECK(contains(end.told.guard, "40000 bytes"));
+  CHECK((contains(end.told.next, "--watch=") || contains(end.told.next, "HOOKCHECK_WATCH=")));
   CHECK(contains(end.told.guard, "make_field"));
   CHECK(contains(only_crash(run("", program + "overrun_then_allocate").err).guard, "make_field"));
 

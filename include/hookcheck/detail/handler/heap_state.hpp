@@ -43,7 +43,8 @@ inline void describe_damage(arena& memory, const guarded::process_state& guard,
   crash.damage_kind = found.kind;
   crash.damage.push(memory, guarded::headline_of(memory, account));
   for (const guarded::violation_row& each : rows.all()) {
-    if (same(each.label, "found")) continue;
+    if (same(each.label, "next")) crash.damage_step = each.value;
+    if (same(each.label, "found") || same(each.label, "next")) continue;
     crash.damage.push(
         memory, format(memory, each.label.empty() ? "{}  {}" : "{}: {}", {each.label, each.value}));
   }

@@ -72,6 +72,7 @@ struct crash_evidence {
   abort_message said;
   list<text> damage;  ///< the guard's rows on a damaged block
   guard::violation_kind damage_kind;
+  text damage_step;    ///< the guard's own next step
   text script_place;   ///< where an interpreter was
   text command;        ///< shell words that start the program
   list<text> missing;  ///< what the source of this evidence lacks

@@ -314,6 +314,7 @@ class crash_judge {
   }
 
   void advise_on_damage() {
+    if (!crash_.damage_step.empty()) return advise("{}", {crash_.damage_step});
     // Guard pages are behind blocks only.
     if (crash_.damage_kind == guard::violation_kind::underflow)
       return advise("{} {}  # stops at the bad write itself", {memory_checker.id, command()});
