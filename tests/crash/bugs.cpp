@@ -176,6 +176,9 @@ int handle_termination() {
 int stop_handling_termination() { return set_handler(SIGTERM, SIG_DFL); }
 int ignore_termination() { return set_handler(SIGTERM, SIG_IGN); }
 int get_terminated() { return kill(getpid(), SIGTERM); }
+int wait_for_ever() {
+  for (;;) pause();
+}
 int say_done() { return say("done\n"), 0; }
 
 int replace_own_file() { return std::rename("new.so", "gone.so"); }

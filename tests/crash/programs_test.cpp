@@ -109,6 +109,26 @@ TEST_CASE("a crash in an MPI component says how to leave that out") {
   CHECK_FALSE(contains(without.err, "component vader"));
 }
 
+TEST_CASE("at a time limit, the healthy ranks leave the damaged one time to report") {
+  const stack mpi = GENERATE(debian_open_mpi("pml=ob1"), mpich());
+  const scratch folder;
+  const std::string rank = mpi.setup +
+                           "((${OMPI_COMM_WORLD_RANK:-$PMI_RANK})) && bug=overrun_slightly\nexec " +
+                           command + "run --guard --crash -- " + mpi.program + "mpi_init " + bugs +
+                           "$bug say_done wait_for_ever";
+  const outcome done = run(
+      "cd " + folder.path,
+      "bash -c " +
+          shell_quote(
+              mpi.launcher + " bash -c " + shell_quote(rank) +
+              " >log 2>&1 &\n"
+              "until [[ $(grep -c done log) == 2 ]]; do sleep 0.05; done; kill $!; wait; cat log"));
+  INFO(done);
+  CHECK(contains(done.out, "hookcheck: error[overflow]"));
+  CHECK(contains(done.out, "rank 1 on "));
+  CHECK_FALSE(contains(done.out, "rank 0 on "));
+}
+
 TEST_CASE("a launcher that dies is named as the one") {
   const outcome done = run("", subject() + bugs + "crash_launcher", open_mpirun + " -n 1");
   CHECK(contains(only_crash(done.err).summary, "the launcher itself died"));

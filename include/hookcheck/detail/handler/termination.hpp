@@ -14,6 +14,7 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 struct roll_call {
   static constexpr std::size_t most = 1024;
   long process;
+  bool stops_all;
   std::size_t taken;
   std::size_t answered;
   call_stack stacks[most];
@@ -36,6 +37,7 @@ inline bool answer_roll_call(const crash_state& state, void* context) {
   if (call == nullptr || call->process != process_id() ||
       is_of_this_process(load(state.has_reported)))
     return false;
+  if (load(call->stops_all)) return false;
   const bool waits = is_waiting(context);
   if (waits && has_stack_room(stack_for_report)) {
     const std::size_t slot = __atomic_fetch_add(&call->taken, 1, __ATOMIC_ACQ_REL);
@@ -85,6 +87,31 @@ inline void report_deadlock(crash_state& state, fault_recovery& safely, const ca
     report.print(made);
 }
 
+/// A launcher kills all ranks as soon as one has ended, and mpirun a second after its SIGTERM. So
+/// each rank stays this long, and one that has something to say must be done by then.
+inline constexpr long rank_grace = 800;
+inline constexpr long rank_time_for_lines = 600;
+
+/// The process in which `take_termination` was first called.
+inline long first_terminable = 0;
+
+inline bool is_rank() {
+  return process_id() == first_terminable && launcher_rank() >= 0 &&
+         any_loaded_object([](const dl_phdr_info& /*info*/, const elf_image& image) {
+           return defines(image, "PMPI_Comm_rank");
+         });
+}
+
+/// The program must not go on meanwhile.
+inline void stay_until(long time) {
+  if (roll_call* call = load(present_roll_call)) {
+    arena memory;
+    store(call->stops_all, true);
+    signal_other_threads(memory, SIGTERM, roll_call::most);
+  }
+  while (milliseconds_now() < time) sleep_for(10000000);
+}
+
 [[gnu::noinline]] inline void look_at_termination(crash_state& state, const siginfo_t* info,
                                                   void* context) {
   fault_recovery safely{state, SIGTERM};
@@ -93,6 +120,10 @@ inline void report_deadlock(crash_state& state, fault_recovery& safely, const ca
   safely.on_report_stack([&] {
     // A forked child may find the list locked for ever.
     if (object_list_lock{}.timed_out()) return;
+    const long start = milliseconds_now();
+    bool has_others = false;
+    safely.attempt([&] { has_others = is_rank(); });
+    if (has_others) symboliser_cutoff = start + rank_time_for_lines;
     safely.attempt(
         [] {
           if (guarded::process_state* guard = find_guard())
@@ -100,6 +131,7 @@ inline void report_deadlock(crash_state& state, fault_recovery& safely, const ca
         },
         6 + symboliser_seconds);
     report_deadlock(state, safely, own, info);
+    if (has_others) safely.attempt([&] { stay_until(start + rank_grace); });
   });
 }
 
@@ -123,6 +155,7 @@ inline struct sigaction default_termination {};
 
 /// The first process of a container is not ended by a signal that it does not handle.
 inline void take_termination() {
+  if (first_terminable == 0) first_terminable = process_id();
   struct sigaction present {};
   set_action(SIGTERM, nullptr, &present);
   if (present.sa_handler != SIG_DFL || process_id() == 1 || load(crash_anchor) == nullptr) return;

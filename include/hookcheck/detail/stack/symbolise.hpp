@@ -1,6 +1,8 @@
 // Source lines and whole names for frames, from llvm-symbolizer or addr2line.
 #pragma once
 
+#include <limits>
+
 #include "../sys/child.hpp"
 #include "../sys/shell_word.hpp"
 #include "build_id.hpp"
@@ -11,6 +13,10 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// For all of `symbolise`. One run gets two thirds, so that the other symboliser has a turn.
 inline constexpr long symboliser_seconds = 6;
+
+/// A time of `milliseconds_now` by which this object needs its answers, since SIGKILL is on its
+/// way.
+inline long symboliser_cutoff = std::numeric_limits<long>::max();
 
 inline address offset_to_look_up(const frame& one) {
   return one.in_object - (one.is_return_address ? 1 : 0);
@@ -137,7 +143,7 @@ class symboliser {
   bool run(bool is_llvm, const char* path, range<question*> batch) {
     text& program = programs_[is_llvm ? 0 : 1];
     const long now = milliseconds_now();
-    if (program.empty() || now >= deadline_) return false;
+    if (program.empty() || now >= deadline_ || now >= symboliser_cutoff) return false;
     list<const char*> words;
     words.push(memory_, program.data());
     if (!is_llvm) words.push(memory_, "-aCfi");
@@ -146,7 +152,8 @@ class symboliser {
       words.push(memory_, format(memory_, "{}", {hex{offset_to_look_up(each->about)}}).data());
     words.push(memory_, nullptr);
     if (memory_.exhausted()) return false;
-    const long turn = now + symboliser_seconds * 2000 / 3;
+    const long share = now + symboliser_seconds * 2000 / 3;
+    const long turn = share < symboliser_cutoff ? share : symboliser_cutoff;
     const text output = output_of(memory_, words.begin(), turn < deadline_ ? turn : deadline_);
     if (milliseconds_now() >= turn) program = {};
     if (read_answers(output, is_llvm, path, batch)) return true;
