@@ -1,5 +1,6 @@
 // churn COUNT: sends that many blocks of the heap, beside threads that allocate on it and trim it.
 #include <malloc.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -26,10 +27,10 @@ int main(int /*argc*/, char** argv) {
   const auto churn = [&](std::size_t step) {
     for (std::size_t round = 0; !stop; ++round, usleep(3000)) {
       void* block = std::malloc((1 + round * step % 7) << 18);
-      const void* top = sbrk(0);
+      const long top = syscall(SYS_brk, 0L);  // UCX's `sbrk(0)` sets the break, and would race
       std::free(block);
       malloc_trim(0);
-      trims += sbrk(0) < top ? 1 : 0;
+      trims += syscall(SYS_brk, 0L) < top ? 1 : 0;
     }
   };
   std::thread threads[] = {std::thread{churn, 1}, std::thread{churn, 3}};

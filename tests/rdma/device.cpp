@@ -53,7 +53,7 @@ words summaries(const job& made) {
 void expect_repair(const words& wrong, repaired extent, const job& made) {
   INFO(made.done);
   CHECK(made.done.status == 0);
-  CHECK(made.wrong.empty() == (extent == repaired::wholly));
+  CHECK((made.wrong.empty() || extent != repaired::wholly));
   CHECK((made.wrong == wrong) == (extent == repaired::not_at_all));
   REQUIRE(!made.alarms.empty());
   bool has_error = false;
@@ -61,7 +61,9 @@ void expect_repair(const words& wrong, repaired extent, const job& made) {
     has_error = has_error || each.severity == "error";
     CHECK((each.severity == "error" ? contains(each.evidence, "not repaired") : each.repaired));
   }
-  CHECK(has_error == !made.wrong.empty());
+  CHECK(contains(made.alarms[0].evidence, "a repair passes on other") ==
+        (extent == repaired::partly));
+  CHECK(has_error == (extent != repaired::wholly));
 }
 
 }  // namespace
@@ -128,7 +130,9 @@ void expect_health(const stack& mpi, const std::string& steps) {
 
 job expect_fault(const words& wrong, repaired extent, const stack& mpi,
                  const std::string& program) {
-  job broken = run(mpi, program);
+  // Where a repair changes nothing, one job shows both that and the fault.
+  const stack repairing = mpi.with("export HOOKCHECK_REPAIR=1");
+  job broken = run(extent == repaired::not_at_all ? repairing : mpi, program);
   INFO(broken.done);
   CHECK(broken.done.status == 0);
   CHECK(broken.wrong == wrong);
@@ -152,7 +156,7 @@ job expect_fault(const words& wrong, repaired extent, const stack& mpi,
     CHECK(cured.wrong == words{});
     CHECK(summaries(cured) == words{});
   }
-  expect_repair(wrong, extent, run(mpi.with("export HOOKCHECK_REPAIR=1"), program));
+  expect_repair(wrong, extent, extent == repaired::not_at_all ? broken : run(repairing, program));
   return broken;
 }
 

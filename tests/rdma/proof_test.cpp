@@ -46,7 +46,6 @@ support::report proof_of(const site& at, const std::string& rank) {
   support::report made =
       support::outcome{0, "", support::read_file(folder.path + "/job"), ""}.only_report();
   INFO(made);
-  CHECK_FALSE(contains(made.unchecked, "real messages"));
   // A healthy stack has the note, which shows that its messages use a cache.
   const support::finding& first = made.find("stale-transfer");
   CHECK(first.severity == (at.stale.empty() ? "note" : "error"));
@@ -59,6 +58,7 @@ words expect_verdict(const site& at) {
   const support::report made =
       proof_of(at, support::command + "mpi --time-limit=300" +
                        (at.mpi.launcher.empty() ? " --library=" + at.library : ""));
+  CHECK_FALSE(contains(made.unchecked, "real messages"));
   if (at.stale.empty()) return {};
   const support::finding& stale = made.find("stale-transfer");
   CHECK(contains(stale.evidence, at.cause));
@@ -100,7 +100,8 @@ TEST_CASE("every stack on two ranks, with and without knowledge of its layers", 
 
 TEST_CASE("the manual's batch script tells a broken module from a sound one", "[first]") {
   const std::string modules =
-      "mkdir -p modules bin; ln -s /usr/bin/mpiexec.mpich bin/mpiexec\n"
+      "mkdir -p modules bin; ln -s /usr/bin/mpiexec.mpich bin/mpiexec; ln -s "
+      "/usr/bin/hydra_pmi_proxy bin\n"
       "printf '#%%Module\\nprepend-path PATH %s\\n' $PWD/bin >modules/mpich\n"
       "printf '#%%Module\\nprepend-path PATH %s\\n' " +
       support::conda +

@@ -77,6 +77,12 @@ inline const object* feeder_of(const snapshot& process, address functions) {
   for (const object* each : exporter->needed) {
     if (defines(each->image, "opal_mem_hooks_release_hook")) return each;
   }
+  // The components of Open MPI 4 name no library, and take the one that has loaded them.
+  for (const object& each : process.objects) {
+    if (each.settled && defines(each.image, "opal_mem_hooks_release_hook") &&
+        defines(exporter->image, "opal_common_ofi_export_memory_monitor"))
+      return &each;
+  }
   return exporter;
 }
 

@@ -74,7 +74,7 @@ inline void prove_takers(const snapshot& process, const listener& subscriber, dr
   if (!callers.empty()) lost.proof("such calls are in {}", {names_of(lost.memory(), callers)});
 }
 
-/// `cure(draft)` offers the lasting cures.
+/// `cure(draft)` adds the lasting cures, and what a repair has done.
 template <class Cure>
 void report_lost_events(const snapshot& process, const listener& subscriber, bool repaired,
                         findings& out, Cure cure) {
@@ -139,6 +139,13 @@ inline bool is_told_of_elsewhere(const snapshot& process, const listener& subscr
   return false;
 }
 
+inline std::size_t count_losses(const snapshot& process, const listener& subscriber) {
+  std::size_t count = 0;
+  for (const delivery& one : subscriber.deliveries)
+    count += is_loss(process, one, subscriber) ? 1U : 0U;
+  return count;
+}
+
 /// A layer that caches registrations must hear of every unmap, or it reuses a stale one.
 inline void find_lost_events(const snapshot& process, findings& out) {
   const snapshot bare = without_relays(process, out.memory);
@@ -148,8 +155,11 @@ inline void find_lost_events(const snapshot& process, findings& out) {
     const text name = subscriber.owner->kind->name;
     const bool loses = loses_events(process, subscriber);
     if (loses || is_deaf_cache(bare, unaided)) {
-      report_lost_events(process, loses ? subscriber : unaided, !loses, out,
-                         [&](draft& lost) { cure_lost_events(bare, unaided, lost); });
+      report_lost_events(process, loses ? subscriber : unaided, !loses, out, [&](draft& lost) {
+        cure_lost_events(bare, unaided, lost);
+        if (loses && count_losses(process, subscriber) < count_losses(bare, unaided))
+          lost.proof("a repair passes on other events that it missed");
+      });
     }
     if (subscriber.hears == hearing::by_kernel) {
       out.clear("the kernel tells {} of every unmap, whatever its route", {name});
