@@ -82,7 +82,7 @@ class transfer_trial {
     std::memset(olds, old, sizeof olds);
     for (std::size_t at = 0; at < size; at += sizeof olds) {
       const bool all_old = std::memcmp(bytes + at, olds, sizeof olds) == 0;
-      wrong.old += all_old ? sizeof olds : 0;
+      if (all_old) wrong.old += std::uint32_t{sizeof olds};
       for (std::size_t index = at; !all_old && index < at + sizeof olds; ++index) {
         if (bytes[index] != expected) ++(bytes[index] == old ? wrong.old : wrong.other);
       }
