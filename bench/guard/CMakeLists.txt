@@ -2,6 +2,11 @@ find_package(benchmark REQUIRED)
 require_library(TCMALLOC_DEBUG libtcmalloc_minimal_debug.so.4)
 require_library(GLIBC_DEBUG libc_malloc_debug.so.0)
 
+execute_process(COMMAND clang -print-file-name=libclang_rt.scudo_standalone-${CMAKE_SYSTEM_PROCESSOR}.so
+                OUTPUT_VARIABLE scudo OUTPUT_STRIP_TRAILING_WHITESPACE)
+execute_process(COMMAND gcc -print-file-name=libasan.so OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
+set(peers --glibc-debug ${GLIBC_DEBUG} --scudo ${scudo} --asan ${asan})
+
 set(test_sources ${PROJECT_SOURCE_DIR}/tests/guard)
 add_library(bench_guard_malloc OBJECT ${test_sources}/guard_malloc.cpp)
 target_link_libraries(bench_guard_malloc PUBLIC hookcheck::hookcheck)
@@ -25,6 +30,13 @@ add_variants(bugs ${test_sources}/bugs.cpp "")
 add_custom_target(bench_guard USES_TERMINAL VERBATIM
   COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/compare.py ${CMAKE_CURRENT_BINARY_DIR}
           --jemalloc ${JEMALLOC} --mimalloc ${MIMALLOC} --tcmalloc-debug ${TCMALLOC_DEBUG}
-          --glibc-debug ${GLIBC_DEBUG} --output guard-cost.json
+          ${peers} --output guard-cost.json
   COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/present.py guard-cost.json guard-cost.svg
   DEPENDS workloads_bare workloads_guarded workloads_asan bugs_bare bugs_guarded bugs_asan)
+
+add_executable(large_blocks large_blocks.cpp)
+target_compile_options(large_blocks PRIVATE -fno-builtin)
+add_custom_target(bench_guard_programs USES_TERMINAL VERBATIM
+  COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/programs.py --hookcheck $<TARGET_FILE:hookcheck_command>
+          --large-blocks $<TARGET_FILE:large_blocks> ${peers}
+  DEPENDS hookcheck_command large_blocks)

@@ -1,7 +1,7 @@
 """Runs the workloads and the fifteen bugs under each allocator and checker, and saves the figures.
 
 Each workload gets a process of its own, so that peak memory is its own. A round runs every set-up
-once, and ratios are taken within a round, so that a change in the machine's load cancels out.
+once, in turn, and ratios are taken within a round, so that a change in the machine's load cancels out.
 """
 
 import argparse
@@ -16,8 +16,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 WORKLOADS = {
-    "small": "small_churn/10000/.*threads:1",
+    "small": "small_churn/10000/.*threads:1$",
     "small_two_threads": "small_churn/10000/.*threads:2",
+    "small_64_threads": "small_churn/10000/.*threads:64",
     "small_ten_times": "small_churn/100000/",
     "freed_elsewhere": "freed_elsewhere",
     "large": "large_arrays/{seed}/",
@@ -38,6 +39,7 @@ class Setup:
 def setups(options: argparse.Namespace) -> list[Setup]:
     """The first is what the others are compared with."""
     checked = {"LD_PRELOAD": options.glibc_debug, "MALLOC_CHECK_": "3"}
+    no_leaks = {"ASAN_OPTIONS": "detect_leaks=0"}
     thorough = {"HOOKCHECK_GUARD": "thorough"}
     return [
         Setup("glibc", "bare"),
@@ -48,8 +50,10 @@ def setups(options: argparse.Namespace) -> list[Setup]:
         Setup("mimalloc", "bare", {"LD_PRELOAD": options.mimalloc}),
         Setup("guard on mimalloc", "guarded", {"LD_PRELOAD": options.mimalloc}),
         Setup("guard off, glibc", "guarded", {"HOOKCHECK_GUARD": "off"}),
+        Setup("Scudo", "bare", {"LD_PRELOAD": options.scudo}),
         Setup("tcmalloc_debug", "bare", {"LD_PRELOAD": options.tcmalloc_debug}),
-        Setup("ASan", "asan", {"ASAN_OPTIONS": "detect_leaks=0"}, is_slow=True),
+        Setup("ASan", "asan", no_leaks, is_slow=True),
+        Setup("ASan, preloaded", "bare", {"LD_PRELOAD": options.asan, **no_leaks}, is_slow=True),
         Setup("guard thorough", "guarded", thorough, ("small", "large"), is_slow=True),
     ]
 
@@ -98,11 +102,12 @@ def summary(
 
     times, base_times = [time for time, _ in own], [time for time, _ in base]
     ratios = [mine / theirs for mine, theirs in zip(times, base_times)]
+    low, _, high = statistics.quantiles(ratios * 2, method="inclusive")
     return {
         "nanoseconds": centre(times),
         "time_ratio": sum(times) / sum(base_times) if workload == "large" else centre(ratios),
-        "least_time_ratio": min(ratios),
-        "greatest_time_ratio": max(ratios),
+        "lower_quartile": low,
+        "upper_quartile": high,
         "memory_ratio": centre([peak for _, peak in own]) / centre([peak for _, peak in base]),
     }
 
@@ -110,10 +115,10 @@ def summary(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the programs were built")
-    for library in ("jemalloc", "mimalloc", "tcmalloc-debug", "glibc-debug"):
+    for library in ("jemalloc", "mimalloc", "tcmalloc-debug", "glibc-debug", "scudo", "asan"):
         parser.add_argument(f"--{library}", required=True, help="the library to preload")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seeds", type=int, default=3, help="runs of the large arrays in a round")
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--seeds", type=int, default=2, help="runs of the large arrays in a round")
     parser.add_argument("--only", default="", help="a pattern for the names of the set-ups")
     parser.add_argument("--output", type=Path, required=True)
     options = parser.parse_args()

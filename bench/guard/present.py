@@ -17,10 +17,12 @@ class Result(TypedDict):
 COLUMNS = [
     ("Small", "small", "time_ratio"),
     ("Two threads", "small_two_threads", "time_ratio"),
+    ("64 threads", "small_64_threads", "time_ratio"),
     ("100,000 live", "small_ten_times", "time_ratio"),
     ("Freed elsewhere", "freed_elsewhere", "time_ratio"),
     ("Large", "large", "time_ratio"),
     ("Memory, small", "small", "memory_ratio"),
+    ("Memory, 64 threads", "small_64_threads", "memory_ratio"),
     ("Memory, 100,000", "small_ten_times", "memory_ratio"),
     ("Memory, large", "large", "memory_ratio"),
 ]
@@ -38,6 +40,14 @@ def table(results: list[Result]) -> str:
         runs = result["workloads"]
         cells = [figure(runs[name][key]) if name in runs else "" for _, name, key in COLUMNS]
         rows.append([result["name"], str(len(result["caught"]))] + cells)
+        if result["name"] == "guard on glibc":
+            spreads = [
+                f"{runs[name]['lower_quartile']:.2f} to {runs[name]['upper_quartile']:.2f}"
+                if key == "time_ratio"
+                else ""
+                for _, name, key in COLUMNS
+            ]
+            rows.append(["its quartiles", ""] + spreads)
     return "\n".join("| " + " | ".join(row) + " |" for row in rows)
 
 

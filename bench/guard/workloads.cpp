@@ -102,6 +102,7 @@ void large_arrays(benchmark::State& state) {
 
 // Fixed counts, so that every allocator is given the very same requests.
 BENCHMARK(small_churn)->Arg(10000)->Iterations(3000000)->Threads(1)->Threads(2);
+BENCHMARK(small_churn)->Arg(10000)->Iterations(200000)->Threads(64);
 BENCHMARK(small_churn)->Arg(100000)->Iterations(3000000)->Threads(1);
 BENCHMARK(freed_elsewhere)->Iterations(1000000)->Threads(2);
 BENCHMARK(large_arrays)->DenseRange(0, 99)->Iterations(500);
