@@ -27,7 +27,7 @@ pkg_check_modules(PYTHON REQUIRED python3)
 traced_build(extension.so gcc -shared -fPIC ${PYTHON_CFLAGS} @extension.c)
 
 if(hookcheck_all_tests)
-  set(old_heap -DSERIAL -Wl,--no-as-needed ${PROJECT_BINARY_DIR}/tests/fixtures/libold_ptmalloc2_stand_in.so -pthread)
+  set(old_heap -DSERIAL -Wl,--no-as-needed ${PROJECT_BINARY_DIR}/tests/fixtures/libold_ptmalloc2_stand_in.so -pthread -ldl)
   set(link ${CXX_GLIBC_2_17})
   list(POP_FRONT link compiler)
   string(REPLACE g++ gcc c_compiler ${compiler})
