@@ -22,10 +22,13 @@ std::string marked_line(const std::string& file, const std::string& label) {
 
 /// An overrun of an odd count stays within the alignment, where no guard page can see it.
 void expect_traced(const std::string& file, int count, const std::string& setup,
-                   const std::string& command, const std::string& launcher = "") {
+                   const std::string& command, std::string launcher = "") {
   const auto [bug, kind] = GENERATE(table<std::string, std::string>(
       {{"overrun", "overflow"}, {"underrun", "underflow"}, {"stale", "use-after-free"}}));
   const std::string size = std::to_string(has_watchpoints() ? count : count + count % 2);
+  // A stale write may be noticed only at exit, and Open MPI 4's launcher can hang if one rank dies
+  // while another is in MPI_Finalize.
+  if (bug == "stale" && !launcher.empty()) launcher.back() = '1';
   const outcome done = second_run(setup, command + " " + bug + " " + size, launcher);
   INFO(done);
   CHECK(done.status != 0);

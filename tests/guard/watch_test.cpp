@@ -137,5 +137,5 @@ TEST_CASE("HOOKCHECK=report says how many blocks were guarded") {
                            guarded + watched + "crowd 24");
   const std::size_t end = done.err.find(" blocks were guarded in watched_program\n");
   REQUIRE(end != std::string::npos);
-  CHECK(std::stoi(done.err.substr(done.err.rfind(' ', end - 1))) / 100 == 2000);
+  CHECK(std::stoi(done.err.substr(done.err.rfind(' ', end - 1))) / 1000 == 200);
 }

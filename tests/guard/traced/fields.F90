@@ -49,6 +49,7 @@ program fields
   deallocate(energy)  ! [freed]
   if (bug == 'stale') call fill(kept, [1, 1])
 #ifndef SERIAL
+  call MPI_Barrier(MPI_COMM_WORLD, status)
   call MPI_Finalize(status)
 #endif
 end program

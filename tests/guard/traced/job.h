@@ -22,6 +22,7 @@ static int begin_job(void) {
 
 static void end_job(void) {
 #ifndef SERIAL
+  MPI_Barrier(MPI_COMM_WORLD);
   MPI_Finalize();
 #endif
 }

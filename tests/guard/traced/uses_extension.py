@@ -10,3 +10,4 @@ import extension
 is_last = MPI.COMM_WORLD.rank + 1 == MPI.COMM_WORLD.size
 for turn in range(20):
     extension.step(sys.argv[2] if is_last and turn == 7 else "none", int(sys.argv[3]))
+MPI.COMM_WORLD.barrier()

@@ -100,21 +100,42 @@ inline text place_of(arena& memory, const frame& one) {
   return format(memory, "{}+{}", {library_of(one), hex{offset_to_look_up(one)}});
 }
 
-/// One line for each frame, with the places in a column.
+/// Without anonymous namespaces, and without its parameters if they make it longer than `room`.
+inline text short_name(arena& memory, text function, std::size_t room) {
+  constexpr text anonymous = "(anonymous namespace)::";
+  writer out{memory};
+  for (std::size_t at = 0; (at = function.find(anonymous)) != text::npos;) {
+    out.add(text{function.data(), at});
+    function = after(function, at + anonymous.size());
+  }
+  out.add(function);
+  const text whole = out.result();
+  return whole.size() <= room || !contains(whole, "(")
+             ? whole
+             : format(memory, "{}(...)", {qualified_name(whole)});
+}
+
+/// One line for each frame, with the places in a column. Of an interpreter or a runtime that lies
+/// beneath the last frame with a line, one frame is enough.
 [[gnu::noinline]] inline list<text> frame_lines(arena& memory, range<frame> frames,
                                                 std::size_t most) {
   constexpr text spaces = "                                                ";
-  const range<frame> shown{frames.begin(), smaller(frames.size(), most)};
+  std::size_t end = frames.size();
+  while (end != 0 && (frames[end - 1].source.empty() || is_start_up(frames[end - 1]))) --end;
+  end = smaller(smaller(end == 0 ? most : end + 1, most), frames.size());
+  list<text> names;
   std::size_t width = 0;
-  for (const frame& one : shown) {
-    if (one.function.size() <= spaces.size()) width = larger(width, one.function.size());
+  for (const frame& one : range<frame>{frames.begin(), end}) {
+    const text name = short_name(memory, one.function, spaces.size());
+    names.push(memory, name);
+    if (name.size() <= spaces.size()) width = larger(width, name.size());
   }
   list<text> lines;
-  for (const frame& one : shown) {
-    const text name = one.function.empty() && width != 0 ? "?" : one.function;
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    const text name = names[index].empty() && width != 0 ? "?" : names[index];
     const text gap{spaces.data(), width - smaller(width, name.size())};
     lines.push(memory, format(memory, name.empty() ? "{}{}{}" : "{}{}  {}",
-                              {name, gap, place_of(memory, one)}));
+                              {name, gap, place_of(memory, frames[index])}));
   }
   return lines;
 }

@@ -37,11 +37,11 @@ class report_turn : pinned {
 /// These handlers would only add the stack of our own `abort` to the report.
 inline void silence_backtrace_printers() {
   const address handler = signal_handler(SIGABRT);
-  if (any_loaded_object([=](const dl_phdr_info& info, const elf_image& image) {
-        return segment_at(image, handler) != nullptr &&
-               matches("libopen-pal* libgfortran* libucs* libpsm* libinfinipath*",
-                       file_name(info.dlpi_name));
-      })) {
+  if (handler <= 1) return;
+  const code_place place = place_of_code(handler);
+  if (matches("libopen-pal* libgfortran* libucs* libpsm* libinfinipath*",
+              file_name(place.object)) ||
+      matches("_gfortrani_backtrace_handler for__signal_handler", place.symbol)) {
     const struct sigaction by_default {};
     set_action(SIGABRT, &by_default, nullptr);
   }
