@@ -1,8 +1,11 @@
 // Logs as people have them.
+#include <regex.h>
+
 #include <cstring>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <random>
+#include <set>
 #include <sstream>
 
 #include "verdicts.hpp"
@@ -12,16 +15,32 @@ using namespace support;
 namespace {
 
 struct example {
-  std::string file, verdict, layer;
+  std::string file, verdict, layer, says;
 };
 
 std::vector<example> examples() {
   std::vector<example> all;
   std::ifstream table{logs + "expected.tsv"};
-  std::string source;
-  for (example row; table >> row.file >> row.verdict >> row.layer >> source;) all.push_back(row);
+  for (std::string line; std::getline(table, line);) {
+    std::istringstream in{line};
+    example& row = all.emplace_back();
+    for (std::string* cell : {&row.file, &row.verdict, &row.layer, &row.says})
+      std::getline(in, *cell, '\t');
+  }
   all.erase(all.begin());
   return all;
+}
+
+bool says(const crash& told, const std::string& pattern) {
+  std::string all = told.summary + "\n" + told.fault;
+  for (const words& lines : {told.evidence, told.next}) {
+    for (const std::string& line : lines) all += "\n" + line;
+  }
+  regex_t compiled;
+  REQUIRE(regcomp(&compiled, pattern.c_str(), REG_EXTENDED) == 0);
+  const bool is_found = regexec(&compiled, all.c_str(), 0, nullptr, 0) == 0;
+  regfree(&compiled);
+  return pattern == "-" || is_found;
 }
 
 std::string log_of(const std::string& name) { return read_file(logs + name + ".log"); }
@@ -118,7 +137,8 @@ TEST_CASE("every example log gets its verdict") {
   CHECK(done.status == 0);
   const std::vector<crash> crashes = crashes_in(done.out);
   REQUIRE(crashes.size() == 1);
-  CHECK(crashes[0].verdict == each.verdict);
+  CHECK((each.verdict == "any" || crashes[0].verdict == each.verdict));
+  CHECK(says(crashes[0], each.says));
   CHECK((each.layer == "any" || crashes[0].layer == each.layer));
   CHECK(!crashes[0].next.empty());
   for (const std::string& line : crashes[0].next)
@@ -228,8 +248,9 @@ TEST_CASE("tagging, quoting, wrapping and reflowing change no verdict") {
       const std::vector<crash> found = triage(log, 601 + dice() % 1000);
       INFO(each.file << ", seed " << seed << ": " << story << "\n" << log);
       CHECK(brief(found) == brief({expected}));
-      CHECK((found.size() != 1 ||
-             (found[0].count == expected.count && found[0].signal == expected.signal)));
+      CHECK(
+          (found.size() != 1 || (found[0].count == expected.count &&
+                                 found[0].signal == expected.signal && says(found[0], each.says))));
     }
   }
 }
@@ -332,9 +353,15 @@ TEST_CASE("thousands of ranks that print in step are one crash") {
 TEST_CASE("different crashes in one log each get their verdict, in order") {
   std::string all;
   words expected;
+  std::set<std::string> faults;
   for (const example& each : examples()) {
+    // A launcher's line gives way to backtraces, and one function's fault may be told twice.
+    const crash told = only_crash(read_file(logs + each.file));
+    if (each.file == "pals-signal.log" ||
+        (told.function != "-" && !faults.insert(told.signal + told.function).second))
+      continue;
     all += read_file(logs + each.file) + "\nAnother job:\n";
-    expected.push_back(brief({only_crash(read_file(logs + each.file))})[0]);
+    expected.push_back(brief({told})[0]);
   }
   CHECK(brief(triage(all)) == expected);
 }
@@ -408,10 +435,11 @@ TEST_CASE("a bad access that is cut off before Valgrind places it is not passed 
 TEST_CASE("no cut turns a crash into one of another kind") {
   for (const example& each : examples()) {
     const std::string whole = read_file(logs + each.file);
+    const std::string verdict = only_crash(whole).verdict;
     for (std::size_t size = 0; size < whole.size(); size += 7) {
       for (const crash& told : triage(whole.substr(0, size))) {
         INFO(each.file << " cut at " << size << ": " << told.json);
-        CHECK((told.verdict == each.verdict || !told.missing.empty()));
+        CHECK((told.verdict == verdict || !told.missing.empty()));
       }
     }
   }
@@ -441,8 +469,7 @@ TEST_CASE("what is no log is refused by name") {
                                        {"triage /bin/true", "a program or a library"},
                                        {"triage log.gz", "gzip -dc log.gz | hookcheck triage"},
                                        {"triage log.bz2", "bzip2 -dc log.bz2 | hookcheck triage"},
-                                       {"triage log.zip", "unzip -p log.zip | hookcheck triage"},
-                                       {"triage a b", "takes one log"}}));
+                                       {"triage log.zip", "unzip -p log.zip | hookcheck triage"}}));
   const outcome done =
       run("echo x | gzip >log.gz; echo 'BZh11AY&SY' >log.bz2; printf 'PK\\3\\4' >log.zip",
           command + line);

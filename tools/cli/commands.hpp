@@ -32,7 +32,7 @@ struct mpi_options {
 int mpi_command(const mpi_options& asked);
 int inspect_command(bool json);
 int run_command(const std::vector<std::string>& program, const run_options& asked);
-int triage_command(const std::string& log, bool json);
+int triage_command(const std::vector<std::string>& logs, bool json);
 int show_command(const std::vector<std::string>& files, bool json);
 int explain_command(const std::string& id, bool json);
 

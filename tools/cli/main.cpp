@@ -74,8 +74,8 @@ int dispatch(int argc, char** argv) {
   add_mpi_options(*mpi, job);
   run->add_option("PROGRAM", words, "The program and its arguments, after --");
   show->add_option("REPORT", words, "Files of reports; - is standard input");
-  triage->add_option("LOG", words, "One file of a job's output; - or none is standard input");
-  triage->footer("Exit status: 0 whenever the log could be read, else 2.");
+  triage->add_option("LOG", words, "Files of a job's output; - or none is standard input");
+  triage->footer("Exit status: 0 whenever all logs could be read, else 2.");
   explain->add_option("ID", id, "Such as split-heap, overflow or hook-layer");
 
   // What follows `--` is not ours to parse, whatever it looks like.
@@ -95,11 +95,8 @@ int dispatch(int argc, char** argv) {
   }
   if (dashes != end) words.insert(words.end(), dashes + 1, end);
 
-  if (triage->parsed()) {
-    if (words.size() <= 1) return triage_command(words.empty() ? "-" : words[0], format == "json");
-    complain("triage takes one log; join several with: cat LOG... | hookcheck triage");
-    return status_bad_input;
-  }
+  if (triage->parsed())
+    return triage_command(words.empty() ? std::vector<std::string>{"-"} : words, format == "json");
   if (words.empty() == (run->parsed() || show->parsed())) {
     complain(run->parsed()    ? "run needs a program: hookcheck run -- PROGRAM ARGS"
              : show->parsed() ? "show needs at least one file of reports"

@@ -62,7 +62,8 @@ struct anchor_index {
       numbered |= 1U << reader;
       return;
     }
-    const std::string letters = tidy_name(phrase);
+    std::string letters = tidy_name(phrase);
+    letters.erase(std::min(letters.find('^'), letters.size()), 1);
     std::uint32_t key = 0;
     for (const char letter : letters.substr(0, key_letters)) key = add_letter(key, letter);
     by_key.push_back({key, letters[key_letters], phrase, reader});
@@ -93,20 +94,9 @@ bool may_be_frame(string_view rest) {
   if (at != end && *at == 'x') return true;
   at = end_of(at, end, 3, [](char letter) {
     return is_alphabetic(letter) || is_digit(letter) || letter == '_' || letter == ':' ||
-           letter == '.';
+           letter == '.' || letter == '~';
   });
-  return at != end && (*at == '(' || *at == '<' || *at == '/' || *at == '?' || *at == '~');
-}
-
-bool starts_with_anchor(string_view text, string_view phrase) {
-  const char* at = text.data();
-  const char* const end = at + text.size();
-  for (const char letter : phrase) {
-    if (!is_non_space(letter)) continue;
-    while (at != end && (!is_non_space(*at) || (letter == any_number && is_digit(*at)))) ++at;
-    if (letter != any_number && (at == end || *at++ != letter)) return false;
-  }
-  return true;
+  return at != end && std::strchr("(</?\"", *at) != nullptr;
 }
 
 /// The readers with an anchor whose key ends at `last`, or that is the "#" there.
@@ -135,13 +125,23 @@ bool starts_with_anchor(string_view text, string_view phrase) {
 
 }  // namespace
 
+bool starts_with_anchor(string_view text, string_view phrase) {
+  const char* at = text.data();
+  const char* const end = at + text.size();
+  for (const char letter : phrase) {
+    if (!is_non_space(letter) || letter == '^') continue;
+    while (at != end && (!is_non_space(*at) || (letter == any_number && is_digit(*at)))) ++at;
+    if (letter != any_number && (at == end || *at++ != letter)) return false;
+  }
+  return true;
+}
+
 // Where two formats have pieces that look alike, the stricter reader comes first.
 const std::vector<reader>& readers() {
   static const std::vector<reader> all = {
-      saved_json_reader(), hookcheck_reader(),   open_mpi_reader(),   mvapich_reader(),
-      ucx_reader(),        gfortran_reader(),    asan_reader(),       gdb_reader(),
-      valgrind_reader(),   python_reader(),      glibc_reader(),      intel_fortran_reader(),
-      warning_reader(),    exit_notice_reader(), bare_frames_reader()};
+      saved_json_reader(), hookcheck_reader(), open_mpi_reader(), checkers_reader(),
+      gdb_reader(),        python_reader(),    messages_reader(), intel_fortran_reader(),
+      headings_reader(),   backtrace_reader()};
   return all;
 }
 

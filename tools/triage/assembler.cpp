@@ -9,6 +9,7 @@ namespace {
 constexpr std::size_t budget = std::size_t{20} << 20;
 constexpr std::uint64_t farthest = std::uint64_t{128} << 10;  // other output within one record
 constexpr std::uint64_t farthest_message = std::uint64_t{16} << 10;
+constexpr std::uint64_t nearby = 3000;  // for frames that nothing but their shape tells from it
 constexpr std::size_t deepest_search = 128;
 
 // 0 is no key.
@@ -25,7 +26,9 @@ bool is_outermost(const log_frame& one) {
 }  // namespace
 
 assembler::queue& assembler::queue_of(const producer& by) {
-  return *std::find_if(queues_.begin(), queues_.end(),
+  // That of `anyone` is the last, and also serves those who have none.
+  if (by.does(has_plain_frames)) return queues_.back();
+  return *std::find_if(queues_.begin(), queues_.end() - 1,
                        [&](const queue& each) { return each.by == &by; });
 }
 
@@ -49,6 +52,8 @@ crash_record& assembler::open(const producer& by, const origin& from, record_kin
   record.by = &by;
   record.counts_as = counts_as;
   record.place = ++opened_;
+  record.lacks_start = counts_as == record_kind::fragment;
+  record.log = log_;
   record.line = line_();
   record.rank = from.rank;
   record.pid = from.pid;
@@ -71,7 +76,10 @@ crash_record* assembler::find_by_pid(const producer& by, const origin& from) {
 }
 
 crash_record* assembler::find(const producer& by, const origin& from,
-                              const std::function<bool(const crash_record&)>& fits) {
+                              const std::function<bool(const crash_record&)>& suits) {
+  const auto fits = [&](const crash_record& each) {
+    return (each.by == &by || &by == &anyone) && suits(each);
+  };
   queue& in = queue_of(by);
   if (in.open.empty()) return nullptr;
   if (by.does(marks_pids) && from.pid != 0) return known_as(in, pid_key(from));
@@ -92,48 +100,69 @@ crash_record* assembler::find(const producer& by, const origin& from) {
 }
 
 crash_record* assembler::find_for_frame(const producer& by, const origin& from,
-                                        std::uint64_t number) {
-  constexpr std::uint64_t most_lost = 3;
-  const auto is_near = [=](const crash_record& record) {
-    return number - record.next_number <= most_lost && number != 0;
+                                        std::uint64_t number, unsigned rows) {
+  const auto within = [&](std::uint64_t most_lost) {
+    return find(by, from, [&](const crash_record& each) {
+      return number - each.next_number <= most_lost &&
+             (&by != &anyone || (each.by->habits & numbers_rows) == rows);
+    });
   };
-  crash_record* record =
-      find(by, from, [=](const crash_record& each) { return each.next_number == number; });
-  return record != nullptr ? record : find(by, from, is_near);
+  crash_record* record = within(0);
+  return record != nullptr || number == 0 ? record : within(3);
 }
 
 void assembler::set_signal(crash_record& record, int number) {
   record.signal = number;
-  if (!is_fatal_signal(number)) record.counts_as = record_kind::harmless;
-  if (number != SIGABRT || record.by == &before_abort) return;
+  if (!is_fatal_signal(number)) record.counts_as = record_kind::bystander;
+  if (number == SIGABRT) take_up_message(record);
+}
+
+bool assembler::is_near(const crash_record& record) const {
+  return passed_ - static_cast<const entry&>(record).touched_at < nearby;
+}
+
+void assembler::take_up_message(crash_record& record) {
+  if ((record.signal != SIGABRT && record.signal != 0) || record.message != message_kind::none ||
+      record.counts_as >= record_kind::bystander)
+    return;
   origin same_rank;
   same_rank.rank = record.rank;
-  auto* said = static_cast<entry*>(
-      find(before_abort, same_rank, [](const crash_record& each) { return each.frames.empty(); }));
+  auto* said = static_cast<entry*>(find(before_abort, same_rank));
   if (said == nullptr || passed_ - said->touched_at > farthest_message) return;
+  record.signal = SIGABRT;
+  record.counts_as = record_kind::crash;
+  record.program = said->program;
+  record.site = said->site;
+  record.next = said->next;
   record.message = said->message;
   record.speaker = said->speaker;
   record.words = said->words;
-  record.damage = said->damage;
+  if (!said->damage.empty()) record.damage = said->damage;
   record.line = said->line;
   forget(*said);
 }
 
 void assembler::add_frame(crash_record& record, log_frame&& one, std::uint64_t number) {
-  auto& kept = static_cast<entry&>(record);
   touch(record);
   const std::uint64_t lost = number > record.next_number ? number - record.next_number : 0;
   record.next_number = number + 1;
-  if (record.is_whole || record.is_muted) return;
+  if (record.is_whole && !record.is_reversed) return;
+  if (record.frames.size() == most_frames) record.frames.pop_back();
   record.lost_frames += lost;
   const std::size_t bytes =
       2 * sizeof one + one.object.capacity() + one.function.capacity() + one.source.capacity();
+  record.is_whole |= is_outermost(one) || record.frames.size() + 1 == most_frames;
+  if (record.frames.empty()) record.frames.reserve(8);
+  record.frames.insert(record.is_reversed ? record.frames.begin() : record.frames.end(),
+                       std::move(one));
+  if (record.is_whole) touch(record);
+  charge(record, bytes);
+}
+
+void assembler::charge(crash_record& record, std::size_t bytes) {
+  auto& kept = static_cast<entry&>(record);
   kept.bytes += bytes;
   bytes_ += bytes;
-  record.is_whole = is_outermost(one) || record.frames.size() + 1 == most_frames;
-  if (record.frames.empty()) record.frames.reserve(8);
-  record.frames.push_back(std::move(one));
-  if (record.is_whole) touch(record);
   keep_to_budget(kept);
 }
 
@@ -142,11 +171,12 @@ void assembler::touch(crash_record& record) {
   kept.touched_at = passed_;
   kept.in->open.splice(kept.in->open.end(), kept.in->open, kept.self);
   // Only an end mark or the outermost frames can follow in a whole record.
-  const bool expects_little =
-      record.is_whole || (record.by == &before_abort && record.frames.empty());
+  const std::uint64_t reach = record.is_whole                     ? 1024
+                              : record.by->does(numbers_rows)     ? farthest_message
+                              : record.by->does(has_plain_frames) ? nearby
+                                                                  : farthest;
   kept.in->listen_until = kept.in->open.size() == 1 ? 0 : kept.in->listen_until;
-  kept.in->listen_until =
-      std::max(kept.in->listen_until, passed_ + (expects_little ? 1024 : farthest));
+  kept.in->listen_until = std::max(kept.in->listen_until, passed_ + reach);
   listening_ |= bit_of(*kept.in);
   latest_ = record.place;
   latest_rank_ = record.rank;
@@ -198,6 +228,9 @@ void assembler::close_all() {
   for (queue& each : queues_) {
     while (!each.open.empty()) close(each.open.front());
   }
+  has_crash_ = false;
+  latest_ = 0;
+  ++log_;
 }
 
 }  // namespace triage

@@ -18,36 +18,45 @@ class assembler {
   crash_record& open(const producer& by, const origin& from,
                      record_kind counts_as = record_kind::crash);
 
-  /// The open record of that process, or else the latest one that `fits` and may be that
+  /// The open record of that process, or else the latest one that `suits` and may be that
   /// process's.
   crash_record* find(const producer& by, const origin& from,
-                     const std::function<bool(const crash_record&)>& fits);
+                     const std::function<bool(const crash_record&)>& suits);
   crash_record* find(const producer& by, const origin& from);
   crash_record* find_by_pid(const producer& by, const origin& from);
 
-  /// The record in which a frame of that number comes next, or nearly next.
-  crash_record* find_for_frame(const producer& by, const origin& from, std::uint64_t number);
+  /// The record in which a frame of that number comes next, or nearly next. `rows` is
+  /// `numbers_rows` for a number without a mark.
+  crash_record* find_for_frame(const producer& by, const origin& from, std::uint64_t number,
+                               unsigned rows = 0);
 
-  /// A signal that is not fatal makes the record harmless. SIGABRT takes up the process's last
-  /// words.
+  /// A signal that is not fatal makes the record a bystander's.
   void set_signal(crash_record& record, int number);
+
+  /// Moves the process's last words into a record that has SIGABRT, or no signal yet.
+  void take_up_message(crash_record& record);
 
   void add_frame(crash_record& record, log_frame&& one, std::uint64_t number);
   void add_frame(crash_record& record, log_frame&& one) {
     add_frame(record, std::move(one), record.next_number);
   }
 
+  /// Counts the rows of a violation against the bound on memory.
+  void charge(crash_record& record, std::size_t bytes);
+
   /// Notes that the record goes on.
   void touch(crash_record& record);
   void close(crash_record& record);
 
-  bool has_open(const producer& by) { return !queue_of(by).open.empty(); }
+  /// Whether little other output has come since it last went on.
+  bool is_near(const crash_record& record) const;
 
   /// Gives `by` the next bit of `listening`. All are enlisted before any record is opened.
   void enlist(const producer& by) { queues_.push_back({&by, {}, {}, 0}); }
 
   /// The producers that have spoken lately and have more to tell, a bit each.
   unsigned listening() const { return listening_; }
+  unsigned bit_of(const producer& by) { return bit_of(queue_of(by)); }
 
   /// Whether there is a crash already, beside which a fragment would not be shown.
   bool has_crash() const { return has_crash_; }
@@ -59,6 +68,8 @@ class assembler {
 
   /// Counts text that no reader took, and closes the records that it has left far behind.
   void pass(std::size_t bytes);
+
+  /// At the end of a log; another may follow.
   void close_all();
 
  private:
@@ -90,6 +101,7 @@ class assembler {
   std::function<void(crash_record&&)> closed_;
   std::function<std::uint64_t()> line_;
   std::vector<queue> queues_;
+  std::size_t log_ = 0;
   std::uint64_t latest_ = 0;
   long latest_rank_ = -1;
   std::uint64_t opened_ = 0;
@@ -100,8 +112,5 @@ class assembler {
   bool is_adjacent_ = false;
   bool has_crash_ = false;
 };
-
-/// Whoever prints a message before `abort`.
-inline constexpr producer before_abort{"message", passes_signal_on};
 
 }  // namespace triage

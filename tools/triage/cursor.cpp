@@ -1,6 +1,7 @@
 #include "cursor.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace triage {
 
@@ -73,6 +74,24 @@ std::optional<std::uint64_t> cursor::take_number(unsigned base, bool one_word) {
     value = value * base + value_of(letter);
     step();
     letter = peek();
+  }
+  return value;
+}
+
+std::optional<std::uint64_t> cursor::take_hex(std::ptrdiff_t expected) {
+  std::optional<std::uint64_t> value;
+  if (peek() == '0') expected = expected == 0 ? 0 : 16;
+  for (std::ptrdiff_t count = 0; count == 0 || count < expected;) {
+    cursor ahead = *this;
+    const char* const first = (ahead.peek(), ahead.at_);
+    const auto more = ahead.take_number(16, true);
+    const std::ptrdiff_t digits = ahead.taken_ - first;
+    const char next = ahead.is_after_gap() ? ',' : ahead.peek();
+    if (!more || (count != 0 && (count + digits > 16 || std::strchr(",:])", next) == nullptr)))
+      break;
+    value = count == 0 ? *more : value.value_or(0) << 4 * digits | *more;
+    count += digits;
+    *this = ahead;
   }
   return value;
 }

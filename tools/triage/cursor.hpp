@@ -46,6 +46,9 @@ class cursor {
 
   const char* position() const { return at_; }
   string_view rest() const { return {at_, static_cast<std::size_t>(end_ - at_)}; }
+  cursor from(const char* place) const {
+    return cursor{{place, static_cast<std::size_t>(end_ - place)}, tag_};
+  }
   void take_to(const char* place) { taken_ = at_ = place; }
   const char* end_of_taken() const { return taken_; }
 
@@ -69,13 +72,25 @@ class cursor {
   void move_to(const cursor& other);
 
   bool take(string_view phrase) { return peek() == phrase[0] && take_rest(phrase); }
-  bool sees(string_view phrase) const { return cursor{*this}.take(phrase); }
+  bool sees(string_view phrase) { return peek() == phrase[0] && cursor{*this}.take_rest(phrase); }
+
+  /// The first of `phrases` that comes next; else null.
+  const char* take_any(std::initializer_list<const char*> phrases) {
+    const char letter = peek();
+    for (const char* phrase : phrases) {
+      if (phrase[0] == letter && take_rest(phrase)) return phrase;
+    }
+    return nullptr;
+  }
 
   /// Takes all up to and with `phrase`, if that starts within `reach` non-space letters.
   bool seek(string_view phrase, std::size_t reach);
 
   /// Digits, across gaps unless `one_word`. A decimal number leaves the 0 of a following "0x".
   std::optional<std::uint64_t> take_number(unsigned base = 10, bool one_word = false);
+
+  /// Hex digits, across a gap to a word of nothing else while there are fewer than `expected`.
+  std::optional<std::uint64_t> take_hex(std::ptrdiff_t expected);
 
   /// The letters before the first of `stops`, which are punctuation, and must come before
   /// `most_gaps` are passed. Plain spaces are kept and line breaks are not.

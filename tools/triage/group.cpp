@@ -1,5 +1,7 @@
 #include "group.hpp"
 
+#include <map>
+#include <tuple>
 #include <utility>
 
 namespace triage {
@@ -42,7 +44,7 @@ bool covers(const crash_record& whole, const crash_record& part) {
          (whole.by == part.by || (is_bare && !part.words.empty())) &&
          (part.signal == 0 || part.signal == whole.signal) &&
          (part.words.empty() || part.words == whole.words) &&
-         (part.damage.empty() || !whole.damage.empty()) &&
+         (part.damage.empty() || (!whole.damage.empty() && part.site == whole.site)) &&
          (part.script_place.empty() || part.script_place == whole.script_place) &&
          has_frames_of(whole, part);
 }
@@ -65,9 +67,9 @@ const std::string& faulting_function(const group& all) {
 bool echoes(const group& later, const group& first) {
   const crash_record& one = first.record;
   const crash_record& other = later.record;
-  if ((one.saved != nullptr && other.saved != nullptr) || one.counts_as != record_kind::crash ||
-      other.counts_as != record_kind::crash || one.message == message_kind::hook_warning ||
-      other.message == message_kind::hook_warning)
+  if ((one.saved != nullptr && other.saved != nullptr) || !share(first.logs, later.logs, 0) ||
+      one.counts_as != record_kind::crash || other.counts_as != record_kind::crash ||
+      one.message == message_kind::hook_warning || other.message == message_kind::hook_warning)
     return false;
   const bool same_process = share(first.pids, later.pids, 0);
   const bool same_function =
@@ -82,7 +84,8 @@ bool echoes(const group& later, const group& first) {
     const auto is_fault = [&](const log_frame& each) {
       return !each.function.empty() && each.function == faulting_function(first);
     };
-    if ((one.frames.empty() && one.script_place.empty()) ||
+    if ((one.frames.empty() && one.script_place.empty() &&
+         (one.signal != SIGABRT || other.signal != 0 || later.fault_index != 0)) ||
         std::any_of(other.frames.begin(), other.frames.end(), is_fault))
       return true;
   }
@@ -105,8 +108,8 @@ int worth_of(const group& all) {
   const bool has_fault = all.fault_index < record.frames.size();
   const bool blames_hook =
       record.saved != nullptr && record.saved->made.kind == verdict_kind::hook_layer;
-  return (record.damage.empty() && !blames_hook ? 0 : 16) +
-         (record.message == message_kind::dangling_hook || record.is_stack_overflow ? 16 : 0) +
+  return (record.damage.empty() && !blames_hook ? 0 : 16) + (record.saved != nullptr ? 8 : 0) +
+         (record.is_stack_overflow ? 16 : 0) +
          (record.message == message_kind::diagnostic && record.signal == 0 ? 16 : 0) +
          (has_fault ? 4 : 0) +
          (has_fault && !record.frames[all.fault_index].object.empty() ? 2 : 0) +
@@ -123,7 +126,11 @@ void absorb(group& into, group& from) {
       into.producers.push_back(by);
   }
   crash_record& record = into.record;
-  record.line = std::min(record.line, from.record.line);
+  for (const std::uint64_t log : from.logs) insert_sorted(into.logs, log, most_ranks);
+  std::tie(record.log, record.line) =
+      std::min(std::pair{record.log, record.line}, std::pair{from.record.log, from.record.line});
+  if (record.code == fault_code::unknown) record.code = from.record.code;
+  if (record.fault_address == 0) record.fault_address = from.record.fault_address;
   if (record.signal == 0) record.signal = from.record.signal;
   if (record.script_place.empty()) record.script_place = from.record.script_place;
   if (record.message == message_kind::none) {
@@ -167,6 +174,31 @@ void merge_echoes(std::vector<group>& groups) {
   }
 }
 
+/// One overrun makes each rank's allocator complain in other words, and in another place.
+void merge_complaints(std::vector<group>& groups) {
+  const auto is_complaint = [](const group& each) {
+    return each.count != 0 && each.record.message == message_kind::diagnostic &&
+           each.record.speaker == &glibc_layer && each.record.damage.empty();
+  };
+  for (auto later = groups.begin(); later != groups.end(); ++later) {
+    for (auto first = groups.begin(); first != later && is_complaint(*later); ++first) {
+      crash_record& one = first->record;
+      const crash_record& other = later->record;
+      if (!is_complaint(*first) || one.program != other.program ||
+          !share(first->logs, later->logs, 0) ||
+          (one.by != other.by && !one.frames.empty() && !other.frames.empty()))
+        continue;
+      if (worth_of(*later) > worth_of(*first))
+        std::swap(*later, *first), one.other_words.swap(later->record.other_words);
+      if (one.words != other.words && one.other_words.size() < 4 &&
+          std::count(one.other_words.begin(), one.other_words.end(), other.words) == 0)
+        one.other_words.push_back(other.words);
+      first->count += later->count;
+      absorb(*first, *later);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<group> merge_groups(std::vector<group> groups) {
@@ -175,21 +207,27 @@ std::vector<group> merge_groups(std::vector<group> groups) {
   });
   merge_parts(groups);
   merge_echoes(groups);
+  merge_complaints(groups);
 
   for (const group& launcher : groups) {
     for (group& each : groups)
       each.record.is_launcher |= launcher.record.is_launcher && share(launcher.pids, each.pids, 0);
   }
 
-  record_kind best = record_kind::harmless;
-
-  for (const group& each : groups) {
+  // What is less than a crash is shown only for a log that has nothing better.
+  std::map<std::uint64_t, record_kind> best;
+  for (group& each : groups) {
+    each.record.first_by = each.producers[0];
     if (each.count == 0 || each.record.message == message_kind::hook_warning) continue;
-    best = std::min(best, each.record.counts_as);
+    for (const std::uint64_t log : each.logs) {
+      record_kind& kind = best.emplace(log, record_kind::harmless).first->second;
+      kind = std::min(kind, each.record.counts_as);
+    }
   }
   const auto is_dropped = [&](const group& each) {
     return each.count == 0 ||
-           (each.record.counts_as != record_kind::crash && each.record.counts_as != best);
+           std::all_of(each.logs.begin(), each.logs.end(),
+                       [&](std::uint64_t log) { return each.record.counts_as > best[log]; });
   };
   groups.erase(std::remove_if(groups.begin(), groups.end(), is_dropped), groups.end());
   return groups;

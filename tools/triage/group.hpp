@@ -15,6 +15,7 @@ struct group {
   std::uint64_t cut_short = 0;       ///< records that agree with this one as far as they go
   std::vector<std::uint64_t> ranks;  ///< sorted and bounded, like the lists that follow
   std::vector<std::uint64_t> pids;
+  std::vector<std::uint64_t> logs;
   std::vector<std::uint64_t> places;
   std::vector<std::uint64_t> followed;  ///< the places of the records right before them
   std::vector<std::uint64_t> faults;    ///< the addresses of the faulting instructions

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <hookcheck/detail/sys/shell_word.hpp>
 
+#include "anchors.hpp"
+
 namespace triage {
 namespace {
 
@@ -39,6 +41,10 @@ std::string describe_foreign_file(string_view start, const std::string& path) {
   return "";
 }
 
+log_reader::log_reader() {
+  for (const reader& format : readers()) ledger_.enlist(*format.by);
+}
+
 void log_reader::feed(string_view bytes) {
   if (encoding_ == encoding::unknown) {
     // With a byte-order mark or without, the ASCII in UTF-16 has a zero in every other place.
@@ -53,7 +59,7 @@ void log_reader::feed(string_view bytes) {
                 : is_wide("\xfe\xff", 0) ? encoding::utf16_big
                                          : encoding::bytes;
   }
-  encoding_ == encoding::bytes ? scanner_.feed(bytes) : feed_utf16(bytes);
+  encoding_ == encoding::bytes ? scanner_->feed(bytes) : feed_utf16(bytes);
 }
 
 /// Not by `iconv`, whose modules an old cluster's copy of the command would not find.
@@ -73,12 +79,21 @@ void log_reader::feed_utf16(string_view bytes) {
     if (unit >> 10 == 0x37 && high != 0)
       append_utf8(decoded_, 0x10000 + ((high & 0x3ff) << 10 | (unit & 0x3ff)));
   }
-  scanner_.feed(decoded_);
+  scanner_->feed(decoded_);
+}
+
+void log_reader::end_log() {
+  scanner_->finish();
+  lines_ += scanner_->lines();
+  scanner_.emplace(ledger_);
+  encoding_ = encoding::unknown;
+  odd_byte_ = -1;
 }
 
 findings log_reader::finish() {
-  scanner_.finish();
-  return {tally_.finish(), scanner_.lines(), tally_.left_out(), tally_.other_signal()};
+  end_log();
+  return {tally_.finish(),      {}, lines_, tally_.left_out(), tally_.other_signal(),
+          tally_.idle_threads()};
 }
 
 }  // namespace triage

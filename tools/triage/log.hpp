@@ -8,9 +8,11 @@ namespace triage {
 
 struct findings {
   std::vector<group> crashes;
+  std::vector<std::string> logs;  ///< their names, if there are several
   std::uint64_t lines;
   std::uint64_t left_out;
   int other_signal;
+  std::uint64_t idle_threads;
 };
 
 /// What a file is that starts with `start` and is no log, with what to do about it; else empty.
@@ -18,8 +20,13 @@ std::string describe_foreign_file(string_view start, const std::string& path);
 
 class log_reader {
  public:
+  log_reader();
+
   /// The first part decides the encoding, and should have a few hundred bytes if the log has.
   void feed(string_view bytes);
+
+  /// What is fed from now on is another log.
+  void end_log();
   findings finish();
 
  private:
@@ -29,7 +36,8 @@ class log_reader {
 
   tally tally_;
   assembler ledger_{[this](crash_record&& record) { tally_.add(std::move(record)); }};
-  scanner scanner_{ledger_};
+  std::optional<scanner> scanner_{ledger_};
+  std::uint64_t lines_ = 0;
   encoding encoding_ = encoding::unknown;
   int odd_byte_ = -1;
   std::uint32_t high_surrogate_ = 0;

@@ -1,6 +1,7 @@
 #include "markup.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <string_view>
 #include <utility>
 
@@ -37,6 +38,22 @@ std::pair<std::size_t, char> read_entity(string_view rest) {
     if (rest.substr(0, name.size()) == name) return {name.size(), meaning};
   }
   return {0, '\0'};
+}
+
+/// What Markdown makes of "libc.so.6(": "[libc.so](http://libc.so/).6\(".
+void blank_out_markdown(std::string& text, std::size_t from, std::size_t limit) {
+  const string_view all = string_view{text}.substr(0, limit);
+  for (std::size_t at = from; (at = all.find('\\', at)) != string_view::npos; at += 2) {
+    if (text[at + 1] != 0 && std::strchr("_()[]+*", text[at + 1]) != nullptr) text[at] = '\0';
+  }
+  for (std::size_t at = from; (at = all.find("](http", at)) != string_view::npos; ++at) {
+    const std::size_t size = all.substr(at, longest_markup).find(')');
+    const std::size_t first = at - std::min(at, longest_markup);
+    const std::size_t open = all.substr(first, at - first).rfind('[');
+    if (size == string_view::npos || open == string_view::npos) continue;
+    text[first + open] = '\0';
+    std::fill_n(&text[at], size + 1, '\0');
+  }
 }
 
 /// The length of the start of `text` that has `shape`, in which 9 is a digit and a a letter; else
@@ -90,6 +107,7 @@ std::size_t host_size(string_view line) {
 }  // namespace
 
 std::size_t blank_out_prefixes(std::string& text, std::size_t from, std::size_t limit) {
+  blank_out_markdown(text, from, limit);
   const string_view all = text;
   for (std::size_t at = from; at < limit;
        at = std::min(all.substr(0, limit).find('\n', at), limit) + 1) {

@@ -151,8 +151,9 @@ origin tag_at(string_view line) {
 
 origin origin_in_line(string_view before) {
   origin from = origin_after(before);
-  if (from.rank >= 0) return from;
   const std::size_t newline = last_newline(before);
+  from.line_start = before.data() + (newline + 1);
+  if (from.rank >= 0) return from;
   const origin tagged = tag_at(before.substr(newline + 1, 64));
   from.line_tag = tagged.tag;
   if (newline != string_view::npos) from.rank = tagged.rank;

@@ -9,11 +9,12 @@ struct origin {
   long rank = -1;
   long joined_rank = -1;  ///< what it is if a line break has cut srun's number in two
   long pid = 0;
-  std::uint64_t host = 0;       ///< a hash of its name
-  string_view tag;              ///< the launcher's, as it stands in the log
-  string_view line_tag;         ///< the one that starts the line, if none is nearer
-  bool has_prefix = false;      ///< "[host:pid]" stands right before the piece
-  bool has_long_tag = false;    ///< Open MPI's, which cannot be mistaken
+  std::uint64_t host = 0;     ///< a hash of its name
+  string_view tag;            ///< the launcher's, as it stands in the log
+  string_view line_tag;       ///< the one that starts the line, if none is nearer
+  bool has_prefix = false;    ///< "[host:pid]" stands right before the piece
+  bool has_long_tag = false;  ///< Open MPI's, which cannot be mistaken
+  const char* line_start = nullptr;
   const char* start = nullptr;  ///< of all these marks
 };
 

@@ -1,38 +1,22 @@
 #include "reader.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <hookcheck/detail/layers/known.hpp>
 #include <hookcheck/detail/render/escape.hpp>
 #include <hookcheck/detail/stack/names.hpp>
 
 namespace triage {
 
-namespace {
-
-bool is_name_letter(char letter) {
-  return is_alphabetic(letter) || is_digit(letter) || letter == '_';
-}
-
-/// Tools spell a template's arguments differently, and quote marks cannot be told from their `>`.
-std::string without_template_arguments(std::string name) {
-  const std::size_t open = name.find('<');
-  if (open == std::string::npos || name.rfind("operator", open) != std::string::npos) return name;
-  const std::size_t last = name.rfind("::");
-  const bool has_member = last != std::string::npos && last > open &&
-                          name.find_first_of("<,*&", last) == std::string::npos;
-  return name.substr(0, open) + "<>" + (has_member ? name.substr(last) : "");
-}
-
-}  // namespace
-
 int take_signal_name(cursor& in) {
   static constexpr std::pair<string_view, int> names[] = {
-      {"SIGSEGV|Segmentation fault", SIGSEGV},
+      {"SIGSEGV|Segmentation fault|segmentation violation|segfault", SIGSEGV},
       {"SIGABRT|Aborted", SIGABRT},
-      {"SIGBUS|Bus error", SIGBUS},
-      {"SIGILL|Illegal instruction", SIGILL},
-      {"SIGFPE|Floating point exception|Floating-point exception", SIGFPE},
+      {"SIGBUS|Bus error|bus error", SIGBUS},
+      {"SIGILL|Illegal instruction|illegal instruction", SIGILL},
+      {"SIGFPE|Floating point exception|Floating-point exception|floating point exception", SIGFPE},
       {"SIG", SIGTERM}};
+  if (std::strchr("SsABbIiFf", in.peek()) == nullptr) return 0;
   for (auto [spellings, number] : names) {
     while (!spellings.empty()) {
       if (in.take(take_until(spellings, "|"))) return number;
@@ -42,8 +26,14 @@ int take_signal_name(cursor& in) {
 }
 
 int take_signal_number(cursor& in) {
-  const std::uint64_t number = in.take_number().value_or(0);
+  std::uint64_t number = in.take_number(10, true).value_or(0);
+  if (number == 1 && in.take("1")) number = 11;  // broken in two
   return number < 65 ? static_cast<int>(number) : 0;
+}
+
+bool take_verdict_kind(cursor& in, verdict_kind& kind) {
+  return std::any_of(std::begin(verdict_kinds), std::end(verdict_kinds),
+                     [&](verdict_kind each) { return in.take(name_of(kind = each)); });
 }
 
 std::optional<std::uint64_t> take_address(cursor& in, string_view then) {
@@ -96,107 +86,26 @@ std::string tidy_symbol(string_view raw) {
   return name;
 }
 
-std::optional<log_frame> take_symbol_line(cursor& in) {
+void take_cause(cursor& in, crash_record& record) {
   cursor ahead = in;
-  auto object = ahead.take_until("([]:<#,", 8);
-  if (!object) return std::nullopt;
-  log_frame one;
-  if (ahead.take("(")) {
-    std::string symbol = ahead.take_until("+-()").value_or("");
-    while (symbol.size() < longest_name && ahead.take("(anonymous namespace)"))
-      symbol += "(anonymous namespace)" + ahead.take_until("+-()").value_or("");
-    const bool is_before = ahead.take("-");
-    ahead.take("+");
-    const auto offset = take_address(ahead, ")");
-    if (!offset && !ahead.take(")")) return std::nullopt;
-    one.function = tidy_symbol(symbol);
-    if (!is_before) (one.function.empty() ? one.in_object : one.in_function) = offset.value_or(0);
-  }
-  // The log may end within the address.
-  const bool is_cut =
-      !one.function.empty() && ahead.is_near_end(24) && !cursor{ahead}.seek("]", 24);
-  if (!is_cut && !ahead.take("[")) return std::nullopt;
-  const auto instruction =
-      is_cut || ahead.take("(nil)]") ? std::optional<std::uint64_t>{0} : take_address(ahead, "]");
-  if (!instruction) return std::nullopt;
-  one.object = tidy_path(std::move(*object));
-  one.instruction = *instruction;
-  // A program that is not position-independent lies where its file says, and glibc gives no offset.
-  constexpr std::uint64_t lowest_moved = std::uint64_t{1} << 31;
-  if (one.in_object == 0 && one.instruction < lowest_moved && !one.object.empty() &&
-      one.object.find(".so") == std::string::npos)
-    one.in_object = one.instruction;
-  in = ahead;
-  return one;
-}
-
-std::optional<std::string> take_function(cursor& in) {
-  if (in.take("???") || in.take("??")) return "";
-  cursor ahead = in;
-  cursor word_start = in;
-  std::string name;
-  std::size_t before_word = 0;
-  bool has_template = false;
-  for (unsigned gaps = 0;;) {
-    if (ahead.is_after_gap() && !name.empty()) {
-      word_start = ahead;
-      before_word = name.size();
-      if (++gaps > (has_template ? 24 : 6)) return std::nullopt;
-    }
-    if (ahead.take("(anonymous namespace)")) name += "(anonymous namespace)";
-    const char letter = ahead.peek();
-    if (letter == '(' || name.size() > longest_name) break;
-    if (letter == 0 || (letter == '#' && ahead.is_after_gap())) return std::nullopt;
-    if (is_name_letter(letter)) {
-      ahead.copy_run(name, [](char next) { return !is_name_letter(next); });
+  for (int letters = 0; letters < 70 && std::strchr("#[/", ahead.peek()) == nullptr; ++letters) {
+    if (ahead.take_any({"not mapped", "SEGV_MAPERR"})) {
+      record.code = fault_code::unmapped;
+    } else if (ahead.take_any({"nvalid permissions", "SEGV_ACCERR"})) {
+      record.code = fault_code::denied;
+    } else if (ahead.take_any({"physical address", "BUS_ADRERR"})) {
+      record.code = fault_code::no_page;
+    } else if (ahead.take_any({"kill(2)", "User function"})) {
+      record.is_from_outside = true;
+    } else if (ahead.take_any(
+                   {"address 0x", "address: 0x", "addr 0x", "(@0x", "at 0x", "object [0x"})) {
+      record.fault_address = ahead.take_hex(12).value_or(0);
+    } else {
+      ahead.step();
       continue;
     }
-    has_template = has_template || letter == '<' || letter == '{';
-    if (!has_template && (letter == ';' || letter == ',' || letter == '"')) return std::nullopt;
-    ahead.copy_letter(name);
-    if (letter != '/' && (letter != ':' || !is_digit(ahead.peek()))) continue;
-    name.resize(before_word);  // this word is a file
-    ahead = word_start;
-    while (!name.empty() && (name.back() == '.' || name.back() == ' ')) name.pop_back();
-    break;
+    in = ahead;
   }
-  name = tidy_symbol(name);
-  if (name.empty() || (!is_name_letter(name[0]) && name[0] != '(')) return std::nullopt;
-  in = ahead;
-  return without_template_arguments(
-      name.rfind("void", 0) == 0 && name.find('<') != std::string::npos ? name.substr(4) : name);
-}
-
-bool skip_parentheses(cursor& in) {
-  constexpr std::size_t longest = 2000;
-  constexpr std::size_t deepest = 8;
-  cursor ahead = in;
-  if (!ahead.take("(")) return false;
-  bool is_quoted = false;
-  for (std::size_t depth = 1, count = 0; depth != 0; ahead.step(), ++count) {
-    const char letter = ahead.peek();
-    if (letter == 0 || count == longest || depth > deepest ||
-        (letter == '#' && ahead.is_after_gap() && !is_quoted))
-      return false;
-    if (letter == '\\') {
-      ahead.step();
-      ahead.peek();
-    }
-    is_quoted = is_quoted != (letter == '"');
-    if (!is_quoted && letter == '(') ++depth;
-    if (!is_quoted && letter == ')') --depth;
-  }
-  in = ahead;
-  return true;
-}
-
-std::optional<std::string> take_source(cursor& in) {
-  cursor ahead = in;
-  const auto file = ahead.take_until(":#()[", 8);
-  const auto line = file && ahead.take(":") ? ahead.take_number(10, true) : std::nullopt;
-  if (!line) return std::nullopt;
-  in = ahead;
-  return file->empty() || (*file)[0] == '?' ? "" : tidy_path(*file) + ":" + std::to_string(*line);
 }
 
 void set_message(crash_record& record, const abort_message& said) {
@@ -205,22 +114,24 @@ void set_message(crash_record& record, const abort_message& said) {
   record.words = said.words;
 }
 
-std::vector<abort_message> layers_messages(string_view crash_signs::*sort, message_kind kind) {
-  std::vector<abort_message> all;
+using messages = std::vector<abort_message>;
+
+messages with_layers(messages all, string_view crash_signs::*sort, message_kind kind) {
   for_each_message(sort, [&](const layer& speaker, string_view words) {
     all.push_back({kind, &speaker, words});
   });
   return all;
 }
 
-const std::vector<abort_message>& abort_messages() {
-  static const std::vector<abort_message> all = [] {
-    auto known = layers_messages(&crash_signs::diagnostics, message_kind::diagnostic);
+const messages& abort_messages() {
+  static const messages all = [] {
+    messages known = with_layers({}, &crash_signs::diagnostics, message_kind::diagnostic);
+    known = with_layers(known, &crash_signs::failures, message_kind::hook_failure);
     for (const string_view words :
          {"*** stack smashing detected ***", "*** buffer overflow detected ***",
           "terminate called after throwing an instance"})
       known.push_back({message_kind::other, nullptr, words});
-    return known;
+    return with_layers(known, &crash_signs::warnings, message_kind::hook_warning);
   }();
   return all;
 }
@@ -230,11 +141,6 @@ const abort_message* take_message(cursor& in, const std::vector<abort_message>& 
     if (in.take(each.words)) return &each;
   }
   return nullptr;
-}
-
-const abort_message* take_checkers_report(cursor& in) {
-  static const auto known = layers_messages(&crash_signs::reports, message_kind::diagnostic);
-  return take_message(in, known);
 }
 
 }  // namespace triage

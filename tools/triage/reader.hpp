@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "assembler.hpp"
+#include "frame_text.hpp"
 
 namespace triage {
 
@@ -25,22 +26,19 @@ struct reader {
   bool (*read)(cursor& in, const origin& from, assembler& records);
 };
 
+bool starts_with_anchor(string_view text, string_view phrase);
+
 // One file each, in readers/.
-reader asan_reader();
-reader bare_frames_reader();
-reader exit_notice_reader();
+reader backtrace_reader();
+reader checkers_reader();
 reader gdb_reader();
-reader gfortran_reader();
-reader glibc_reader();
+reader headings_reader();
 reader hookcheck_reader();
 reader intel_fortran_reader();
-reader mvapich_reader();
+reader messages_reader();
 reader open_mpi_reader();
 reader python_reader();
 reader saved_json_reader();
-reader ucx_reader();
-reader valgrind_reader();
-reader warning_reader();
 
 /// "SIGSEGV" or "Segmentation fault". A signal that is not fatal is `SIGTERM`, and none is 0.
 int take_signal_name(cursor& in);
@@ -48,20 +46,19 @@ int take_signal_name(cursor& in);
 /// 0 if there is none.
 int take_signal_number(cursor& in);
 
+/// A pid or a rank; 0 if there is none.
+inline long take_id(cursor& in) {
+  return static_cast<long>(in.take_number().value_or(0) % 100000000);
+}
+
+/// "hook-layer"
+bool take_verdict_kind(cursor& in, verdict_kind& kind);
+
 /// "0x7f12", which `then` must follow.
 std::optional<std::uint64_t> take_address(cursor& in, string_view then);
 
-/// "./app(solve+0x1a) [0x55d3a0c011b4]", as glibc's `backtrace_symbols` prints a frame.
-std::optional<log_frame> take_symbol_line(cursor& in);
-
-/// A function as a debugger prints it, up to its parameters or its file. "??" is an empty name.
-std::optional<std::string> take_function(cursor& in);
-
-/// Passes "(...)", with all that is nested in it.
-bool skip_parentheses(cursor& in);
-
-/// "src/solve.c:12"
-std::optional<std::string> take_source(cursor& in);
+/// The signal's code and the fault's address, if words for them come soon.
+void take_cause(cursor& in, crash_record& record);
 
 /// Without gaps, and without the bytes that are no part of any name.
 std::string tidy_name(string_view raw);
@@ -72,17 +69,15 @@ std::string tidy_path(std::string raw);
 /// A symbol as `hookcheck::crash` would print it.
 std::string tidy_symbol(string_view raw);
 
-/// The layers' messages of one sort.
-std::vector<abort_message> layers_messages(string_view crash_signs::*sort, message_kind kind);
+/// `all`, and the layers' messages of one sort.
+std::vector<abort_message> with_layers(std::vector<abort_message> all, text crash_signs::*sort,
+                                       message_kind kind);
 
-/// What an allocator or a runtime says before `abort`.
+/// What a layer or a runtime says before `abort`, and the layers' warnings.
 const std::vector<abort_message>& abort_messages();
 
 /// Takes the first of `known` that comes next; else null.
 const abort_message* take_message(cursor& in, const std::vector<abort_message>& known);
-
-/// The same for the heap bugs that checkers report.
-const abort_message* take_checkers_report(cursor& in);
 
 void set_message(crash_record& record, const abort_message& said);
 

@@ -10,10 +10,12 @@ void add_gaps(const crash_record& record, crash_evidence& crash, arena& memory) 
   const auto lacks = [&](const char* pattern, pieces values = {}) {
     crash.missing.push(memory, format(memory, pattern, values));
   };
-  if (record.message == message_kind::hook_warning) return;
+  if (record.message == message_kind::hook_warning ||
+      (record.frames.empty() && !record.damage.empty()))
+    return;
   if (record.signal == 0 && record.message == message_kind::none)
     lacks("the line that names the signal, so this may be no crash");
-  if (record.counts_as == record_kind::fragment) {
+  if (crash.lacks_innermost) {
     lacks("the start of the backtrace, where the fault is: the log is cut off");
   } else if (record.lost_frames != 0) {
     lacks("{} within the backtrace", {counted(memory, record.lost_frames, "frame")});
@@ -27,22 +29,31 @@ void add_gaps(const crash_record& record, crash_evidence& crash, arena& memory) 
               ? "the backtrace: the log is cut off, or the handler hung on the allocator's lock"
               : "the backtrace: none was printed, or the log is cut off");
   } else if (!record.is_whole) {
-    lacks("the rest of the backtrace, which is cut off after {}",
+    lacks("the rest of the backtrace, if it is cut off after {}",
           {counted(memory, record.frames.size(), "frame")});
   }
 }
 
 }  // namespace
 
+frame view_of(const log_frame& one) {
+  return {one.object,      one.function,          one.source,
+          one.instruction, one.in_object,         one.in_function,
+          one.build_id,    one.is_return_address, one.is_inlined};
+}
+
 crash_evidence evidence_of(const crash_record& record, arena& memory) {
   crash_evidence crash{};
   crash.signal = record.signal;
   crash.frames.reserve(memory, record.frames.size());
-  for (const log_frame& one : record.frames) {
-    crash.frames.push(memory, {one.object, one.function, one.source, one.instruction, one.in_object,
-                               one.in_function});
-  }
-  crash.lacks_innermost = record.counts_as == record_kind::fragment;
+  for (const log_frame& one : record.frames) crash.frames.push(memory, view_of(one));
+  crash.lacks_innermost = record.lacks_start && !any_frame(crash.frames, is_trampoline);
+  crash.printer = (record.first_by != nullptr ? record.first_by : record.by)->name;
+  crash.program = record.program;
+  crash.fault_address = record.fault_address;
+  crash.code = record.code;
+  crash.unread_frames = record.lost_frames;
+  crash.is_in_job = record.rank >= 0 || same(record.by->name, "Open MPI");
   crash.starts_in_handler = record.by->does(starts_in_handler) && !crash.lacks_innermost;
   crash.knows_stack = record.is_stack_overflow || record.by->does(sees_overflow);
   crash.is_stack_overflow = record.is_stack_overflow;
@@ -51,14 +62,27 @@ crash_evidence evidence_of(const crash_record& record, arena& memory) {
   crash.marks_handlers = record.by->does(marks_handlers);
   crash.said = {record.message, record.speaker, record.words};
   for (const std::string& line : record.damage) crash.damage.push(memory, line);
-  crash.damage_kind = record.damage_kind;
+  for (const named_stack& stack : record.stacks) {
+    for (const log_frame& one : stack.frames) {
+      const text place = describe_frame(memory, view_of(one));
+      crash.damage.push(memory, &one == stack.frames.data()
+                                    ? format(memory, "{}: {}", {text{stack.label}, place})
+                                    : format(memory, "from {}", {place}));
+    }
+  }
   crash.script_place = record.script_place;
   add_gaps(record, crash, memory);
   return crash;
 }
 
 verdict verdict_of(const crash_record& record, const crash_evidence& crash, arena& memory) {
-  return record.saved != nullptr ? record.saved->made : judge_crash(crash, memory);
+  verdict made = record.saved != nullptr ? record.saved->made : judge_crash(crash, memory);
+  if (record.saved != nullptr && !record.script_place.empty())
+    made.evidence.push(memory, format(memory, "Python was at {}", {crash.script_place}));
+  for (const text words : record.other_words)
+    made.evidence.push(memory, format(memory, "another process printed \"{}\"", {words}));
+  if (!record.next.empty()) made.next = {}, made.next.push(memory, record.next);
+  return made;
 }
 
 }  // namespace triage

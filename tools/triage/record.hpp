@@ -18,6 +18,8 @@ enum habit : unsigned {
   sees_overflow = 8,
   marks_handlers = 16,
   looks_afterwards = 32,  ///< at a crash that another may have told of
+  has_plain_frames = 64,  ///< which are read like those of `anyone`
+  numbers_rows = 128,     ///< with no mark before the number
 };
 
 /// Whoever prints records in one format.
@@ -28,7 +30,15 @@ struct producer {
   bool does(habit it) const { return (habits & it) != 0; }
 };
 
-/// What hookcheck's own JSON says of a crash. That is not judged again.
+inline constexpr producer anyone{"unknown", starts_in_handler | has_plain_frames};
+inline constexpr producer own_report{"hookcheck",
+                                     passes_signal_on | sees_overflow | marks_handlers};
+inline constexpr producer gdb{"gdb", marks_handlers | looks_afterwards | has_plain_frames};
+
+/// Whoever prints a message before `abort`.
+inline constexpr producer before_abort{"message", passes_signal_on};
+
+/// What hookcheck's own report says of a crash. That is not judged again.
 struct saved_crash {
   arena memory;
   verdict made{};
@@ -44,51 +54,77 @@ struct log_frame {
   std::uint64_t instruction = 0;
   std::uint64_t in_object = 0;
   std::uint64_t in_function = 0;
+  std::string build_id{};
+  bool is_return_address = false;
+  bool is_inlined = false;
+};
+
+frame view_of(const log_frame& one);
+
+/// One of a violation's.
+struct named_stack {
+  std::string label;
+  std::vector<log_frame> frames;
 };
 
 enum class record_kind : unsigned char {
   crash,
-  fragment,     ///< frames without their start: shown only if the log has no crash
+  fragment,     ///< frames without their start or signal: shown only if the log has no crash
   exit_notice,  ///< a shell's or launcher's line: shown only if the log has not even a fragment
-  harmless      ///< a backtrace at a breakpoint, or of a rank that was told to stop
+  bystander,    ///< another thread, or a rank that was told to stop: shown if it hangs in a hook
+  harmless      ///< a backtrace at a breakpoint, or of a leak
 };
 
 inline constexpr std::size_t most_frames = 40;
 
 struct crash_record {
   const producer* by = nullptr;
+  const producer* first_by = nullptr;  ///< of all who told of this death
   record_kind counts_as = record_kind::crash;
   std::uint64_t place = 0;  ///< among all records, from 1
+  std::size_t log = 0;
   std::uint64_t line = 0;
   long rank = -1;
   long pid = 0;
   std::uint64_t follows = 0;  ///< the `place` of the record that ends right before this one
 
   int signal = 0;
+  fault_code code{};
+  std::uint64_t fault_address = 0;
+  std::string program;
   message_kind message = message_kind::none;
   const layer* speaker = nullptr;
   std::string words;
+  std::vector<std::string> other_words;  ///< of other processes, on the same event
   std::vector<log_frame> frames;
   std::vector<std::string> damage;
-  hookcheck::guard::violation_kind damage_kind{};
+  std::vector<named_stack> stacks;
+  std::uint64_t site = 0;  ///< a digest of a violation's stacks
+  std::string next;        ///< the step that a violation names itself
   std::shared_ptr<const saved_crash> saved;
   std::string script_place;
   bool is_stack_overflow = false;
   bool is_launcher = false;
   bool is_from_outside = false;
 
+  bool lacks_start = false;
   bool is_whole = false;          ///< it got to its end mark, to `main`, or past `most_frames`
   std::uint64_t lost_frames = 0;  ///< by their numbers
   std::uint64_t next_number = 0;
 
   // For the readers, while the record is open.
-  bool is_muted = false;  ///< the frames that come now are another thread's
-  bool frames_follow = false;
-  long stopped_thread = 0;                     ///< a debugger's number for it, or its negated id
+  bool is_muted = false;   ///< the frames that come now are another thread's
+  bool is_rumour = false;  ///< its signal was only mentioned
+  bool is_numbered = false;
+  bool is_reversed = false;  ///< the outermost frame comes first
+  struct {
+    int signal = 0;
+    long thread = 1;  ///< a debugger's number for it, or its negated id
+  } stop;
   std::optional<std::uint64_t> awaited_frame;  ///< the number of one whose text is still to come
 };
 
-/// It points into `told`.
+/// It points into `record`.
 crash_evidence evidence_of(const crash_record& record, arena& memory);
 
 verdict verdict_of(const crash_record& record, const crash_evidence& crash, arena& memory);

@@ -1,5 +1,6 @@
 // The crashes of a log, as text and as JSON.
 #include <hookcheck/detail/job/rank_set.hpp>
+#include <hookcheck/detail/stack/fold.hpp>
 #include <hookcheck/detail/verdict/render.hpp>
 
 #include "log.hpp"
@@ -16,12 +17,15 @@ text describe_ranks(arena& memory, const std::vector<std::uint64_t>& ranks) {
                 {list_ranks(memory, all)});
 }
 
-text describe_sightings(arena& memory, const group& all) {
+text describe_sightings(arena& memory, const group& all, const findings& found) {
   writer out{memory};
   out.add(all.count == 1 ? "once" : format(memory, "{} times", {all.count}));
   if (all.cut_short != 0) out.add(", and {} cut short", {counted(memory, all.cut_short, "time")});
   if (!all.ranks.empty()) out.add(", on {}", {describe_ranks(memory, all.ranks)});
   out.add("; from line {}", {all.record.line});
+  if (!found.logs.empty()) out.add(" of {}", {text{found.logs[all.record.log]}});
+  if (all.logs.size() > 1)
+    out.add(", and in {}", {counted(memory, all.logs.size() - 1, "more log")});
   return out.result();
 }
 
@@ -39,6 +43,9 @@ list<text> notes_of(arena& memory, const findings& found) {
                                                        ? "; a limit on memory or time does that"
                                                        : ""}));
   }
+  if (found.idle_threads != 0 && found.crashes.empty())
+    notes.push(memory, format(memory, "{} only waited, in no hook and no allocator",
+                              {counted(memory, found.idle_threads, "thread")}));
   return notes;
 }
 
@@ -58,9 +65,14 @@ std::string render_text(const findings& found, bool colour) {
     const crash_evidence crash = evidence_of(each.record, memory);
     const verdict made = verdict_of(each.record, crash, memory);
     add_crash_headline(out, crash, made);
-    out.row(crash_indent, "seen", describe_sightings(memory, each));
+    out.row(crash_indent, "seen", describe_sightings(memory, each, found));
     if (crash.signal != 0) out.row(crash_indent, "signal", name_of_signal(crash.signal));
     add_crash_rows(out, crash, made);
+    // A saved verdict was made without the lines that have been looked up since.
+    for (const frame& one :
+         each.record.saved != nullptr ? folded(memory, crash.frames) : list<frame>{}) {
+      if (!one.source.empty()) out.row(crash_indent, "source", describe_frame(memory, one));
+    }
     add_next_steps(out, made);
     all += checked(memory, out.result());
     warnings += crash.said.kind == message_kind::hook_warning ? 1 : 0;
@@ -90,6 +102,10 @@ std::string render_json(const findings& found) {
     json.literal("count", each.count);
     json.literal("cut_short", each.cut_short);
     json.literal("line", each.record.line);
+    json.open("logs", '[');
+    for (std::size_t at = 0; at < each.logs.size() && !found.logs.empty(); ++at)
+      json.string("", found.logs[each.logs[at]]);
+    json.close(']');
     json.open("ranks", '[');
     for (const std::uint64_t rank : each.ranks) json.literal("", rank);
     json.close(']');

@@ -23,7 +23,6 @@ bool starts_word(char before, char letter) {
 }  // namespace
 
 scanner::scanner(assembler& records) : records_(records) {
-  for (const reader& format : readers()) records.enlist(*format.by);
   records.set_line_counter([this] { return line_at(at_); });
 }
 

@@ -20,6 +20,7 @@ std::uint64_t identity_of(const crash_record& record) {
                          record.is_launcher ? 1 : 0, record.is_from_outside ? 1 : 0,
                          record.is_stack_overflow ? 1 : 0, record.damage.empty() ? 1 : 0})
     mix(static_cast<std::uint64_t>(mark));
+  mix(record.site + static_cast<std::uint64_t>(record.code == fault_code::no_page));
   for (const log_frame& one : record.frames) mix(identity_of(one));
   if (const saved_crash* saved = record.saved.get()) {
     mix(digest(saved->made.layer, static_cast<std::uint64_t>(saved->made.kind)));
@@ -45,7 +46,8 @@ void count_in(group& all, const crash_record& record) {
       insert_sorted(at == all.fault_index ? all.faults : all.callers, record.frames[at].instruction,
                     most_processes);
   }
-  all.record.line = std::min(all.record.line, record.line);
+  if (all.record.log == record.log) all.record.line = std::min(all.record.line, record.line);
+  insert_sorted(all.logs, record.log, most_ranks);
   all.record.place = std::min(all.record.place, record.place);
   insert_sorted(all.places, record.place, most_processes);
   if (record.follows != 0) insert_sorted(all.followed, record.follows, most_processes);
@@ -53,20 +55,44 @@ void count_in(group& all, const crash_record& record) {
 
 }  // namespace
 
+arena& tally::scratch() {
+  if (judged_++ % 64 == 0) memory_.emplace();
+  return *memory_;
+}
+
+/// The frames alone then say whether it is a death, a hang or nothing.
+bool tally::weigh_without_signal(crash_record& record) {
+  const bool was_stopped = record.signal != 0;
+  if (was_stopped && record.counts_as == record_kind::exit_notice) other_signal_ = record.signal;
+  if (record.frames.empty()) return record.counts_as == record_kind::crash;
+  record.signal = 0;
+  arena& memory = scratch();
+  const crash_evidence crash = evidence_of(record, memory);
+  const verdict made = verdict_of(record, crash, memory);
+  const fault_place fault = find_fault(crash);
+  const bool is_bystander = record.counts_as == record_kind::bystander;
+  if (made.is_idle) return idle_threads_ += was_stopped ? 0 : 1, false;
+  if (made.is_hang) record.counts_as = is_bystander ? record_kind::fragment : record_kind::crash;
+  if (!was_stopped && fault.index != 0 &&
+      (fault.index != fault.handler_frames || is_trampoline(crash.frames[fault.index - 1])))
+    record.counts_as = record_kind::crash;
+  return record.counts_as != record_kind::bystander;
+}
+
 void tally::add(crash_record&& record) {
-  if (record.signal != 0 && !is_fatal_signal(record.signal)) {
-    other_signal_ = record.signal;
+  if (!is_fatal_signal(record.signal) && record.message == message_kind::none &&
+      record.saved == nullptr && !weigh_without_signal(record))
     return;
-  }
   const std::uint64_t content = identity_of(record);
   if (const auto known = by_content_.find(content); known != by_content_.end()) {
     return count_in(groups_[known->second], record);
   }
-  if (judged_++ % 64 == 0) memory_.emplace();
-  const crash_evidence crash = evidence_of(record, *memory_);
+  const crash_evidence crash = evidence_of(record, scratch());
+  const verdict made = verdict_of(record, crash, *memory_);
+  // A thread that only waits had no fault, and gives way to any that had.
+  if (made.is_idle) record.counts_as = record_kind::fragment;
   // Each verdict has room of its own, so that a flood of one cannot hide another.
-  std::size_t& used =
-      of_verdict_[static_cast<std::size_t>(verdict_of(record, crash, *memory_).kind)];
+  std::size_t& used = of_verdict_[static_cast<std::size_t>(made.kind)];
   if (used == most_of_a_verdict) {
     left_out_ += record.counts_as == record_kind::crash ? 1 : 0;
     return;

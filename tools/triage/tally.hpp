@@ -24,12 +24,18 @@ class tally {
   /// A signal that ended a process and is no crash, such as SIGKILL; or 0.
   int other_signal() const { return other_signal_; }
 
+  std::uint64_t idle_threads() const { return idle_threads_; }
+
  private:
+  bool weigh_without_signal(crash_record& record);
+  arena& scratch();
+
   std::vector<group> groups_;
   std::unordered_map<std::uint64_t, std::size_t> by_content_;
   std::size_t of_verdict_[3] = {};
   std::size_t scraps_ = 0;  ///< fragments and exit notices
   std::uint64_t left_out_ = 0;
+  std::uint64_t idle_threads_ = 0;
   int other_signal_ = 0;
   std::optional<arena> memory_;
   unsigned judged_ = 0;

@@ -1,71 +1,163 @@
-// The text report of hookcheck's own crash handler, whose words are a released format. Its frames
-// are judged afresh.
+// The text reports of hookcheck's own crash handler and guard: a headline, and rows with labels.
+// They knew more than a log can show, and are not judged again.
+#include <hookcheck/detail/verdict/judge.hpp>
+
 #include "../reader.hpp"
 
 namespace triage {
 namespace {
 
-constexpr producer own_handler{"hookcheck", passes_signal_on | sees_overflow | marks_handlers};
-constexpr std::size_t longest_part = 3000;
+struct row {
+  string_view label;
+  std::string value;
+  cursor start;
+};
 
-void read_sentence(cursor& in, crash_record& record) {
-  if (in.take("the stack overflowed") || in.take("stack: overflowed")) {
-    record.is_stack_overflow = true;
-  } else if (in.take("the signal was sent by kill")) {
-    record.is_from_outside = true;
-  } else if (in.take("a hook on")) {
-    cursor ahead = in;
-    const std::string entry = ahead.take_word();
-    if (!ahead.take("leads to code")) return;
-    record.message = message_kind::dangling_hook;
-    record.words = tidy_name(entry);
-  } else if (in.take("allocated:")) {
-    record.damage.push_back("allocated: " + tidy_path(in.take_until("(\":", 8).value_or("")));
-    if (in.take("("))
-      record.damage.back() += " (" + tidy_name(in.take_until(")").value_or("")) + ")";
-  } else if (in.take("the guard has found a damaged block")) {
-    record.damage = {"a block is damaged"};
-  } else if (!record.damage.empty() && in.take("error[underflow]")) {
-    record.damage[0] = "error[underflow]: a block was written before its start";
-    record.damage_kind = hookcheck::guard::violation_kind::underflow;
-  } else if (in.take("it printed")) {
-    const std::string words = in.take("\"") ? tidy_name(in.take_until("\"\\").value_or("")) : "";
-    for (const abort_message& known : abort_messages()) {
-      if (cursor said{words}; said.take(known.words) && said.peek() == 0)
-        set_message(record, known);
+const char* take_label(cursor& in) {
+  cursor ahead = in;
+  const char* label = ahead.take_any(
+      {"where:", "seen:",     "signal:",    "layer:",   "fault:",  "proof:",  "guard:",
+       "aside:", "missing:",  "also:",      "stack:",   "live:",   "frames:", "build:",
+       "lines:", "next:",     "block:",     "pointer:", "damage:", "access:", "written:",
+       "read:",  "accessed:", "allocated:", "freed:",   "found:",  "note:",   "resolve:"});
+  return label != nullptr && ahead.is_after_gap() ? (in = ahead, label) : nullptr;
+}
+
+/// The headline is a row without a label, and a line below a row's first is a row like it. Lines
+/// that are not indented were wrapped if a row comes soon, and else are other output.
+std::vector<row> take_rows(cursor& in) {
+  std::vector<row> rows{{"", "", in}};
+  std::size_t kept = 0;  // of the last value
+  int loose_lines = 0;
+  for (cursor ahead = in; rows.size() < 200 && rows.back().value.size() < 4000;) {
+    const char* const last = ahead.end_of_taken();
+    const bool is_end = ahead.peek() == 0 || ahead.sees("hookcheck: ");
+    const string_view gap{last, static_cast<std::size_t>(ahead.position() - last)};
+    const std::size_t indent = gap.size() - (gap.find_last_not_of(string_view{" \0", 2}) + 1);
+    const bool is_line = gap.find('\n') != string_view::npos;
+    if (loose_lines == 0 || (is_end && ahead.sees("hookcheck: the signal"))) in = ahead, kept = rows.back().value.size();
+    if (is_end || (is_line && indent < 4 && ++loose_lines > 6)) break;
+    if (const char* label = take_label(ahead)) {
+      rows.push_back({label, "", ahead});
+      loose_lines = 0;
+      continue;
     }
-  } else {
-    in.step();
+    const bool is_wrapped =
+        rows.size() == 1 || indent < 10 ||
+        (indent > 12 && lists("fault: proof: aside: missing: also:", rows.back().label));
+    if (is_line && !is_wrapped) rows.push_back({rows.back().label, " ", ahead}), loose_lines = 0;
+    std::string& value = rows.back().value;
+    if (is_line || !value.empty())
+      std::copy_if(gap.begin(),
+                   gap.begin() + static_cast<std::ptrdiff_t>(is_line ? gap.find_first_not_of('>')
+                                                                     : gap.size()),
+                   std::back_inserter(value), [](char letter) { return letter != 0; });
+    if (is_line && is_wrapped && !value.empty()) value += ' ';
+    value += ahead.take_run([](char) { return false; });
+  }
+  rows.back().value.resize(std::min(kept, rows.back().value.size()));
+  return rows;
+}
+
+std::string line_of(const row& each) {
+  return starts_with(each.value, " ") || each.label == "guard:"
+             ? each.value.substr(each.value[0] == ' ' ? 1 : 0)
+             : std::string{each.label} + " " + each.value;
+}
+
+origin process_in(const std::vector<row>& rows, origin from) {
+  if (rows.size() < 2 || rows[1].label != "where:") return from;
+  cursor in{rows[1].value};
+  if (in.take("rank")) from.rank = take_id(in);
+  if (in.seek(", pid", 300)) from.pid = take_id(in);
+  return from;
+}
+
+bool read_violation(cursor& in, const origin& from, assembler& records) {
+  const abort_message* said = take_message(in, abort_messages());
+  if (said == nullptr || !in.take(":")) return false;
+  const char* const start = in.position();
+  const std::vector<row> rows = take_rows(in);
+  crash_record& record = records.open(before_abort, process_in(rows, from));
+  set_message(record, *said);
+  record.damage = {std::string{after(said->words, 11)} + ": " + rows[0].value};
+  for (const row& each : rows) {
+    if (each.label == "next:") record.next = each.value;
+    if (each.label.empty() || lists("where: next:", each.label)) continue;
+    record.damage.push_back(line_of(each));
+    if (!lists("block: pointer: damage: access:", each.label))
+      record.site = digest(tidy_name(each.value), record.site);
+  }
+  return records.charge(record,
+                        2 * static_cast<std::size_t>(in.position() - start) + 64 * rows.size()),
+         true;
+}
+
+/// The row "lines" has each frame's offset in its object, which agrees with it within a page.
+void add_offsets(std::vector<log_frame>& frames, cursor in) {
+  while (in.seek("0x", longest_name)) {
+    const std::uint64_t offset = in.take_hex(0).value_or(0);
+    for (log_frame& one : frames) {
+      if (!one.build_id.empty() && (one.instruction - offset) % 4096 <= 1) one.in_object = offset;
+    }
   }
 }
 
 bool read(cursor& in, const origin& from, assembler& records) {
-  cursor signal = in;
-  const int number = in.take("hookcheck: crash[") && signal.seek("signal:", longest_part)
-                         ? take_signal_name(signal)
-                         : 0;
-  cursor frames = signal;
-  if (number == 0 || !frames.seek("frames:", longest_part)) return false;
-
-  crash_record& record = records.open(own_handler, from);
-  records.set_signal(record, number);
-  if (cursor place = in; place.seek(", pid", longest_part))
-    record.pid = static_cast<long>(place.take_number().value_or(0) % 100000000);
-  while (in.peek() != 0 && in.position() < frames.position() && record.damage.size() < 4)
-    read_sentence(in, record);
-  in = frames;
-  while (auto one = take_symbol_line(in)) records.add_frame(record, std::move(*one));
-  // Its last rows may have been cut or mixed with other output, and only they are then left unread.
-  if (in.sees("next:")) {
-    record.is_whole = true;
-    in.seek("hookcheck: the signal is passed on", 1200);
+  if (!in.take("hookcheck: crash[")) return read_violation(in, from, records);
+  const auto saved = std::make_shared<saved_crash>();
+  verdict& made = saved->made;
+  if (!take_verdict_kind(in, made.kind) || !in.take("]:")) return false;
+  const std::vector<row> rows = take_rows(in);
+  if (rows.size() < 2) return false;
+  crash_record& record = records.open(own_report, process_in(rows, from));
+  record.is_whole = in.take("hookcheck: the signal is passed on");
+  bool is_guards = false;
+  for (const row& each : rows) {
+    const text value = copy(saved->memory, after(each.value, starts_with(each.value, " ") ? 1 : 0));
+    cursor at = each.start;
+    is_guards = (is_guards || each.label == "guard:") &&
+                !lists("aside: missing: also: stack: live:", each.label) &&
+                value != "no block is damaged";
+    if (is_guards) record.damage.push_back(line_of(each));
+    if (each.label.empty()) made.summary = value;
+    if (each.label == "signal:") record.signal = take_signal_name(at);
+    if (each.label == "layer:") made.layer = copy(saved->memory, tidy_name(value));
+    if (each.label == "fault:") made.fault = value;
+    if (lists("proof: also:", each.label)) made.evidence.push(saved->memory, value);
+    if (each.label == "aside:") made.bystanders.push(saved->memory, value);
+    if (each.label == "missing:") made.missing.push(saved->memory, value);
+    if (each.label == "next:" && !is_guards) made.next.push(saved->memory, value);
+    if (each.label == "lines:") add_offsets(record.frames, cursor{value});
+    for (log_frame& one : record.frames) {
+      if (text rest = value;
+          each.label == "build:" && after(value, value.find(' ') + 1) == file_name(one.object))
+        one.build_id = take_until(rest, " ");
+    }
+    while (each.label == "frames:" && !starts_with(each.value, " ") &&
+           record.frames.size() < most_frames) {
+      frame_text one = take_frame(at);
+      if (!one.has_place && !one.has_address) break;
+      record.frames.push_back(std::move(one));
+    }
   }
+  if (!record.is_whole) made.missing.push(saved->memory, "the end of the report, which is cut off");
+  // A finding's cures stand above, in its own report.
+  if (text rest = made.summary; made.next.empty() && record.is_whole)
+    made.next.push(saved->memory, format(saved->memory, "hookcheck explain {}",
+                                         {shell_word(saved->memory, take_until(rest, ":"))}));
+  if (record.signal == SIGABRT) records.take_up_message(record);
+  made.function =
+      copy(saved->memory, judge_crash(evidence_of(record, saved->memory), saved->memory).function);
+  record.saved = saved;
   records.close(record);
   return true;
 }
 
 }  // namespace
 
-reader hookcheck_reader() { return {&own_handler, {"hookcheck: crash["}, "", read}; }
+reader hookcheck_reader() {
+  return {&own_report, {"hookcheck: crash[", "hookcheck: error["}, "", read};
+}
 
 }  // namespace triage

@@ -75,6 +75,7 @@ bool read(cursor& in, const origin& from, assembler& records) {
         records.open(intel_fortran, from, is_fatal ? record_kind::crash : record_kind::harmless);
     if (const int signal = signal_of(*error)) {
       records.set_signal(record, signal);
+      take_signal_name(in);
     } else {
       record.message = message_kind::other;
       record.words = "forrtl: severe (" + std::to_string(*error) + ")";

@@ -82,13 +82,16 @@ bool read(cursor& in, const origin& from, assembler& records) {
     return true;
   }
   if (in.peek() == '[') return read_frame(in, from, records);
-  if (!from.has_prefix) {
+  // People cut the prefixes off.
+  if (!from.has_prefix && !in.sees("Signal") && !in.sees("Failing at")) {
     // Without tags, a rank's text may follow any other output.
     const bool may_be_path =
         in.peek() == '/' || in.peek() == '.' || !from.tag.empty() || records.is_adjacent();
     return may_be_path && read_text(in, from, records.find(open_mpi, from, awaits_text), records);
   }
-  crash_record* record = records.find_by_pid(open_mpi, from);
+  crash_record* record =
+      from.has_prefix ? records.find_by_pid(open_mpi, from) : records.find(open_mpi, from);
+  if (!from.has_prefix && (record == nullptr || !record->frames.empty())) return false;
   if (in.take("Signal:")) {
     const int number = in.seek("(", 40) ? take_signal_number(in) : 0;
     if (number == 0 || !in.take(")")) return false;
@@ -98,11 +101,16 @@ bool read(cursor& in, const origin& from, assembler& records) {
   }
   if (record == nullptr) return false;
   if (in.take("Signal code:")) {
-    record->is_from_outside = in.sees("(0)") || in.sees("User function");
-    return in.seek(")", 60);
+    record->is_from_outside = in.sees("(0)");
+    take_cause(in, *record);
+    return in.seek(")", 60), true;
   }
-  if (in.take("Failing at address:"))
-    return in.take("(nil)") || (in.take("0x") && in.take_number(16, true));
+  if (in.take("Failing at address:")) {
+    // Behind a signal that was sent, those bytes hold the sender's ids.
+    const std::uint64_t place = in.take("0x") ? in.take_hex(12).value_or(0) : 0;
+    if (record->code != fault_code::unknown) record->fault_address = place;
+    return in.take("(nil)"), true;
+  }
   if (!in.take("*** End of error message ***")) return false;
   record->is_whole = !record->frames.empty();
   records.close(*record);

@@ -21,23 +21,6 @@ bool read_script_frame(cursor& in, crash_record& record) {
   return true;
 }
 
-bool read_native_frame(cursor& in, crash_record& record, assembler& records) {
-  log_frame one;
-  const auto file = in.take_until("\"");
-  const auto symbol = file && in.take("\", at") ? in.take_until("+-[") : std::nullopt;
-  if (!symbol) return false;
-  const auto offset = in.take("+") ? take_address(in, "[") : std::nullopt;
-  const auto instruction = offset || in.seek("[", 20) ? take_address(in, "]") : std::nullopt;
-  if (!instruction) return false;
-  one.object = tidy_path(*file);
-  one.function = tidy_symbol(*symbol);
-  one.instruction = *instruction;
-  (one.function.empty() ? one.in_object : one.in_function) = offset.value_or(0);
-  record.is_muted = false;
-  records.add_frame(record, std::move(one));
-  return true;
-}
-
 bool read(cursor& in, const origin& from, assembler& records) {
   if (in.take("Fatal Python error:")) {
     const int signal = take_signal_name(in);
@@ -52,8 +35,10 @@ bool read(cursor& in, const origin& from, assembler& records) {
     in.take("in");
     if (!in.take("<module") && (in.peek() == '<' || is_alphabetic(in.peek()) || in.peek() == '_'))
       in.take_word();
-  } else if (in.take("Binary file \"")) {
-    return read_native_frame(in, *record, records);
+  } else if (in.take("Binary file")) {
+    frame_text one = take_frame(in);
+    if (!one.has_address) return false;
+    records.add_frame(*record, std::move(one));
   } else if (const bool is_other = in.take("Thread 0x");
              is_other || in.take("Current thread") || in.take("Stack")) {
     if (!in.seek("(most recent call first):", 60)) return false;

@@ -1,4 +1,4 @@
-// A crash in the JSON of the handler, or of `triage` itself.
+// A crash or a violation in the JSON of the handler, the guard or `triage` itself.
 #include <nlohmann/json.hpp>
 
 #include "../json_nesting.hpp"
@@ -9,8 +9,6 @@ namespace {
 
 using nlohmann::json;
 using strings = std::vector<std::string>;
-
-constexpr producer own_json{"hookcheck", passes_signal_on | sees_overflow | marks_handlers};
 
 /// What a line break has done to the text, as the first few show.
 struct wrapping {
@@ -79,50 +77,66 @@ T member(const json& from, const char* key) {
 }
 
 /// Release 0.1 has frames only as "object(function+0x1a)[0x4011b4] at source".
-log_frame parse_frame(std::string words) {
-  log_frame one;
-  const auto cut_at = [&](std::size_t at) {
-    std::string tail = at == std::string::npos ? "" : words.substr(at);
-    words.resize(words.size() - tail.size());
-    return tail;
-  };
-  const auto number_in = [](const std::string& tail) {
-    return cursor{after(tail, 3)}.take_number(16).value_or(0);
-  };
-  if (const std::size_t at = words.rfind(" at "); at != std::string::npos && is_digit(words.back()))
-    one.source = cut_at(at).substr(4);
-  one.instruction = number_in(cut_at(words.rfind("[0x")));
-  const std::uint64_t offset = number_in(cut_at(words.rfind("+0x")));
-  if (offset == 0 && !words.empty() && words.back() == ')') words.pop_back();
-  one.function = after(cut_at(words.find('(')), 1);
-  (one.function.empty() ? one.in_object : one.in_function) = offset;
-  one.object = words;
-  return one;
+log_frame frame_in(const std::string& words) {
+  cursor in{words};
+  return take_frame(in);
 }
 
-std::vector<log_frame> frames_of(const json& crash) {
+std::vector<log_frame> frames_in(const json& from, const char* key) {
   std::vector<log_frame> frames;
-  for (const json& each : member<json::array_t>(crash, "backtrace")) {
-    frames.push_back(
-        {member<std::string>(each, "object"), member<std::string>(each, "function"),
-         member<std::string>(each, "source"),
-         cursor{after(member<std::string>(each, "address"), 2)}.take_number(16).value_or(0),
-         member<std::uint64_t>(each, "object_offset"),
-         member<std::uint64_t>(each, "function_offset")});
+  for (const json& each : member<json::array_t>(from, key)) {
+    const auto words = [&](const char* name) { return member<std::string>(each, name); };
+    if (frames.size() == most_frames) break;
+    frames.push_back(each.is_string()
+                         ? frame_in(each)
+                         : log_frame{words("object"), words("function"), words("source"),
+                                     cursor{after(words("address"), 2)}.take_number(16).value_or(0),
+                                     member<std::uint64_t>(each, "object_offset"),
+                                     member<std::uint64_t>(each, "function_offset"),
+                                     words("build_id"), member<bool>(each, "return_address"),
+                                     member<bool>(each, "inlined")});
   }
-  if (frames.empty()) {
-    for (const std::string& words : member<strings>(crash, "frames"))
-      frames.push_back(parse_frame(words));
-  }
-  frames.resize(std::min(frames.size(), most_frames));
   return frames;
 }
 
+origin process_in(const json& report, origin process) {
+  process.pid = member<std::int32_t>(report, "pid");
+  if (report.value("rank", json{}).is_number_unsigned())
+    process.rank = member<std::int32_t>(report, "rank");
+  return process;
+}
+
+bool read_violation(const json& found, const origin& from, assembler& records) {
+  const std::string headline = "error[" + member<std::string>(found, "id") + "]";
+  const std::string words = "hookcheck: " + headline;
+  cursor in{words};
+  const abort_message* said = take_message(in, abort_messages());
+  if (said == nullptr) return false;
+  strings rows{headline + ": " + member<std::string>(found, "summary")};
+  for (const char* key : {"damage", "found"}) {
+    if (const auto value = member<std::string>(found, key); !value.empty())
+      rows.push_back(key + (": " + value));
+  }
+  std::vector<named_stack> stacks;
+  for (const char* key : {"found", "access", "allocated", "freed"})
+    stacks.push_back({key, frames_in(member<json>(found, "stacks"), key)});
+  std::string next = member<std::string>(found, "next");
+  crash_record& record = records.open(own_report, process_in(found, from));
+  set_message(record, *said);
+  for (const named_stack& stack : stacks) {
+    for (const log_frame& one : stack.frames)
+      record.site = digest(one.source, record.site + one.in_object);
+  }
+  record.damage = std::move(rows);
+  record.stacks = std::move(stacks);
+  record.next = std::move(next);
+  return records.close(record), true;
+}
+
 std::shared_ptr<saved_crash> verdict_in(const json& crash, bool is_whole) {
-  const auto* kind = std::find_if(
-      std::begin(verdict_kinds), std::end(verdict_kinds),
-      [&](verdict_kind each) { return name_of(each) == member<std::string>(crash, "verdict"); });
-  if (kind == std::end(verdict_kinds)) return nullptr;
+  const std::string name = member<std::string>(crash, "verdict");
+  verdict_kind kind{};
+  if (cursor in{name}; !take_verdict_kind(in, kind)) return nullptr;
   auto saved = std::make_shared<saved_crash>();
   const auto line = [&](const char* key) {
     return copy(saved->memory, member<std::string>(crash, key));
@@ -133,7 +147,7 @@ std::shared_ptr<saved_crash> verdict_in(const json& crash, bool is_whole) {
       all.push(saved->memory, copy(saved->memory, each));
     return all;
   };
-  saved->made = {*kind,         line("layer"),     line("function"),    line("summary"),
+  saved->made = {kind,          line("layer"),     line("function"),    line("summary"),
                  line("fault"), lines("evidence"), lines("bystanders"), lines("missing"),
                  lines("next")};
   if (!is_whole)
@@ -145,20 +159,20 @@ std::shared_ptr<saved_crash> verdict_in(const json& crash, bool is_whole) {
 }
 
 bool read(cursor& in, const origin& from, assembler& records) try {
+  const bool is_violation = in.take("\"violations\":[");
+  if (in.peek() != '{') return false;
   bool is_whole = false;
   const json crash = take_object(in, from.tag.empty() ? from.line_tag : from.tag, is_whole);
+  if (is_violation) return read_violation(crash, from, records);
   const auto saved = verdict_in(crash, is_whole);
   if (saved == nullptr) return false;
   const std::string signal = member<std::string>(crash, "signal");
-  auto frames = frames_of(crash);
+  auto frames = frames_in(crash, crash.contains("backtrace") ? "backtrace" : "frames");
   auto damage = member<strings>(crash, "guard");
-  origin process = from;
-  process.pid = member<std::int32_t>(crash, "pid");
-  if (crash.value("rank", json{}).is_number_unsigned())
-    process.rank = member<std::int32_t>(crash, "rank");
-
-  crash_record& record = records.open(own_json, process);
-  if (cursor name{signal}; !signal.empty()) records.set_signal(record, take_signal_name(name));
+  crash_record& record = records.open(own_report, process_in(crash, from));
+  cursor name{signal};
+  record.signal = take_signal_name(name);
+  if (record.signal == SIGABRT) records.take_up_message(record);
   record.saved = saved;
   record.frames = std::move(frames);
   record.damage = std::move(damage);
@@ -177,7 +191,10 @@ bool read(cursor& in, const origin& from, assembler& records) try {
 
 // The first key as we write it, and as `jq -S` and the like leave it.
 reader saved_json_reader() {
-  return {&own_json, {"{\"verdict\":", "{\"backtrace\":", "{\"bystanders\":"}, "", read};
+  return {&own_report,
+          {"\"violations\":[", "{\"verdict\":", "{\"backtrace\":", "{\"bystanders\":"},
+          "",
+          read};
 }
 
 }  // namespace triage

@@ -36,10 +36,10 @@ inline bool is_handler_function(text name) {
 
 inline bool is_in_libc(const frame& one) {
   return matches("libc.so* libc-2* libpthread* linux-vdso*", library_of(one)) ||
-         (one.object.empty() &&
-          (matches("__GI_* __libc_* __pthread_* _IO_* __dc* __vfprintf* __fopen* __dl* strerror",
-                   one.function) ||
-           has_part("sysdeps/ ./nptl/ ./stdlib/ ./malloc/", one.source)));
+         (one.object.empty() && (matches("__GI_* __libc_* __pthread_* ___pthread_* lll_* _IO_* "
+                                         "__dc* __vfprintf* __fopen* __dl* strerror",
+                                         one.function) ||
+                                 has_part("sysdeps/ ./nptl/ ./stdlib/ ./malloc/", one.source)));
 }
 
 /// Code that only does what its caller asked, so that a fault in it is the caller's.
@@ -162,7 +162,8 @@ inline bool ends_handler(const list<frame>& frames, std::size_t at) {
   const frame& one = frames[at];
   if (is_trampoline(one)) return true;
   if (!one.function.empty() || !is_in_libc(one) || at + 1 == frames.size() ||
-      matches("__libc_start* clone* __clone*", frames[at + 1].function))
+      matches("__libc_start* clone* __clone*", frames[at + 1].function) ||
+      (at + 2 == frames.size() && is_in_libc(frames[at + 1])))
     return false;
   const address place = one.in_object != 0 ? one.in_object : one.instruction;
   const bool is_in_threads = starts_with(library_of(one), "libpthread");
@@ -233,6 +234,8 @@ inline std::size_t skip_earlier_handler(const crash_evidence& crash, std::size_t
                            one.function.empty() && at > from && at < from + 3 &&
                            trampoline == nullptr;
     if (is_ending && (is_known || is_likely)) return at + 1;
+    if (raised && !crash.marks_handlers && at > from && ends_handler(crash.frames, at))
+      return at + 1;
   }
   return 0;
 }

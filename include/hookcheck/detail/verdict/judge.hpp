@@ -188,6 +188,7 @@ class crash_judge {
       return advise("gdb -batch -ex 'thread apply all bt' {} core  # or -p PID; shows all threads",
                     {command()});
     }
+    made_.is_hang = true;
     advise("hookcheck run -- {}  # names the hooks that conflict", {command()});
     if (hook.at == nullptr)
       advise("unset LD_PRELOAD  # if that brings it; else link the program without it");

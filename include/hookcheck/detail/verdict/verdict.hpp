@@ -27,6 +27,7 @@ struct verdict {
   list<text> missing;
   list<text> next;       ///< whole shell lines
   bool is_idle = false;  ///< the frames are those of a thread that only waits
+  bool is_hang = false;  ///< it waits within a hook
 };
 
 /// "free in libc.so.6", "libc.so.6+0x8a3c" or "solve at solve.f90:12".

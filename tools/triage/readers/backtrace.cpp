@@ -1,0 +1,181 @@
+// Any run of frames. It joins the record that a heading has opened, or stands by itself.
+//
+// #1  0x00007ffff7d9a41b in solve () from /usr/lib64/libhalo.so      gdb, gfortran, sanitizers, ...
+//     @     0x558056dc417b solve                                     glog
+// C  [libhalo.so+0x1147]  solve+0x9                                  the JVM
+// solve at /usr/lib64/libhalo.so (unknown line)                      Julia
+// ./app(solve+0x1a)[0x55d3a0c011b4]                                  glibc
+#include "../group.hpp"
+#include "../reader.hpp"
+
+namespace triage {
+namespace {
+
+constexpr std::uint64_t deepest_sane_stack = 2000;  // gdb does not say that a stack has overflowed
+
+/// The innermost frame is also printed by itself, where a program stops.
+bool starts_over(const crash_record& record, const log_frame& one) {
+  return record.frames.size() == 1 && identity_of(record.frames[0]) == identity_of(one) &&
+         record.frames[0].instruction == one.instruction && !record.is_reversed;
+}
+
+void add(crash_record& record, frame_text&& one, std::uint64_t number, assembler& records) {
+  if (number <= 1 && record.frames.empty()) record.next_number = number;
+  if (number >= deepest_sane_stack && record.signal == SIGSEGV) record.is_stack_overflow = true;
+  if (record.frames.empty() && record.by != &gdb) records.take_up_message(record);
+  // A signal that is only mentioned is believed with a few frames.
+  if (record.is_rumour && record.frames.empty()) record.counts_as = record_kind::fragment;
+  if (record.is_rumour && is_fatal_signal(record.signal) && record.frames.size() == 2)
+    record.counts_as = record_kind::crash;
+  if (record.counts_as == record_kind::exit_notice && record.by != &gdb)
+    record.counts_as = record_kind::crash;
+  records.add_frame(record, std::move(one), number);
+}
+
+bool read_numbered(cursor& in, const origin& from, std::uint64_t number, assembler& records) {
+  const bool is_reversed = in.sees("Object \"") || in.sees("Source \"");
+  frame_text one = take_frame(in);
+  const bool is_sure = one.has_address ? one.has_name || one.has_place : one.has_place;
+  if (!is_sure && !one.has_address && !one.has_parameters) return false;
+  crash_record* last = number == 0 ? records.find(anyone, from) : nullptr;
+  if (last != nullptr && (last->by == &gdb || last->is_rumour) && starts_over(*last, one))
+    return records.touch(*last), true;
+  crash_record* record = is_reversed ? nullptr : records.find_for_frame(anyone, from, number);
+  if (record == nullptr && (last = records.find(anyone, from)) != nullptr) {
+    // `up` and `frame` repeat a frame, and `bt -9` leaves many out.
+    if (last->by == &gdb && number != 0 && number < last->next_number) return true;
+    if (is_reversed ? last->frames.empty() || (last->is_reversed && last->lacks_start)
+                    : last->by == &gdb && number != 0)
+      record = last;
+    if (record == nullptr && number == 0 && last->by->does(sees_overflow)) last->is_whole = true;
+  }
+  if (record == nullptr) {
+    const bool is_gdbs = one.is_gdbs && (one.has_place || one.has_address);
+    if (!is_sure || (number != 0 && !is_gdbs && !is_reversed && records.has_crash())) return false;
+    const bool is_harmless = last != nullptr && last->counts_as == record_kind::harmless &&
+                             !last->is_rumour && (last->by == &gdb) == is_gdbs;
+    record = &records.open(is_gdbs ? gdb : anyone, from,
+                           is_harmless              ? record_kind::harmless
+                           : is_gdbs && number == 0 ? record_kind::crash
+                                                    : record_kind::fragment);
+    record->lacks_start = number != 0;
+    record->next_number = number;
+  }
+  if (record->is_rumour && one.is_gdbs) record->by = &gdb;
+  if (is_reversed) record->is_reversed = true, record->lacks_start = number != 0;
+  record->is_numbered = true;
+  add(*record, std::move(one), is_reversed ? record->next_number : number, records);
+  return true;
+}
+
+bool read_unnumbered(cursor& in, const origin& from, assembler& records) {
+  crash_record* record = records.find(anyone, from, [&](const crash_record& each) {
+    return !each.is_numbered && !each.by->does(numbers_rows) && records.is_near(each);
+  });
+  if (record == nullptr && records.has_crash()) return false;
+  bool is_marked = in.sees("C [") || in.sees("V [") || in.sees("@ 0x");
+  const bool has_sizes = in.peek() == '@';
+  if (is_marked) in.step();
+  if (cursor ahead = in; !is_marked && ahead.take_number(10, true) && ahead.is_after_gap())
+    in = ahead, is_marked = record != nullptr;
+  if (cursor ahead = in; ahead.take("0x") && ahead.take_hex(12) && !ahead.is_after_gap())
+    return false;  // Valgrind's, or a register
+  cursor start = in;
+  frame_text one = take_frame(in, is_marked || records.is_adjacent());
+  // Abseil has the frame's size, or "(unknown)", before the name.
+  if (has_sizes &&
+      (one.has_name ? starts_with(in.rest(), "  ") && one.function.empty() && in.peek() != '@'
+                    : in.take_number(10, true).has_value()))
+    one.function = take_frame(in).function;
+  const bool is_frame =
+      is_marked ? one.has_address || one.has_place || one.has_parameters
+      : one.has_at && !one.has_address
+          ? one.has_name && one.has_place && record != nullptr && record->signal != 0
+          : one.has_address && one.has_name &&
+                (one.has_place ? !one.has_at || start.peek() == '/'
+                               : record != nullptr && records.is_adjacent() &&
+                                     (one.has_at || start.peek() == '['));
+  if (!is_frame) return false;
+  if (record != nullptr && starts_over(*record, one)) return records.touch(*record), true;
+  // Where nothing has shown a short tag to be one, it may be the frame's number.
+  if (record == nullptr)
+    record = &records.open(anyone, from.has_long_tag ? from : origin{}, record_kind::fragment);
+  add(*record, std::move(one), record->next_number, records);
+  return true;
+}
+
+/// A program's name may start with a digit, and a number may be broken in two.
+bool read_row(cursor& in, const origin& from, assembler& records) {
+  for (const bool one_word : {true, false}) {
+    cursor ahead = in;
+    const auto number = ahead.take_number(10, one_word);
+    crash_record* record = number && ahead.is_after_gap()
+                               ? records.find_for_frame(anyone, from, *number, numbers_rows)
+                               : nullptr;
+    if (record == nullptr ||
+        (one_word && record->next_number != *number && is_digit(ahead.peek()) && !ahead.sees("0x")))
+      continue;
+    frame_text one = take_frame(ahead);
+    record->is_numbered = true;
+    if (one.has_address && one.has_name)
+      return records.add_frame(*record, std::move(one), *number), in = ahead, true;
+  }
+  return false;
+}
+
+/// Other ranks' lines may have come between a frame and its place.
+bool read_place(cursor& in, const origin& from, assembler& records) {
+  cursor ahead = in;
+  crash_record* record = from.rank >= 0 && ahead.take_any({"at", "from"}) && ahead.is_after_gap()
+                             ? records.find(anyone, from)
+                             : nullptr;
+  const frame_text place =
+      record != nullptr && !record->frames.empty() ? take_frame(ahead) : frame_text{};
+  if (!place.has_place || place.has_name) return false;
+  log_frame& last = record->frames.back();
+  if (last.source.empty() && last.object.empty())
+    last.source = place.source, last.object = place.object;
+  return in = ahead, true;
+}
+
+bool read(cursor& in, const origin& from, assembler& records) {
+  if (const char* mark = in.take_any({"#", "[print_backtrace]"})) {
+    cursor ahead = in.without_tag();
+    const auto number = ahead.take_number(10, mark[0] == '#' && !is_digit(in.peek()));
+    if (!number || (!ahead.take(":") && mark[0] != '#')) return false;
+    in.move_to(ahead);
+    return read_numbered(in, from, *number, records);
+  }
+  if (in.take("=======")) {  // the end mark of UCX and of glibc
+    in.take_run([](char letter) { return letter != '='; });
+    crash_record* record = records.find(anyone, from, [](const crash_record& each) {
+      return each.by->does(passes_signal_on) && !each.frames.empty();
+    });
+    if (record != nullptr) record->is_whole = true, records.close(*record);
+    return record != nullptr;
+  }
+  if (is_digit(in.peek()) ? read_row(in, from, records) : read_place(in, from, records))
+    return true;
+  // An anchor is at a frame's end.
+  if (in.sees("[0x") && (records.listening() & records.bit_of(anyone)) == 0 &&
+      !records.has_crash()) {
+    for (cursor word = in.from(from.line_start);
+         word.peek() != 0 && word.position() < in.position();) {
+      if (cursor ahead = word; read_unnumbered(ahead, from, records)) return in = ahead, true;
+      word.take_run([](char) { return false; });
+    }
+  }
+  return read_unnumbered(in, from, records);
+}
+
+}  // namespace
+
+reader backtrace_reader() {
+  return {&anyone,
+          {"#", "[print_backtrace]", "[0x7", "[0x5", "[0x4", "[0x2", "[0x1", "[0xf", "[0xa",
+           "@ 0x7", "C [lib"},
+          any_initial,
+          read};
+}
+
+}  // namespace triage
