@@ -358,7 +358,7 @@ TEST_CASE("different crashes in one log each get their verdict, in order") {
     // A launcher's line gives way to backtraces, and one function's fault may be told twice.
     const crash told = only_crash(read_file(logs + each.file));
     if (each.file == "pals-signal.log" ||
-        (told.function != "-" && !faults.insert(told.signal + told.function).second))
+        (told.function != "-" && !faults.insert(told.function).second))
       continue;
     all += read_file(logs + each.file) + "\nAnother job:\n";
     expected.push_back(brief({told})[0]);
@@ -485,4 +485,170 @@ TEST_CASE("a flood of different crashes is counted, and hides no other verdict")
   const outcome done = triage_command(log + log_of("mail-wrapped-ptmalloc2"));
   CHECK(contains(done.out, "crash[hook-layer]"));
   CHECK(contains(done.out, "200 more are left out"));
+}
+
+namespace {
+
+std::string under_ucx(const std::string& cause, const words& frames) {
+  std::string log = "[n:7:0:7] Caught signal " + cause + "\n==== backtrace (tid: 7) ====\n";
+  for (std::size_t index = 0; index < frames.size(); ++index)
+    log += " " + std::to_string(index) + " 0x0000000000001010 " + frames[index] + "()  ???:0\n";
+  return log + "=================================\n";
+}
+
+std::string thread_in(int number, const words& frames) {
+  std::string log = "\nThread " + std::to_string(number) + " (Thread 0x7f00 (LWP 9" +
+                    std::to_string(number) + ")):\n";
+  for (std::size_t index = 0; index < frames.size(); ++index)
+    log += "#" + std::to_string(index) + "  " +
+           (frames[index][0] == '<' ? "" : "0x00007f0000001010 in ") + frames[index] + "\n";
+  return log;
+}
+
+}  // namespace
+
+TEST_CASE("a backtrace in a format that has no reader is read") {
+  const std::string frames = GENERATE(
+      " 1: /lib64/libc.so.6(+0x54db0) [0x7f00000054b0]\n 2: /lib64/libc.so.6(free+0x1a) "
+      "[0x7f0000009f0a]\n 3: (Mesh::drop(int, bool)+0x4) [0x4011b4]\n",
+      "{trace.c:9} 0: ./app (on_signal+0x5e) [0x4010a4]\n{trace.c:9} 1: /lib64/libc.so.6 "
+      "(killpg+0x40) [0x7f00000054b0]\n"
+      "{trace.c:9} 2: /lib64/libc.so.6 (free+0x1a) [0x7f0000009f0a]\n{trace.c:9} 3: ./app "
+      "(Mesh::drop+0x4) [0x4011b4]\n",
+      "0x7f00000054b0 : ??? [(??\?) ???:-1]\n0x7f0000009f0a : free [(libc.so.6) ???:-1]\n0x4011b4 : "
+      "Mesh::drop(int) [(app) ???:-1]\n",
+      "[  0] 0x00007f0000009f0a /lib64/libc.so.6+00040714 free+00000026\n[  1] 0x00000000004011b4 "
+      "bin/app+00004532 _ZN4Mesh4dropEi+00000004\n",
+      "    @     0x7f0000009f0a         64  __libc_free\n    @           0x4011b4  (unknown)  "
+      "Mesh::drop()\n",
+      " #0 0x00007f0000009f0a free (/lib64/libc.so.6+0x9f0a)\n #1 0x00000000004011b4 "
+      "Mesh::drop(int) /src/mesh.cpp:12:3\n",
+      "  #00 pc 00009f0a  /lib64/libc.so.6 (free+26)\n  #01 pc 000011b4  /opt/app "
+      "(_ZN4Mesh4dropEi+4)\n",
+      "Stack walkback for Rank 0 starting:\n  main@app.cpp:9\n  Mesh::drop(int)@0x4011b4\n  "
+      "__libc_free@0x7f0000009f0a\n",
+      "/lib64/libc.so.6\\(free\\+0x1a\\)\\[0x7f0000009f0a\\]\n./"
+      "app\\(\\_ZN4Mesh4dropEi\\+0x4\\)\\[0x4011b4\\]\n");
+  const crash told = only_crash("The solver got SIGSEGV.\n" + frames);
+  INFO(frames);
+  CHECK(told.verdict + " " + told.layer + " " + told.signal == "heap-corruption glibc SIGSEGV");
+  CHECK(contains(told.fault, "called from Mesh::drop"));
+}
+
+TEST_CASE("backtraces that are no death are no crash") {
+  CHECK(triage(GENERATE("Direct leak of 8 byte(s) in 1 object(s) allocated from:\n    #0 "
+                        "0x7f0000001010 in malloc (/lib64/libasan.so.8+0xb89cf)\n"
+                        "    #1 0x4011b4 in main /src/a.c:3\n",
+                        "==71== 8 bytes in 1 blocks are definitely lost\n==71==    at 0x48417B4: "
+                        "malloc (in /usr/lib/vgpreload_memcheck.so)\n",
+                        "Backtrace support: yes. SIGSEGV is caught.\n\tlibm.so.6 => "
+                        "/lib64/libm.so.6 (0x00007f0000001000)\n",
+                        "Traceback (most recent call last):\n  File \"run.py\", line 3, in "
+                        "<module>\nValueError: Segmentation fault\n"))
+            .empty());
+}
+
+TEST_CASE("a long or template name is a frame like any other") {
+  std::string arguments = "double";
+  while (arguments.size() < 5000)
+    arguments = "Expr<" + arguments + " const, (Order)1, void (*)(int)>";
+  const std::string head =
+      "Program received signal SIGSEGV, Segmentation fault.\n#0  0x0000000000401010 in ";
+  const std::string tail =
+      " () from /opt/libgrid.so\n#1  0x0000000000401020 in main () at a.cpp:3\n";
+  const crash told =
+      only_crash(head + "void Grid<" + arguments + " >::fill(" + arguments + " const&)" + tail);
+  CHECK(told.fault == "Grid<>::fill in libgrid.so");
+  CHECK(told.missing == words{});
+  CHECK(only_crash("======= Backtrace: =========\n./app(_ZN4GridI" + std::string(3000, 'N') +
+                   "E4fillEv+0x1a)[0x401010]\n./app(main+0x10)[0x401020]\n")
+            .function.rfind("_ZN4GridI", 0) == 0);
+}
+
+TEST_CASE("frames that went unread clear nobody") {
+  std::string log = log_of("ucx-old-progress-loop");
+  CHECK(contains(only_crash(log).summary, "no frame involves"));
+  log.replace(log.find("/opt/hpcx/ompi/lib/libmpi"), 9, "<<#lost#>>\n#");
+  log.replace(log.find("[0x7f3c6e24a6c1]"), 3, "");
+  CHECK(only_crash(log).summary == "there is too little to tell: 1 frame could not be read");
+}
+
+TEST_CASE("of a process's threads, the one counts that died or hangs in a hook") {
+  const words idle = {"select () from /lib64/libc.so.6", "serve () from /opt/libio.so"};
+  const words hung = {"__lll_lock_wait () from /lib64/libpthread.so.0",
+                      "intercept_munmap () from /opt/libopen-pal.so.40"};
+  const words dead = {"waitpid () from /lib64/libc.so.6", "dump () from /opt/libio.so",
+                      "<signal handler called>", "_int_free () from /lib64/libc.so.6"};
+  const outcome quiet = triage_command(thread_in(2, idle) + thread_in(1, idle));
+  CHECK(contains(quiet.out, "2 threads only waited"));
+  CHECK(contains(quiet.out, "no crash in"));
+  CHECK(brief(triage(thread_in(2, dead) + thread_in(1, idle))) ==
+        words{"heap-corruption glibc _int_free"});
+  for (const std::string stop : {"", "Program received signal SIGINT, Interrupt.\n"}) {
+    const crash told = only_crash(stop + thread_in(2, hung) + thread_in(1, idle));
+    CHECK(told.layer == "opal-patcher");
+    CHECK(contains(told.summary, "hangs"));
+  }
+  CHECK(contains(only_crash("Program terminated with signal SIGSEGV, Segmentation fault.\n" +
+                            thread_in(1, idle))
+                     .summary,
+                 "this thread only waits in select"));
+}
+
+TEST_CASE("the address and the code are believed only where they fit") {
+  const std::string unmapped = "11 (Segmentation fault: address not mapped to object at address ";
+  const auto [cause, frames, sign] = GENERATE_COPY(table<std::string, words, std::string>(
+      {{unmapped + "0x440000e8)", {"relax"}, "MPICH"},
+       {unmapped + "0x28)", {"MPI_Comm_rank"}, "MPICH"},
+       {unmapped + "0x7f0000001000)", {"__memcpy_ssse3", "ucp_dt_pack"}, "GPU"},
+       {unmapped + "0x8)", {"julia_relax_12"}, "UCX_ERROR_SIGNALS"},
+       {unmapped + "0x8)", {"relax"}, "ulimit -s"},
+       {"7 (Bus error: invalid address alignment)", {"relax"}, "is full"}}));
+  CHECK_FALSE(says(only_crash(under_ucx(cause, frames)), sign));
+  CHECK(says(only_crash(under_ucx(unmapped + "0x7ffc1b2f0ff8)", {"relax"})), "ulimit -s"));
+}
+
+TEST_CASE("where UCX only stood by, the verdict says whether btl/uct can conflict") {
+  const auto [caller, sign] =
+      GENERATE(table<std::string, std::string>({{"mca_btl_uct_put", "btl/uct is in use"},
+                                                {"ompi_request_wait", "conflict is possible"},
+                                                {"MPIR_Wait", "conflict is not possible"},
+                                                {"main", "no frame shows the MPI"}}));
+  CHECK(
+      contains(only_crash(under_ucx("11 (Segmentation fault)", {"relax", caller})).evidence, sign));
+}
+
+TEST_CASE("a crash in a job waits for the next one, and one by itself goes to the debugger") {
+  const std::string log = "#0  0x0000000000401010 in relax () at a.c:3\n";
+  CHECK(contains(only_crash(log).next, "gdb -ex run"));
+  const words next = only_crash(before_each_line(log, "[1,907]<stderr>:")).next;
+  CHECK_FALSE(contains(next, "-ex run"));
+  CHECK(contains(next, "run --crash"));
+  CHECK(contains(next, "ulimit -c"));
+}
+
+TEST_CASE("different complaints of glibc on many ranks are one event") {
+  const crash told = only_crash(
+      "0: free(): invalid size\n1: malloc(): corrupted top size\n2: free(): invalid size\n3: "
+      "corrupted double-linked list\n");
+  CHECK(told.count == 4);
+  for (const char* each : {"invalid size", "corrupted top size", "double-linked"})
+    CHECK(contains(told.evidence, each));
+}
+
+TEST_CASE("the guard's abort at a guard page is known without its report") {
+  CHECK(only_crash(
+            thread_in(1, {"abort () from /lib64/libc.so.6", "?? () from /opt/libhookcheck-guard.so",
+                          "<signal handler called>", "fill () at a.c:3"}))
+            .layer == "hookcheck-guard");
+}
+
+TEST_CASE("several logs are read at once, and none hides another") {
+  const outcome done =
+      run("cd " + logs, command + "triage glog-free.log absent pals-signal.log - <glog-free.log");
+  INFO(done);
+  CHECK(done.status == 2);
+  CHECK(contains(done.err, "absent: No such file"));
+  CHECK(contains(done.out, "2 times; from line 3 of glog-free.log, and in 1 more log"));
+  CHECK(contains(done.out, "once; from line 1 of pals-signal.log"));
 }

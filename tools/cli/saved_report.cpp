@@ -154,6 +154,10 @@ class reader {
 
 }  // namespace
 
+bool is_violation(const std::string& object) {
+  return json::parse(object, nullptr, false).contains("violations");
+}
+
 std::optional<result> read_saved_report(arena& memory, const std::string& object) {
   const json all = json::parse(object, nullptr, false);
   if (all.is_discarded()) throw std::runtime_error("this is not valid JSON");
@@ -165,7 +169,7 @@ std::optional<result> read_saved_report(arena& memory, const std::string& object
                              " is newer than this hookcheck, which reads schema " +
                              std::to_string(json_schema));
   }
-  if (all.contains("crashes")) return std::nullopt;
+  if (all.contains("crashes") || all.contains("violations")) return std::nullopt;
   try {
     return reader{memory}.report(all);
   } catch (const json::exception& error) {

@@ -9,3 +9,6 @@
 /// `object` is no report of ours.
 std::optional<hookcheck::detail::result> read_saved_report(hookcheck::detail::arena& memory,
                                                            const std::string& object);
+
+/// Whether it is a report of the guard.
+bool is_violation(const std::string& object);

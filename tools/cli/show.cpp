@@ -16,6 +16,7 @@
 #include "commands.hpp"
 #include "report_scanner.hpp"
 #include "saved_report.hpp"
+#include "source_lines.hpp"
 
 using namespace hookcheck;
 using namespace hookcheck::detail;
@@ -85,6 +86,12 @@ text describe_origins(arena& memory, std::vector<origin> origins, bool one_job) 
   return enumerate(memory, places, 3);
 }
 
+bool has_colour() {
+  options to_terminal;
+  to_terminal.output = "-";
+  return wants_colour(to_terminal);
+}
+
 class collection {
  public:
   /// False if any part of the file could not be read.
@@ -96,27 +103,40 @@ class collection {
       complain(path + ": " + std::strerror(file ? EISDIR : errno));
       return false;
     }
+    paths_.push_back(path);
     std::size_t failures = 0;
-    const std::size_t before = count_;
+    const std::size_t before = count_ + violation_count_;
+    violation_line_ = 1;
     const auto failed = [&](std::size_t line, const std::string& cause) {
       if (++failures <= 20) complain(path + ":" + std::to_string(line) + ": " + cause);
     };
     const auto found = [&](std::size_t line, const std::string& object) {
       try {
-        add(path + ":" + std::to_string(line), object);
+        add(path, line, object);
       } catch (const std::runtime_error& error) {
         failed(line, error.what());
       }
     };
     scan_reports(path == "-" ? std::cin : file, {found, failed});
+    violations_.end_log();
     if (failures > 20)
       complain(path + ": " + std::to_string(failures - 20) + " more could not be read");
-    if (failures == 0 && count_ == before)
+    const bool has_any = count_ + violation_count_ != before;
+    if (failures == 0 && !has_any)
       complain(path + ":1: there is no JSON report; save one with --hookcheck-format=json");
-    return failures == 0 && count_ != before;
+    return failures == 0 && has_any;
   }
 
   bool empty() const { return groups_.empty(); }
+  bool has_violations() const { return violation_count_ != 0; }
+
+  /// Equal ones come once, with their stacks, as `triage` shows them.
+  std::string violations(bool json) {
+    triage::findings found = violations_.finish();
+    if (paths_.size() > 1) found.logs = paths_;
+    add_source_lines(found);
+    return json ? triage::render_json(found) : triage::render_text(found, has_colour());
+  }
 
   /// Puts the largest group first, and gives each finding once, with all who have it.
   result merge() {
@@ -135,9 +155,7 @@ class collection {
   }
 
   text as_text(const result& merged) {
-    options to_terminal;
-    to_terminal.output = "-";
-    page out{memory_, wants_colour(to_terminal)};
+    page out{memory_, has_colour()};
     out.line("{} in {}; shown in full: {}",
              {counted(memory_, count_, "report"), counted(memory_, groups_.size(), "group"),
               where(groups_[0].origins)});
@@ -168,9 +186,16 @@ class collection {
 
  private:
   /// Only a group's first report is kept.
-  void add(const std::string& place, const std::string& object) {
+  void add(const std::string& path, std::size_t line, const std::string& object) {
+    const std::string place = path + ":" + std::to_string(line);
     arena scratch;
     const std::optional<result> saved = read_saved_report(scratch, object);
+    if (!saved && is_violation(object)) {
+      for (; violation_line_ < line; ++violation_line_) violations_.feed("\n");
+      violations_.feed(object);
+      ++violation_count_;
+      return;
+    }
     if (!saved)
       return complain(place + ": this is a crash, not a report; `hookcheck triage` shows it");
     const result& report = *saved;
@@ -202,6 +227,11 @@ class collection {
   std::set<long> ranks_;
   bool one_job_ = true;
   std::size_t count_ = 0;
+
+  triage::log_reader violations_;
+  std::vector<std::string> paths_;
+  std::size_t violation_count_ = 0;
+  std::size_t violation_line_ = 1;
 };
 
 }  // namespace
@@ -211,10 +241,16 @@ int show_command(const std::vector<std::string>& files, bool json) {
   collection reports;
   bool whole = true;
   for (const std::string& path : files) whole = reports.read(path) && whole;
-  if (reports.empty()) return status_bad_input;
-  const result merged = reports.merge();
-  const text words = json ? reports.as_json(merged) : reports.as_text(merged);
+  if (reports.empty() && !reports.has_violations()) return status_bad_input;
+  std::string words;
+  bool has_error = reports.has_violations();
+  if (!reports.empty()) {
+    const result merged = reports.merge();
+    words = json ? reports.as_json(merged) : reports.as_text(merged);
+    has_error = has_error || count_of(merged.findings, severity::error) != 0;
+  }
+  if (reports.has_violations()) words += reports.violations(json);
   if (reports.exhausted()) throw std::bad_alloc{};
   if (!print(words) || !whole) return status_bad_input;
-  return count_of(merged.findings, severity::error) == 0 ? status_clean : status_error_found;
+  return has_error ? status_error_found : status_clean;
 }

@@ -10,14 +10,10 @@ namespace {
 /// A frame that has a source is not looked up.
 constexpr text unproven = "-";
 
-frame question_for(const triage::log_frame& one) {
-  frame asked = triage::view_of(one);
+/// A log may name a pipe or a device, which is not to be opened.
+bool may_be_looked_up(const frame& one) {
   std::error_code ignored;
-  // A log may name a pipe or a device, which is not to be opened.
-  if (lacks_source(asked) &&
-      (one.build_id.empty() || !std::filesystem::is_regular_file(one.object, ignored)))
-    asked.source = unproven;
-  return asked;
+  return !one.build_id.empty() && std::filesystem::is_regular_file(one.object, ignored);
 }
 
 triage::log_frame answer_in(const frame& one) {
@@ -44,8 +40,10 @@ void add_source_lines(triage::findings& found) {
   std::vector<list<frame>> views(stacks.size());
   list<list<frame>*> asked;
   for (std::size_t index = 0; index < stacks.size(); ++index) {
-    for (const triage::log_frame& one : *stacks[index])
-      views[index].push(memory, question_for(one));
+    views[index] = triage::views_of(*stacks[index], memory);
+    for (frame& one : views[index]) {
+      if (lacks_source(one) && !may_be_looked_up(one)) one.source = unproven;
+    }
     asked.push(memory, &views[index]);
   }
   if (!symbolise(memory, asked) || memory.exhausted()) return;

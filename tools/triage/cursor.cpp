@@ -85,7 +85,7 @@ std::optional<std::uint64_t> cursor::take_hex(std::ptrdiff_t expected) {
     cursor ahead = *this;
     const char* const first = (ahead.peek(), ahead.at_);
     const auto more = ahead.take_number(16, true);
-    const std::ptrdiff_t digits = ahead.taken_ - first;
+    const std::ptrdiff_t digits = more ? std::count_if(first, ahead.taken_, is_non_space) : 0;
     const char next = ahead.is_after_gap() ? ',' : ahead.peek();
     if (!more || (count != 0 && (count + digits > 16 || std::strchr(",:])", next) == nullptr)))
       break;

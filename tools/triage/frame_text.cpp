@@ -128,6 +128,10 @@ std::optional<std::string> take_function(cursor& in, unsigned most_gaps) {
 std::optional<std::uint64_t> take_offset(cursor& in) {
   cursor ahead = in;
   if (!ahead.take("+")) return std::nullopt;
+  // Only what follows shows that digits behind a gap are its own.
+  if (cursor broken = ahead; const auto whole = take_address(broken, "")) {
+    if (broken.sees("[0x") || is_one_of(broken.peek(), ")]")) return in = broken, whole;
+  }
   const auto offset = ahead.take("0x") ? ahead.take_hex(0) : ahead.take_number(10, true);
   if (offset) in = ahead;
   return offset;
@@ -207,7 +211,7 @@ bool take_call(cursor& in, frame_text& one, bool needs_offset, unsigned most_gap
   if (offset) (name->empty() ? one.in_object : one.in_function) = *offset;
   one.function = std::move(*name);
   one.has_parameters = has_parameters;
-  one.is_gdbs = has_parameters && is_spaced;
+  one.is_gdbs = is_spaced;
   return in = ahead, one.has_name = true;
 }
 
@@ -258,13 +262,16 @@ frame_text take_frame(cursor& in, bool may_be_broken) {
     one.has_at = one.has_at || link == 'a';
     in = ahead;
   }
+  one.is_gdbs = one.is_gdbs && (one.has_address || !one.source.empty() || !one.object.empty());
   return one;
 }
 
 std::optional<log_frame> take_symbol_line(cursor& in, bool may_be_broken) {
   cursor ahead = in;
   auto object = ahead.take_until("([]:<#,", may_be_broken || is_one_of(in.peek(), "/.") ? 8 : 0);
-  if (!object || object->find("+0x") != npos || object->find("==") != npos || starts_with(*object, "=") || starts_with(*object, ")")) return std::nullopt;
+  if (!object || object->find("+0x") != npos || object->find("==") != npos ||
+      starts_with(*object, "=") || starts_with(*object, ")"))
+    return std::nullopt;
   log_frame one;
   std::optional<std::uint64_t> offset;
   if (ahead.take("(")) {

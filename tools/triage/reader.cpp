@@ -40,7 +40,7 @@ std::optional<std::uint64_t> take_address(cursor& in, string_view then) {
   cursor ahead = in;
   if (!ahead.take("0x")) return std::nullopt;
   const auto value = ahead.take_number(16);
-  if (!value || !ahead.take(then)) return std::nullopt;
+  if (!value || (!then.empty() && !ahead.take(then))) return std::nullopt;
   in = ahead;
   return value;
 }

@@ -1,6 +1,7 @@
 #include "record.hpp"
 
 #include <hookcheck/detail/verdict/judge.hpp>
+#include <utility>
 
 namespace triage {
 
@@ -36,17 +37,20 @@ void add_gaps(const crash_record& record, crash_evidence& crash, arena& memory) 
 
 }  // namespace
 
-frame view_of(const log_frame& one) {
-  return {one.object,      one.function,          one.source,
-          one.instruction, one.in_object,         one.in_function,
-          one.build_id,    one.is_return_address, one.is_inlined};
+list<frame> views_of(const std::vector<log_frame>& frames, arena& memory) {
+  list<frame> views;
+  views.reserve(memory, frames.size());
+  for (const log_frame& one : frames) {
+    views.push(memory, {one.object, one.function, one.source, one.instruction, one.in_object,
+                        one.in_function, one.build_id, one.is_return_address, one.is_inlined});
+  }
+  return views;
 }
 
 crash_evidence evidence_of(const crash_record& record, arena& memory) {
   crash_evidence crash{};
   crash.signal = record.signal;
-  crash.frames.reserve(memory, record.frames.size());
-  for (const log_frame& one : record.frames) crash.frames.push(memory, view_of(one));
+  crash.frames = views_of(record.frames, memory);
   crash.lacks_innermost = record.lacks_start && !any_frame(crash.frames, is_trampoline);
   crash.printer = (record.first_by != nullptr ? record.first_by : record.by)->name;
   crash.program = record.program;
@@ -63,12 +67,11 @@ crash_evidence evidence_of(const crash_record& record, arena& memory) {
   crash.said = {record.message, record.speaker, record.words};
   for (const std::string& line : record.damage) crash.damage.push(memory, line);
   for (const named_stack& stack : record.stacks) {
-    for (const log_frame& one : stack.frames) {
-      const text place = describe_frame(memory, view_of(one));
-      crash.damage.push(memory, &one == stack.frames.data()
-                                    ? format(memory, "{}: {}", {text{stack.label}, place})
-                                    : format(memory, "from {}", {place}));
-    }
+    text label = stack.label;
+    for (const frame& one : views_of(stack.frames, memory))
+      crash.damage.push(
+          memory,
+          format(memory, "{}: {}", {std::exchange(label, "from"), describe_frame(memory, one)}));
   }
   crash.script_place = record.script_place;
   add_gaps(record, crash, memory);

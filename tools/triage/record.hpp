@@ -59,7 +59,7 @@ struct log_frame {
   bool is_inlined = false;
 };
 
-frame view_of(const log_frame& one);
+list<frame> views_of(const std::vector<log_frame>& frames, arena& memory);
 
 /// One of a violation's.
 struct named_stack {

@@ -112,6 +112,10 @@ std::string render_json(const findings& found) {
     json.open("printed_by", '[');
     for (const producer* by : each.producers) json.string("", by->name);
     json.close(']');
+    if (!each.record.stacks.empty()) json.open("stacks", '{');
+    for (const named_stack& stack : each.record.stacks)
+      add_frames(json, stack.label.c_str(), views_of(stack.frames, memory));
+    if (!each.record.stacks.empty()) json.close('}');
     add_backtrace(json, crash);
     json.close('}');
     all += (&each == found.crashes.data() ? "" : ",") + checked(memory, json.result());

@@ -50,7 +50,7 @@ bool read_numbered(cursor& in, const origin& from, std::uint64_t number, assembl
     if (record == nullptr && number == 0 && last->by->does(sees_overflow)) last->is_whole = true;
   }
   if (record == nullptr) {
-    const bool is_gdbs = one.is_gdbs && (one.has_place || one.has_address);
+    const bool is_gdbs = one.is_gdbs;
     if (!is_sure || (number != 0 && !is_gdbs && !is_reversed && records.has_crash())) return false;
     const bool is_harmless = last != nullptr && last->counts_as == record_kind::harmless &&
                              !last->is_rumour && (last->by == &gdb) == is_gdbs;

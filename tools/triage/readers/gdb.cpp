@@ -27,7 +27,7 @@ bool read_stop(cursor& in, const origin& from, assembler& records, std::uint64_t
     in.take(")]");
   }
   cursor ahead = in;
-  if (frame_text one = take_frame(ahead); one.is_gdbs && (one.has_place || one.has_address)) {
+  if (frame_text one = take_frame(ahead); one.is_gdbs) {
     records.add_frame(record, std::move(one), 0);
     in = ahead;
   }

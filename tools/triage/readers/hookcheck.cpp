@@ -35,7 +35,8 @@ std::vector<row> take_rows(cursor& in) {
     const string_view gap{last, static_cast<std::size_t>(ahead.position() - last)};
     const std::size_t indent = gap.size() - (gap.find_last_not_of(string_view{" \0", 2}) + 1);
     const bool is_line = gap.find('\n') != string_view::npos;
-    if (loose_lines == 0 || (is_end && ahead.sees("hookcheck: the signal"))) in = ahead, kept = rows.back().value.size();
+    if (loose_lines == 0 || (is_end && ahead.sees("hookcheck: the signal")))
+      in = ahead, kept = rows.back().value.size();
     if (is_end || (is_line && indent < 4 && ++loose_lines > 6)) break;
     if (const char* label = take_label(ahead)) {
       rows.push_back({label, "", ahead});

@@ -39,7 +39,7 @@ std::string take_file(cursor& in) {
   return tidy_name(file);
 }
 
-bool is_of_tag(char letter) { return letter == ':' || letter == '['; }
+bool is_of_tag(char letter) { return letter == ':' || letter == '[' || letter == ']'; }
 
 std::optional<log_frame> take_row(cursor& in, bool may_be_broken) {
   log_frame one;

@@ -113,12 +113,12 @@ bool read_violation(const json& found, const origin& from, assembler& records) {
   const abort_message* said = take_message(in, abort_messages());
   if (said == nullptr) return false;
   strings rows{headline + ": " + member<std::string>(found, "summary")};
-  for (const char* key : {"damage", "found"}) {
+  for (const char* key : {"found", "damage"}) {
     if (const auto value = member<std::string>(found, key); !value.empty())
       rows.push_back(key + (": " + value));
   }
   std::vector<named_stack> stacks;
-  for (const char* key : {"found", "access", "allocated", "freed"})
+  for (const char* key : {"access", "allocated", "freed", "found"})
     stacks.push_back({key, frames_in(member<json>(found, "stacks"), key)});
   std::string next = member<std::string>(found, "next");
   crash_record& record = records.open(own_report, process_in(found, from));

@@ -297,7 +297,9 @@ class crash_judge {
     const text title = allocator.kind != nullptr ? allocator.kind->signs.title : "the allocator";
     if (allocator.kind == &guard_layer && diagnosed) {
       say(verdict_kind::heap_corruption,
-          "{} stopped the program at a bug; its report names the block", {title});
+          crash_.damage.empty() ? "{} stopped the program at a bug; its report names the block{}"
+                                : "{} found a bug: {}",
+          {title, crash_.damage.empty() ? "" : crash_.damage[0]});
       return advise(
           "HOOKCHECK_GUARD=thorough hookcheck run --guard -- {}  # stops at the bad access itself",
           {command()});
