@@ -515,7 +515,8 @@ TEST_CASE("a backtrace in a format that has no reader is read") {
       "(killpg+0x40) [0x7f00000054b0]\n"
       "{trace.c:9} 2: /lib64/libc.so.6 (free+0x1a) [0x7f0000009f0a]\n{trace.c:9} 3: ./app "
       "(Mesh::drop+0x4) [0x4011b4]\n",
-      "0x7f00000054b0 : ??? [(??\?) ???:-1]\n0x7f0000009f0a : free [(libc.so.6) ???:-1]\n0x4011b4 : "
+      "0x7f00000054b0 : ??? [(??\?) ???:-1]\n0x7f0000009f0a : free [(libc.so.6) ???:-1]\n0x4011b4 "
+      ": "
       "Mesh::drop(int) [(app) ???:-1]\n",
       "[  0] 0x00007f0000009f0a /lib64/libc.so.6+00040714 free+00000026\n[  1] 0x00000000004011b4 "
       "bin/app+00004532 _ZN4Mesh4dropEi+00000004\n",

@@ -148,6 +148,7 @@ void assembler::add_frame(crash_record& record, log_frame&& one, std::uint64_t n
   record.next_number = number + 1;
   if (record.is_whole && !record.is_reversed) return;
   if (record.frames.size() == most_frames) record.frames.pop_back();
+  has_crash_ |= record.counts_as == record_kind::crash && is_fatal_signal(record.signal);
   record.lost_frames += lost;
   const std::size_t bytes =
       2 * sizeof one + one.object.capacity() + one.function.capacity() + one.source.capacity();
@@ -196,7 +197,6 @@ void assembler::forget(entry& record) {
 }
 
 void assembler::close(crash_record& record) {
-  has_crash_ = has_crash_ || (record.counts_as == record_kind::crash && !record.frames.empty());
   auto& kept = static_cast<entry&>(record);
   if (record.counts_as != record_kind::harmless) closed_(std::move(record));
   forget(kept);

@@ -70,6 +70,7 @@ std::string take_template(cursor& in) {
     const bool has_gap = in.is_after_gap();
     if (in.sees("+0") || in.peek() == ')' || (has_gap && ends_name(in))) break;
     if (cursor behind = in; skip_parentheses(behind)) {
+      behind.take("const");
       const bool is_inner = in.sees("(*)") || is_one_of(behind.peek(), ",&*{}") ||
                             behind.sees("::") ||
                             (is_digit(behind.peek()) && !behind.is_after_gap());
@@ -151,7 +152,7 @@ bool take_place(cursor& in, frame_text& one, bool may_be_object) {
     const bool has_gap = !path.empty() && ahead.is_after_gap();
     if (has_gap && !first_word) first_word = {ahead, path.size()};
     if (is_stop(ahead.peek()) || ahead.sees("+0") || (has_gap && ++gaps > 8) ||
-        (has_gap && bracket == 0 && is_library(path) && ahead.peek() != '.' && path.back() != '.'))
+        (has_gap && bracket == 0 && is_library(tidy_name(path)) && ahead.peek() != '.' && path.back() != '.'))
       break;
     ahead.copy_run(path, [&](char letter) { return letter == '+' || is_stop(letter); });
   }
@@ -172,7 +173,7 @@ bool take_place(cursor& in, frame_text& one, bool may_be_object) {
     if (!is_unknown) one.source = tidy_name(path) + ":" + std::to_string(*line);
   } else {
     if (!one.object.empty() || (!may_be_object && bracket == 0 && !line)) return false;
-    if (!offset && !is_library(path) && bracket != '"' && !(bracket == '[' && path == "???")) {
+    if (!offset && !is_library(path) && bracket != '"' && !(bracket == '[' && opener[1] == '(')) {
       if (first_word && bracket == 0)
         ahead = first_word->first, path.resize(std::min(path.size(), first_word->second));
       if (path.find('/') == npos) return false;
@@ -238,9 +239,9 @@ frame_text take_frame(cursor& in, bool may_be_broken) {
       ahead.take_any({"Object", "Source"});
     const bool is_path = sees_path(ahead);
     const char* opener =
-        one.has_address ? nullptr : ahead.take_any({"0x", "[0x", "(ip: 0x", "pc 0"});
+        one.has_address ? nullptr : ahead.take_any({"0x", "[0x", "(ip: 0x", "pc 00"});
     if (opener != nullptr) {
-      one.instruction = ahead.take_hex(12).value_or(0);
+      one.instruction = ahead.take_hex(opener[0] == 'p' ? 0 : 12).value_or(0);
       one.has_address = true;
       one.has_place = one.has_place || opener[0] == '(';
       if (ahead.peek() == ']' || ahead.peek() == ')') ahead.step();

@@ -94,7 +94,7 @@ bool read_unnumbered(cursor& in, const origin& from, assembler& records) {
           : one.has_address && one.has_name &&
                 (one.has_place ? !one.has_at || start.peek() == '/'
                                : record != nullptr && records.is_adjacent() &&
-                                     (one.has_at || start.peek() == '['));
+                                     (one.has_at || one.in_function != 0 || start.peek() == '['));
   if (!is_frame) return false;
   if (record != nullptr && starts_over(*record, one)) return records.touch(*record), true;
   // Where nothing has shown a short tag to be one, it may be the frame's number.

@@ -95,9 +95,11 @@ int take_signal(cursor& in, const heading& it, long& pid) {
 
 /// A shell gives the process's command behind the signal.
 void add_exit_notice(cursor in, const origin& from, int signal, assembler& records) {
+  const bool is_launcher = from.pid != 0 && matches(launchers, file_name(in.take_word()));
+  if (records.has_crash() && !is_launcher) return;
   crash_record& record = records.open(exit_notice, from, record_kind::exit_notice);
   record.signal = signal;
-  record.is_launcher = from.pid != 0 && matches(launchers, file_name(in.take_word()));
+  record.is_launcher = is_launcher;
   records.close(record);
 }
 
@@ -142,7 +144,9 @@ bool read(cursor& in, const origin& from, assembler& records) {
              (record->frames.size() <= 1 || record->by == &gdb)) {
     if (record->signal == 0 && record->is_rumour) record->signal = signal;
   } else {
-    if (it->by == &systemd && record != nullptr && record->frames.empty()) signal = record->signal;
+    if (signal == 0 && (it->by == &systemd || it->is == role::reversed) && record != nullptr &&
+        record->frames.empty())
+      signal = record->signal;
     record = &open(*it, from, signal, records);
   }
   records.touch(*record);

@@ -62,7 +62,7 @@ inline bool is_trampoline(const frame& one) {
              "__restore_rt __kernel_rt_sigreturn __kernel_sigtramp* __sigaction killpg _L_unlock_* "
              "__funlockfile _sigtramp",
              plain_name(one.function)) ||
-         contains(one.source, "sigaction.c") ||
+         contains(one.source, "sigaction.c") || contains(one.function, "_sigaction.c") ||
          (one.function.empty() && starts_with(library_of(one), "linux-vdso"));
 }
 
