@@ -152,7 +152,8 @@ bool take_place(cursor& in, frame_text& one, bool may_be_object) {
     const bool has_gap = !path.empty() && ahead.is_after_gap();
     if (has_gap && !first_word) first_word = {ahead, path.size()};
     if (is_stop(ahead.peek()) || ahead.sees("+0") || (has_gap && ++gaps > 8) ||
-        (has_gap && bracket == 0 && is_library(tidy_name(path)) && ahead.peek() != '.' && path.back() != '.'))
+        (has_gap && bracket == 0 && is_library(tidy_name(path)) && ahead.peek() != '.' &&
+         path.back() != '.'))
       break;
     ahead.copy_run(path, [&](char letter) { return letter == '+' || is_stop(letter); });
   }

@@ -37,7 +37,9 @@ std::vector<row> take_rows(cursor& in) {
     const bool is_line = gap.find('\n') != string_view::npos;
     if (loose_lines == 0 || (is_end && ahead.sees("hookcheck: the signal")))
       in = ahead, kept = rows.back().value.size();
-    if (is_end || (is_line && indent < 4 && ++loose_lines > (rows.back().label == "frames:" ? 80 : 6))) break;
+    if (is_end ||
+        (is_line && indent < 4 && ++loose_lines > (rows.back().label == "frames:" ? 80 : 6)))
+      break;
     if (const char* label = take_label(ahead)) {
       rows.push_back({label, "", ahead});
       loose_lines = 0;
