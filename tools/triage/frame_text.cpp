@@ -1,5 +1,7 @@
 #include "frame_text.hpp"
 
+#include <hookcheck/detail/stack/names.hpp>
+
 #include "reader.hpp"
 
 namespace triage {
@@ -101,8 +103,8 @@ std::optional<std::string> take_function(cursor& in, unsigned most_gaps) {
     if (has_gap && ends_name(ahead)) break;
     const char letter = ahead.peek();
     const bool is_operator = name.size() >= 8 && name.compare(name.size() - 8, 8, "operator") == 0;
-    if (const char* part =
-            ahead.take_any({"::", "(anonymous namespace)", "[]", "@@", "@GLIBC", "[abi:cxx11]"})) {
+    if (const char* part = ahead.take_any({"::", "(anonymous namespace)", "[]", "@@", "@GLIBC",
+                                           "[abi:cxx11]", "'lambda'", "{lambda"})) {
       name += part;
     } else if (is_operator && !is_name_letter(letter)) {
       name += ahead.take("()") ? "()" : ahead.take_run([](char next) { return next == '('; });
@@ -203,7 +205,7 @@ bool take_call(cursor& in, frame_text& one, bool needs_offset, unsigned most_gap
       has_parameters = true;
     } else if (has_parameters && behind.take("::")) {
       behind.take_run([](char letter) { return letter == '('; });
-    } else if (!behind.take_any({"const", "<null"}) &&
+    } else if (!behind.take_any({"const", "<null", "#1}", "#2}", "#3}"}) &&
                !(behind.take("[clone") && behind.seek("]", 40))) {
       break;
     }
@@ -271,7 +273,7 @@ frame_text take_frame(cursor& in, bool may_be_broken) {
 std::optional<log_frame> take_symbol_line(cursor& in, bool may_be_broken) {
   cursor ahead = in;
   auto object = ahead.take_until("([]:<#,", may_be_broken || is_one_of(in.peek(), "/.") ? 8 : 0);
-  if (!object || object->find("+0x") != npos || object->find("==") != npos ||
+  if (!object || object->find("+0x") != npos || has_part("== ----", *object) ||
       starts_with(*object, "=") || starts_with(*object, ")"))
     return std::nullopt;
   log_frame one;
@@ -281,7 +283,7 @@ std::optional<log_frame> take_symbol_line(cursor& in, bool may_be_broken) {
     while (ahead.take("const") || skip_parentheses(ahead)) continue;
     const bool is_before = ahead.take("-");
     ahead.take("+");
-    offset = take_address(ahead, ")");
+    offset = ahead.take("0)") ? 0 : take_address(ahead, ")");
     if (!offset && !ahead.take(")")) return std::nullopt;
     if (!is_before) (one.function.empty() ? one.in_object : one.in_function) = offset.value_or(0);
   }

@@ -51,7 +51,9 @@ crash_evidence evidence_of(const crash_record& record, arena& memory) {
   crash_evidence crash{};
   crash.signal = record.signal;
   crash.frames = views_of(record.frames, memory);
-  crash.lacks_innermost = record.lacks_start && !any_frame(crash.frames, is_trampoline);
+  crash.lacks_innermost = record.lacks_start && !any_frame(crash.frames, [](const frame& one) {
+                            return is_trampoline(one) || is_handler_function(one.function);
+                          });
   crash.printer = (record.first_by != nullptr ? record.first_by : record.by)->name;
   crash.program = record.program;
   crash.fault_address = record.fault_address;

@@ -68,34 +68,47 @@ bool read_numbered(cursor& in, const origin& from, std::uint64_t number, assembl
   return true;
 }
 
+/// Without a mark, a frame has an address and a name, or is "solve at solve.jl:12" behind a signal.
+bool is_frame(const frame_text& one, char initial, const crash_record* record) {
+  if (!one.has_name) return one.has_address && one.in_object != 0;
+  if (!one.has_address)
+    return one.has_at && one.has_place && record != nullptr && record->signal != 0;
+  if (one.has_place) return !one.has_at || initial == '/';
+  return record != nullptr &&
+         (one.has_at || one.has_parameters || one.in_function + one.in_object != 0);
+}
+
 bool read_unnumbered(cursor& in, const origin& from, assembler& records) {
   crash_record* record = records.find(anyone, from, [&](const crash_record& each) {
     return !each.is_numbered && !each.by->does(numbers_rows) && records.is_near(each);
   });
-  if (record == nullptr && records.has_crash()) return false;
-  bool is_marked = in.sees("C [") || in.sees("V [") || in.sees("@ 0x");
-  const bool has_sizes = in.peek() == '@';
-  if (is_marked) in.step();
-  if (cursor ahead = in; !is_marked && ahead.take_number(10, true) && ahead.is_after_gap())
-    in = ahead, is_marked = record != nullptr;
-  if (cursor ahead = in; ahead.take("0x") && ahead.take_hex(12) && !ahead.is_after_gap())
+  if ((record == nullptr && records.has_crash()) ||
+      (from.pid != 0 && !from.has_prefix && in.peek() != '0'))
+    return false;
+  const char mark = in.sees("C [") || in.sees("V [") || in.sees("@ 0x") ? in.peek() : '\0';
+  if (mark != 0) in.step();
+  cursor ahead = in;
+  const auto number = ahead.take_number(10, true);
+  if (number && ahead.is_after_gap()) in = ahead;
+  if (ahead = in; ahead.take("0x") && ahead.take_hex(12) && !ahead.is_after_gap())
     return false;  // Valgrind's, or a register
-  cursor start = in;
-  frame_text one = take_frame(in, is_marked || records.is_adjacent());
+  const char initial = in.peek();
+  frame_text one = take_frame(in, mark != 0 || number || records.is_adjacent());
   // Abseil has the frame's size, or "(unknown)", before the name.
-  if (has_sizes &&
+  if (mark == '@' &&
       (one.has_name ? starts_with(in.rest(), "  ") && one.function.empty() && in.peek() != '@'
                     : in.take_number(10, true).has_value()))
     one.function = take_frame(in).function;
-  const bool is_frame =
-      is_marked ? one.has_address || one.has_place || one.has_parameters
-      : one.has_at && !one.has_address
-          ? one.has_name && one.has_place && record != nullptr && record->signal != 0
-          : one.has_address && one.has_name &&
-                (one.has_place ? !one.has_at || start.peek() == '/'
-                               : record != nullptr && records.is_adjacent() &&
-                                     (one.has_at || one.in_function != 0 || start.peek() == '['));
-  if (!is_frame) return false;
+  const bool is_counted = record != nullptr && record->is_reversed && number == record->next_number;
+  if (mark == 0 ? !is_frame(one, initial, record) && !(is_counted && one.has_parameters)
+                : !one.has_address && !one.has_place)
+    return false;
+  // What addr2line says of a frame may follow it.
+  if (ahead = in; one.function.empty() && one.has_place && is_alphabetic(ahead.peek())) {
+    const frame_text named = take_frame(ahead);
+    if (named.has_parameters && !named.has_address && !named.source.empty())
+      one.function = named.function, one.source = named.source, in = ahead;
+  }
   if (record != nullptr && starts_over(*record, one)) return records.touch(*record), true;
   // Where nothing has shown a short tag to be one, it may be the frame's number.
   if (record == nullptr)

@@ -54,7 +54,7 @@ constexpr heading table[] = {
      &jvm},
     {"Native frames:", role::mention, 0, &jvm},
     {"] signal (|] signal ^%(|signal (^%):", role::notice, follows, &julia},
-    {"in expression starting at|PC: @", role::skip, 0},
+    {"in expression starting at|PC: ^@", role::skip, 0},
     {"dumped core.", role::notice, 0, &systemd},
     {"exited on signal|died from signal|died with signal|exited with signal|KILLED BY SIGNAL:|"
      ") terminated with signal|EXIT STRING:|srun: error:|: line ^%:|]: ^segfault at",
@@ -131,7 +131,10 @@ bool read(cursor& in, const origin& from, assembler& records) {
     in = again;
   crash_record* record = records.find(anyone, is_last ? origin{} : from);
   if (record != nullptr && !records.is_near(*record)) record = nullptr;
-  if (it->is == role::skip) return take_frame(in), true;
+  // Abseil has this frame behind its heading and nowhere else, and glog before it and again.
+  if (it->is == role::skip && in.peek() == '@' && record != nullptr && record->frames.empty())
+    return true;
+  if (it->is == role::skip) return in.take("@"), take_frame(in), true;
   if (record != nullptr && record->by == &anyone && record->signal == 0 &&
       is_fatal_signal(signal) && !record->frames.empty() &&
       record->counts_as != record_kind::harmless &&

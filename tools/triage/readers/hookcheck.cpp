@@ -16,10 +16,10 @@ struct row {
 const char* take_label(cursor& in) {
   cursor ahead = in;
   const char* label = ahead.take_any(
-      {"where:", "seen:",     "signal:",    "layer:",   "fault:",  "proof:",  "guard:",
-       "aside:", "missing:",  "also:",      "stack:",   "live:",   "frames:", "build:",
-       "lines:", "next:",     "block:",     "pointer:", "damage:", "access:", "written:",
-       "read:",  "accessed:", "allocated:", "freed:",   "found:",  "note:",   "resolve:"});
+      {"where:",    "seen:",      "signal:",  "layer:",  "fault:",  "proof:",   "guard:",
+       "aside:",    "missing:",   "also:",    "stack:",  "live:",   "frames:",  "lines:",
+       "next:",     "block:",     "pointer:", "damage:", "access:", "written:", "read:",
+       "accessed:", "allocated:", "freed:",   "found:",  "note:",   "resolve:"});
   return label != nullptr && ahead.is_after_gap() ? (in = ahead, label) : nullptr;
 }
 
@@ -96,12 +96,27 @@ bool read_violation(cursor& in, const origin& from, assembler& records) {
          true;
 }
 
+/// Returns where they end, which is behind the row where a frame was wrapped.
+const char* add_frames(std::vector<log_frame>& frames, cursor in, const char* read_to) {
+  if (in.peek(); read_to != nullptr && in.position() < read_to) return read_to;
+  for (frame_text one;
+       frames.size() < most_frames && ((one = take_frame(in)).has_place || one.has_address);
+       read_to = in.end_of_taken()) {
+    for (const log_frame& other : frames) {  // an object's build id is given once
+      if (one.build_id.empty() && other.object == one.object) one.build_id = other.build_id;
+    }
+    frames.push_back(std::move(one));
+  }
+  return read_to;
+}
+
 /// The row "lines" has each frame's offset in its object, which agrees with it within a page.
 void add_offsets(std::vector<log_frame>& frames, cursor in) {
   while (in.seek("0x", longest_name)) {
     const std::uint64_t offset = in.take_hex(0).value_or(0);
     for (log_frame& one : frames) {
-      if (!one.build_id.empty() && (one.instruction - offset) % 4096 <= 1) one.in_object = offset;
+      if (!one.build_id.empty() && one.source.empty() && (one.instruction - offset) % 4096 <= 1)
+        one.in_object = offset;
     }
   }
 }
@@ -116,6 +131,7 @@ bool read(cursor& in, const origin& from, assembler& records) {
   crash_record& record = records.open(own_report, process_in(rows, from));
   record.is_whole = in.take("hookcheck: the signal is passed on");
   bool is_guards = false;
+  const char* read_to = nullptr;
   for (const row& each : rows) {
     const text value = copy(saved->memory, after(each.value, starts_with(each.value, " ") ? 1 : 0));
     cursor at = each.start;
@@ -132,17 +148,7 @@ bool read(cursor& in, const origin& from, assembler& records) {
     if (each.label == "missing:") made.missing.push(saved->memory, value);
     if (each.label == "next:" && !is_guards) made.next.push(saved->memory, value);
     if (each.label == "lines:") add_offsets(record.frames, cursor{value});
-    for (log_frame& one : record.frames) {
-      if (text rest = value;
-          each.label == "build:" && after(value, value.find(' ') + 1) == file_name(one.object))
-        one.build_id = take_until(rest, " ");
-    }
-    while (each.label == "frames:" && !starts_with(each.value, " ") &&
-           record.frames.size() < most_frames) {
-      frame_text one = take_frame(at);
-      if (!one.has_place && !one.has_address) break;
-      record.frames.push_back(std::move(one));
-    }
+    if (each.label == "frames:") read_to = add_frames(record.frames, at, read_to);
   }
   if (!record.is_whole) made.missing.push(saved->memory, "the end of the report, which is cut off");
   // A finding's cures stand above, in its own report.

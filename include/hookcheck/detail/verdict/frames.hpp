@@ -31,6 +31,7 @@ inline bool is_handler_function(text name) {
              "faulthandler_fatal_error faulthandler_dump* _Py_DumpStack "
              "psm_sighdlr psmi_sighdlr psm3_sighdlr hfi_sighdlr ipath_sighdlr",
              name) ||
+         has_part("BackTrace printStack StackTrace", name) ||
          any_layer_has(&crash_signs::handler, "", name);
 }
 

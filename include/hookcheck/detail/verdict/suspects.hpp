@@ -28,8 +28,9 @@ inline suspect find_allocator(const list<frame>& frames, const frame* fault) {
   for (const frame* one = own; one != frames.end() && one < own + 4 && share_library(*one, *own);
        ++one) {
     const layer* kind = layer_of(*one);
-    if (kind != nullptr && !kind->signs.is_hook && !kind->signs.code.functions.empty() &&
-        !is_runtime(*one))
+    if (is_runtime(*one)) continue;
+    if (kind != nullptr && kind->signs.is_hook) break;
+    if (kind == nullptr ? is_heap_function(*one) : !kind->signs.code.functions.empty())
       return {one, kind};
   }
   return {};
@@ -87,10 +88,10 @@ inline const frame* find_own_abort(const list<frame>& frames) {
 /// Whether glibc has aborted from deep within itself, by frames without names. Its other checks
 /// do so from an exported function, or at once.
 inline bool is_glibcs_objection(const list<frame>& frames, const fault_place& place) {
-  if (place.index == place.handler_frames || place.index + 3 > frames.size() ||
+  if (place.index == place.handler_frames || place.index + 2 > frames.size() ||
       !same(plain_name(frames[place.index - 1].function), "abort"))
     return false;
-  for (const frame& one : range<frame>{frames.begin() + place.index, 3}) {
+  for (const frame& one : range<frame>{frames.begin() + place.index, 2}) {
     if (!one.function.empty() || !is_in_libc(one)) return false;
   }
   return true;
