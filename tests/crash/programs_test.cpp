@@ -295,3 +295,75 @@ TEST_CASE("Python's faulthandler still prints, and its account joins the handler
   CHECK(contains(both.fault, "_ctypes"));
   CHECK(contains(both.evidence, "Python was at "));
 }
+
+TEST_CASE("triage and show keep a violation's stacks, and give equal ones once") {
+  const scratch folder;
+  const std::string here = "cd " + folder.path;
+  const std::string guarded = command + "run --guard --format=json -- " + subject() + bugs;
+  const std::string to_file = here + "; export HOOKCHECK_OUTPUT=saved";
+  std::string log;
+  for (const char* step : {"overrun_slightly", "overrun_slightly", "free_twice"})
+    log += run(to_file, guarded + step).err;
+  const outcome shown = run(here, command + "show --format=json saved");
+  INFO(log << shown);
+  CHECK(shown.status == 1);
+  CHECK(contains(run(here, command + "show saved").out, "make_field"));
+  const std::string saved = read_file(folder.path + "/saved");
+  for (const std::vector<crash>& found : {triage(log), triage(saved), crashes_in(shown.out)}) {
+    REQUIRE(found.size() == 2);
+    CHECK(found[0].count == 2);
+    CHECK(contains(found[0].summary, "error[overflow]"));
+    CHECK(contains(found[0].guard, "allocated: make_field"));
+    CHECK(contains(found[0].guard, "overrun_slightly"));
+    CHECK(contains(found[0].next, "--watch="));
+    CHECK(contains(found[1].guard, "freed: free_twice"));
+  }
+}
+
+TEST_CASE("triage finds source lines in the binary that crashed, and in no other") {
+  const scratch folder;
+  const std::string here = "cd " + folder.path + "\n";
+  const std::string build = "gcc -g -Wl,--build-id lost.c -o lost";
+  const std::string flags = GENERATE("--crash", "--crash --format=json", "--guard --format=json");
+  const outcome built = run(here +
+                                "printf '%s\\n' '#include <stdlib.h>' 'int main(void) {' "
+                                "'  char* p = malloc(8); free(p); free(p);' '}' >lost.c",
+                            build + " -w");
+  REQUIRE(built.status == 0);
+  // With no symboliser on the path, as on many compute nodes.
+  run(here, "env PATH=/nowhere HOOKCHECK_OUTPUT=log " + command + "run " + flags + " -- ./lost");
+  const std::string log = read_file(folder.path + "/log");
+  INFO(log);
+  REQUIRE_FALSE(contains(log, "lost.c"));
+  CHECK(contains(run(here, command + "triage log").out, "main at lost.c:3"));
+  const outcome rebuilt =
+      run(here + "sed -i '2a srand(1);' lost.c; " + build + " -w", command + "triage log");
+  CHECK(contains(rebuilt.out, "crash[heap-corruption]"));
+  CHECK_FALSE(contains(rebuilt.out, "lost.c"));
+  CHECK(run(here + "rm lost; mkfifo lost", command + "triage log").status == 0);
+}
+
+TEST_CASE("the step for a crash in the launcher's mapper leaves that out") {
+  const crash told = only_crash(
+      "Program received signal SIGSEGV, Segmentation fault.\n"
+      "#0  0x00007f0000001010 in seq_map () from /usr/lib/openmpi/mca_rmaps_seq.so\n"
+      "#1  0x00007f0000002020 in orte_rmaps_base_map_job () from /usr/lib/libopen-rte.so.40\n");
+  CHECK(contains(told.summary, "the launcher itself died"));
+  const std::string launch = open_mpirun + " --mca rmaps_base_verbose 10 -n 1 true";
+  CHECK(contains(run("", launch).err, "component seq"));
+  const outcome without = run(told.next.at(0), launch);
+  CHECK(without.status == 0);
+  CHECK_FALSE(contains(without.err, "component seq"));
+}
+
+TEST_CASE("Ruby's report and the JVM's are read, and none of their tables is a backtrace",
+          "[all]") {
+  const std::string java =
+      "echo 'class C { public static void main(String[] a) throws Exception { var f = "
+      "sun.misc.Unsafe.class.getDeclaredField(\"theUnsafe\"); f.setAccessible(true); "
+      "((sun.misc.Unsafe) f.get(null)).freeMemory(0x7000123450L); } }' >C.java\n"
+      "java -Xmx64m -XX:ErrorFile=report C.java || true";
+  for (const crash& told : {only_crash(run(java, "cat report").out),
+                            triage_of("", "ruby -rfiddle -e 'Fiddle.free(0x7000123450)'")})
+    CHECK(told.verdict + " " + told.layer + " " + told.signal == "heap-corruption glibc SIGSEGV");
+}

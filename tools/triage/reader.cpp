@@ -97,8 +97,8 @@ void take_cause(cursor& in, crash_record& record) {
       record.code = fault_code::no_page;
     } else if (ahead.take_any({"kill(2)", "User function"})) {
       record.is_from_outside = true;
-    } else if (ahead.take_any(
-                   {"address 0x", "address: 0x", "addr 0x", "(@0x", "at 0x", "object [0x"})) {
+    } else if (ahead.take_any({"address 0x", "address: 0x", "addr 0x", "(@0x", "object [0x"}) ||
+               (letters == 0 && ahead.take("at 0x"))) {
       record.fault_address = ahead.take_hex(12).value_or(0);
     } else {
       ahead.step();
