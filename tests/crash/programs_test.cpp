@@ -213,7 +213,7 @@ TEST_CASE("the first step for a broken heap names the faulty block") {
                      .at(0)
                      .next.at(0));
   CHECK(contains(found.err, "hookcheck: error["));
-  CHECK(contains(found.err, "(overrun_+"));
+  CHECK(contains(found.err, "allocated: overrun"));
 }
 
 TEST_CASE("gdb's backtraces are read, of the thread that had the signal") {
