@@ -18,7 +18,7 @@ target_link_libraries(subject_libfabric PRIVATE -l:libpsm_infinipath.so.1 -l:lib
                       -l:librdmacm.so.1 ibverbs efa atomic)
 target_link_options(subject_libfabric PRIVATE -Wl,--exclude-libs,ALL,--wrap=ofi_mr_cache_notify)
 add_fixture(other_libfabric other_libfabric.cpp)
-add_fixture(faulty_send faulty_send.cpp)
+add_fixture(faulty_mpi faulty_mpi.cpp)
 
 function(add_mpi_example library)
   add_executable(example_${library} ${PROJECT_SOURCE_DIR}/examples/mpi_self_check.cpp)

@@ -158,7 +158,7 @@ TEST_CASE("a rank that never joins, or never answers, ends the job at the time l
   using row = std::pair<std::string, std::string>;
   const auto [odd, said] =
       GENERATE(values<row>({{"exec sleep 200", "did not return within 2 s"},
-                            {"export SEND_IS_STUCK=1 && " + preload({fixture("faulty_send")}),
+                            {"export SEND_IS_STUCK=1 && " + preload({fixture("faulty_mpi")}),
                              "trial did not end within 2 s"}}));
   const outcome done =
       run(mca("") + "[ $PMI_RANK = 1 ] && " + odd, prove + "--time-limit=2", mpich().launcher);
@@ -168,13 +168,14 @@ TEST_CASE("a rank that never joins, or never answers, ends the job at the time l
   CHECK_FALSE(contains(done.out, "0 errors"));
 }
 
-TEST_CASE("a message that is damaged on its way is an error") {
+TEST_CASE("a message that is damaged on its way is an error, whatever MPI_Finalize then does") {
   const outcome done =
-      run(mca("") + preload({fixture("faulty_send")}), prove + "--library=libmpich.so.12");
+      run(mca("") + preload({fixture("faulty_mpi")}), prove + "--library=libmpich.so.12");
   INFO(done);
   CHECK(done.status == 1);
   CHECK(contains(done.out, "error[stale-transfer]: messages between new buffers arrive wrong"));
   CHECK_FALSE(contains(done.out, "real messages arrive right"));
+  CHECK(contains(done.err, "MPI_Finalize has crashed"));
 }
 
 TEST_CASE("partners are on other hosts, and a rank sends no more in a larger job", "[all]") {

@@ -89,6 +89,20 @@ void start_mpi(arena& memory, const mpi_library& library, const options& asked) 
   call_mpi("MPI_Init", nullptr, nullptr);
 }
 
+/// The verdict stands, whatever the library does at its end. libfabric 1.17 can crash there.
+void end_mpi(const options& asked, int status) {
+  static const int verdict = status;
+  struct sigaction leave {};
+  leave.sa_handler = [](int /*number*/) {
+    write_all(STDERR_FILENO, "hookcheck: MPI_Finalize has crashed; the report stands\n");
+    _exit(verdict);
+  };
+  for (const int fault : {SIGSEGV, SIGBUS, SIGABRT}) sigaction(fault, &leave, nullptr);
+  const watchdog limit{asked.time_limit,
+                       "hookcheck: MPI_Finalize did not return; the report stands\n", status};
+  call_mpi("MPI_Finalize");
+}
+
 template <class Handle>
 int check(arena& memory, const mpi_constants<Handle>& known, const mpi_library& library,
           const options& asked, const inspection* early, bool failed_early) {
@@ -129,7 +143,6 @@ int main(int argc, char** argv) {
   const int status = is_open_mpi()
                          ? check(memory, open_mpi_constants(), library, asked, early, failed)
                          : check(memory, mpich_constants, library, asked, early, failed);
-  const watchdog limit{asked.time_limit, "hookcheck: MPI_Finalize did not return\n", status};
-  call_mpi("MPI_Finalize");
+  end_mpi(asked, status);
   return status;
 }

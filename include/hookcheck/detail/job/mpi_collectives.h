@@ -58,7 +58,7 @@ struct hookcheck_detail_exchange {
 };
 
 #ifdef __cplusplus
-#define HOOKCHECK_DETAIL_EXCHANGE(context) static_cast<hookcheck_detail_exchange*>(context)
+#define HOOKCHECK_DETAIL_EXCHANGE(context) (static_cast<hookcheck_detail_exchange*>(context))
 #else
 #define HOOKCHECK_DETAIL_EXCHANGE(context) (context)
 #endif

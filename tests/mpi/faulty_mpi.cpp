@@ -1,5 +1,5 @@
-// An `MPI_Isend` of MPICH's interface that fails a large message: it never returns, or it leaves
-// the last byte out.
+// Faults for a library with MPICH's interface. A large message never leaves, or lacks its last
+// byte, and `MPI_Finalize` crashes.
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -12,3 +12,5 @@ extern "C" int MPI_Isend(const void* bytes, int size, int type, int to, int tag,
   auto* next = reinterpret_cast<decltype(&MPI_Isend)>(dlsym(RTLD_NEXT, "MPI_Isend"));
   return next(bytes, is_large ? size - 1 : size, type, to, tag, ranks, request);
 }
+
+extern "C" int MPI_Finalize() { std::abort(); }
