@@ -1,5 +1,5 @@
-// A step for the tests' subject: the time to give one touched page up, by libc and by a raw system
-// call, in turn.
+// A step for the tests' subject: the time to give one untouched page up, by libc and by a raw
+// system call, in turn.
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -17,7 +17,7 @@ double time_of(Call unmap) {
   const long page = getpagesize();
   auto* pages =
       reinterpret_cast<char*>(syscall(SYS_mmap, nullptr, count * page, long{PROT_READ | PROT_WRITE},
-                                      long{MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE}, -1L, 0L));
+                                      long{MAP_PRIVATE | MAP_ANONYMOUS}, -1L, 0L));
   return 1e6 / count * milliseconds([&] {
            for (long index = 0; index < count; ++index) unmap(pages + index * page, page);
          });
