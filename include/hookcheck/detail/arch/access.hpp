@@ -24,4 +24,7 @@ inline constexpr bool watchpoints_trap_afterwards = false;
 inline access_kind access_of(const void* /*context*/) { return access_kind::unknown; }
 #endif
 
+/// The DWARF number of the frame pointer, on the CPU where calls push their return address.
+inline constexpr int frame_pointer_register = 6;
+
 HOOKCHECK_DETAIL_END

@@ -32,7 +32,7 @@ inline bool is_unwinders_call(address site) {
     if (lock.timed_out()) {
       store(later.cannot_unwind, true);
     } else {
-      capture_from(site, into);
+      capture_from(site, into, later.tables == nullptr ? nullptr : &later.tables->frames);
     }
   }
   __atomic_sub_fetch(&later.unwinding, 1, __ATOMIC_SEQ_CST);
@@ -54,13 +54,15 @@ inline void resume_unwinding(later_state& later) {
   // Memcheck has its own stacks. A coroutine's may end in a frame that cannot be unwound.
   if (state.under_memcheck || mine.is_unwinding || mine.stack_top - frame > address{1} << 36)
     return 0;
-  mine.is_unwinding = true;
   captured_stack taken;
-  capture_safely(state, site, taken);
-  mine.is_unwinding = false;
-  // New code is at work, and may have brought a handler for SIGSEGV.
-  if (load(state.later.watch.has_matched) && load(state.pages.blocks) != 0)
-    state.watch_faults(state);
+  if (!walk_from(site, frame, mine.stack_top, state.later.tables->frames, taken)) {
+    mine.is_unwinding = true;
+    capture_safely(state, site, taken);
+    mine.is_unwinding = false;
+    // New code is at work, and may have brought a handler for SIGSEGV.
+    if (load(state.later.watch.has_matched) && load(state.pages.blocks) != 0)
+      state.watch_faults(state);
+  }
   const stored_stack* stored = state.later.tables->stacks.add(taken.calls);
   if (stored == nullptr) return 0;
   mine.stacks.add(frame, taken, *stored);

@@ -143,6 +143,7 @@ struct watch_state {
 /// What does not fit into the state's last page.
 struct process_tables {
   stack_store stacks;
+  frame_sizes frames;
   int pages_of_library[64];
   handler_chain traps;
   std::uint64_t reported[1024];  ///< a hash of each distinct violation

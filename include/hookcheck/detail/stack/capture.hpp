@@ -4,7 +4,9 @@
 
 #include <unwind.h>
 
+#include "../arch/access.hpp"
 #include "../arch/registers.hpp"
+#include "frame_sizes.hpp"
 #include "store.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -14,24 +16,73 @@ struct captured_stack {
   address slots[return_addresses::most];  ///< where the CPU would have pushed each
 };
 
+struct unwinding {
+  captured_stack& into;
+  frame_sizes* sizes;  ///< null if nothing is to be learnt
+  address call;        ///< the last one, with its slot and its function's frame pointer
+  address slot;
+  address frame_pointer;
+};
+
+/// A frame that grows, or is aligned at run time, has a frame pointer near its top.
+inline void learn_frame(unwinding& walk, _Unwind_Context* context, address call, address slot,
+                        bool was_interrupted) {
+  if (was_interrupted) walk.sizes = nullptr;
+  if (walk.sizes == nullptr) return;
+  const address words = (slot - walk.slot) / sizeof(address);
+  if (walk.call != 0 && call == 0) walk.sizes->add(walk.call, frame_sizes::outermost);
+  if (call == 0) return;
+  if (walk.call != 0 && words < frame_sizes::outermost &&
+      (slot - walk.frame_pointer > 128 || walk.frame_pointer <= walk.slot))
+    walk.sizes->add(walk.call, words);
+  walk.call = call;
+  walk.slot = slot;
+  walk.frame_pointer = ::_Unwind_GetGR(context, frame_pointer_register);
+}
+
 /// The callers from the return address `first` on. It is the only one if unwinding fails.
-[[gnu::noinline]] inline void capture_from(address first, captured_stack& into) {
+[[gnu::noinline]] inline void capture_from(address first, captured_stack& into, frame_sizes* sizes) {
   into.calls.at[0] = first;
   into.calls.size = 0;
   into.slots[0] = 0;
+  unwinding whole{into, calls_push_return_address ? sizes : nullptr, 0, 0, 0};
   ::_Unwind_Backtrace(
       [](_Unwind_Context* context, void* argument) {
-        captured_stack& stack = *static_cast<captured_stack*>(argument);
-        return_addresses& calls = stack.calls;
-        const address call = ::_Unwind_GetIP(context);
+        unwinding& walk = *static_cast<unwinding*>(argument);
+        return_addresses& calls = walk.into.calls;
+        int was_interrupted = 0;
+        const address call = ::_Unwind_GetIPInfo(context, &was_interrupted);
+        const address slot = ::_Unwind_GetCFA(context) - sizeof(address);
+        learn_frame(walk, context, call, slot, was_interrupted != 0);
         if (call == 0) return _URC_END_OF_STACK;
         if (calls.size == 0 && call != calls.at[0]) return _URC_NO_REASON;
-        stack.slots[calls.size] = ::_Unwind_GetCFA(context) - sizeof(address);
+        walk.into.slots[calls.size] = slot;
         calls.at[calls.size++] = call;
         return calls.size == return_addresses::most ? _URC_END_OF_STACK : _URC_NO_REASON;
       },
-      &into);
+      &whole);
   if (into.calls.size == 0) into.calls.size = 1;
+}
+
+/// The same by known sizes, from the return address above `frame`. False if one is not known.
+__attribute__((no_sanitize_address)) inline bool walk_from(address first, address frame, address top,
+                                                           const frame_sizes& sizes,
+                                                           captured_stack& into) {
+  return_addresses& calls = into.calls;
+  calls.size = 0;
+  for (address slot = frame + sizeof(address); calls_push_return_address && slot < top;) {
+    const address call = *pointer_at<const address>(slot);
+    const address words = sizes.find(call);
+    if (calls.size != 0 || call == first) {
+      into.slots[calls.size] = slot;
+      calls.at[calls.size++] = call;
+    }
+    if (calls.size == return_addresses::most || words == frame_sizes::outermost)
+      return calls.size != 0;
+    if (words == frame_sizes::unknown) break;
+    slot += words * sizeof(address);
+  }
+  return false;
 }
 
 /// One thread's recent stacks. Valid while all zeros.

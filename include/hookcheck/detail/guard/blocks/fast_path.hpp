@@ -19,6 +19,15 @@ constexpr std::size_t bin_of(std::size_t size, origin from) {
   return (size + 15) / 16 + (is_compact(from) ? 0 : block_cache::sizes);
 }
 
+/// A free waits for the header, and only then knows where the rear canary is. So a compact block's
+/// shadow byte says which of the next eight cache lines that is in, and both are fetched at once.
+constexpr shadow_byte line_hint(address user, std::size_t size) {
+  return static_cast<shadow_byte>((smaller(larger((user % 64 + size) / 64, 1), 8) - 1) << 5);
+}
+constexpr address hinted_line(address user, shadow_byte shadow) {
+  return user + 64 + (address{shadow} >> 5) * 64;
+}
+
 /// Counts a block with those of its site and size. No address layout changes the index.
 [[gnu::always_inline]] inline std::uint16_t next_ordinal(thread_record& mine, address site,
                                                          std::size_t size) {
@@ -75,7 +84,8 @@ constexpr std::size_t bin_of(std::size_t size, origin from) {
   }
   poke(user - canary_size, canary);
   poke(user + size, canary);
-  store(*taken.shadow, shadow_for(user, block_state::live, is_compact(from)));
+  const shadow_byte live = shadow_for(user, block_state::live, is_compact(from));
+  store(*taken.shadow, is_compact(from) ? static_cast<shadow_byte>(live | line_hint(user, size)) : live);
   count_allocation(*mine, size);
   return pointer_at<void>(user);
 }
@@ -85,10 +95,10 @@ constexpr std::size_t bin_of(std::size_t size, origin from) {
                                                   origin from, small_entry& entry) {
   if (__builtin_expect(mine == nullptr, 0)) return false;
   shadow_byte* shadow = mine->process->shadow.find(user);
-  if (__builtin_expect(shadow == nullptr ||
-                           load(*shadow) != shadow_for(user, block_state::live, is_compact(from)),
-                       0))
+  const shadow_byte seen = __builtin_expect(shadow == nullptr, 0) ? shadow_byte{0} : load(*shadow);
+  if (__builtin_expect((seen & own_bits) != shadow_for(user, block_state::live, is_compact(from)), 0))
     return false;
+  __builtin_prefetch(pointer_at<void>(hinted_line(user, seen)));
   std::size_t size = 0;
   word canary = 0;
   if (is_compact(from)) {

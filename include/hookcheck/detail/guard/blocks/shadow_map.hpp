@@ -20,6 +20,8 @@ using shadow_byte = unsigned char;
 
 inline constexpr shadow_byte state_bits = 7;
 inline constexpr shadow_byte compact_bit = 8;
+/// The bits above these are the fast path's.
+inline constexpr shadow_byte own_bits = 31;
 
 /// A shadow byte covers two aligned addresses, so it also records which of them is meant.
 constexpr shadow_byte shadow_for(address user, block_state now, bool is_compact) {
