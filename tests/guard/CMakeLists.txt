@@ -67,7 +67,8 @@ add_custom_command(OUTPUT arrays
   DEPENDS arrays.f90 guard_malloc $<TARGET_OBJECTS:guard_malloc> VERBATIM)
 add_custom_target(guard_arrays ALL DEPENDS arrays)
 
-add_suite(guard traced_test.cpp watch_test.cpp memory_test.cpp wrappers_test.cpp violations_test.cpp bugs_test.cpp model_test.cpp process_test.cpp
+set_source_files_properties(stacks_test.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+add_suite(guard stacks_test.cpp traced_test.cpp watch_test.cpp memory_test.cpp wrappers_test.cpp violations_test.cpp bugs_test.cpp model_test.cpp process_test.cpp
           thorough_test.cpp tools_test.cpp beneath_test.cpp correct_programs_test.cpp NEEDS hookcheck_command)
 target_link_libraries(guard_tests PRIVATE nlohmann_json::nlohmann_json)
 if(hookcheck_all_tests)

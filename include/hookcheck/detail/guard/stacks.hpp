@@ -19,7 +19,7 @@ inline bool is_unwinders_call(address site) {
 [[gnu::noinline]] inline void capture_safely(process_state& state, address site,
                                              captured_stack& into) {
   later_state& later = state.later;
-  into = {{{site}, 1}, {}};
+  into = {{{site}, 1}, {}, {}, false};
   // Until libc has set `environ`, it may not even be relocated.
   if (::environ == nullptr || load(later.cannot_unwind) || is_unwinders_call(site) ||
       !can_read_byte(address_of(__builtin_frame_address(0)) - least_page))

@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "../layers/guard_depth.hpp"
-#include "../stack/capture.hpp"
+#include "../stack/cache.hpp"
 #include "../sys/handler_chain.hpp"
 #include "../sys/shared_state.hpp"
 #include "blocks/shadow_map.hpp"

@@ -1,4 +1,4 @@
-// What the unwinder has taught about frames. Without a frame pointer, a function's frame has one
+// What the unwinder has taught about frames. A function's frame nearly always has one
 // size at each call, so a stack whose return addresses are all known can be walked without it.
 #pragma once
 
@@ -10,7 +10,9 @@ HOOKCHECK_DETAIL_BEGIN
 class frame_sizes {
  public:
   static constexpr address unknown = 0;
-  static constexpr address outermost = 0xffff;
+  static constexpr address outermost = 0x7fff;
+  /// For a frame with a frame pointer.
+  static constexpr address may_vary = 0x8000;
 
   /// In words, from the slot of `call` to that of the next return address.
   address find(address call) const {
@@ -22,7 +24,7 @@ class frame_sizes {
   }
 
   void add(address call, address words) {
-    if (words > outermost || find(call) == words) return;
+    if (find(call) == words) return;
     address* set = sets_[set_of(call)];
     for (std::size_t way = ways - 1; way != 0; --way) store(set[way], load(set[way - 1]));
     store(set[0], call << 16 | words);
@@ -31,7 +33,9 @@ class frame_sizes {
  private:
   static constexpr std::size_t ways = 4;
 
-  static std::size_t set_of(address call) { return static_cast<std::uint32_t>(call * 0x9e3779b1) >> 20; }
+  static std::size_t set_of(address call) {
+    return static_cast<std::uint32_t>(call * 0x9e3779b1) >> 20;
+  }
 
   address sets_[4096][ways];
 };

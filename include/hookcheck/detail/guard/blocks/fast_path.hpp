@@ -85,7 +85,8 @@ constexpr address hinted_line(address user, shadow_byte shadow) {
   poke(user - canary_size, canary);
   poke(user + size, canary);
   const shadow_byte live = shadow_for(user, block_state::live, is_compact(from));
-  store(*taken.shadow, is_compact(from) ? static_cast<shadow_byte>(live | line_hint(user, size)) : live);
+  store(*taken.shadow,
+        is_compact(from) ? static_cast<shadow_byte>(live | line_hint(user, size)) : live);
   count_allocation(*mine, size);
   return pointer_at<void>(user);
 }
@@ -96,7 +97,8 @@ constexpr address hinted_line(address user, shadow_byte shadow) {
   if (__builtin_expect(mine == nullptr, 0)) return false;
   shadow_byte* shadow = mine->process->shadow.find(user);
   const shadow_byte seen = __builtin_expect(shadow == nullptr, 0) ? shadow_byte{0} : load(*shadow);
-  if (__builtin_expect((seen & own_bits) != shadow_for(user, block_state::live, is_compact(from)), 0))
+  if (__builtin_expect((seen & own_bits) != shadow_for(user, block_state::live, is_compact(from)),
+                       0))
     return false;
   __builtin_prefetch(pointer_at<void>(hinted_line(user, seen)));
   std::size_t size = 0;

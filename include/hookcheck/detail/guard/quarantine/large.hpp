@@ -30,6 +30,32 @@ inline std::size_t weight_of(const block& it) {
   return smaller(it.size + it.alignment + (it.store == backing::pages ? 16384 : 0), resident_size);
 }
 
+/// Takes the oldest block out of a ring whose lock is held.
+inline large_entry take_oldest(large_ring& ring) {
+  large_entry& oldest = ring.entries[ring.removed % large_ring::slots];
+  const large_entry entry = oldest;
+  store(ring.removed, ring.removed + 1);
+  store(ring.weight, ring.weight - weight_of(entry.it));
+  // A leak checker would take them for pointers to the next block at that address.
+  oldest.it.user = oldest.it.base = 0;
+  // The next to leave has long been out of the processor's cache.
+  const block& next = ring.entries[ring.removed % large_ring::slots].it;
+  __builtin_prefetch(pointer_at<void>(next.user - checked_header_size));
+  __builtin_prefetch(pointer_at<void>(next.user + next.size));
+  return entry;
+}
+
+[[gnu::noinline, gnu::cold]] inline void report_damaged_large(process_state& state,
+                                                              const large_entry& entry) {
+  evidence found;
+  {
+    const lock_guard against_verify{state, state.lock};
+    const private_access access;
+    if (!hold_damaged(state, entry, found)) return;
+  }
+  report_held(state, found);
+}
+
 /// Lets the oldest blocks go until the rest is within `limit`, or only `spared` are left.
 [[gnu::noinline]] inline void evict_large(thread_record& record, large_ring& ring,
                                           quarantine_limit limit, std::size_t spared) {
@@ -41,28 +67,20 @@ inline std::size_t weight_of(const block& it) {
   };
   while (!is_within()) {
     large_entry entry{};
-    evidence found;
     bool leaves = false;
-    bool is_news = false;
     {
       const lock_guard quarantine{state, record.lock};
       if (is_within()) return;
-      large_entry& oldest = ring.entries[ring.removed % large_ring::slots];
-      entry = oldest;
-      store(ring.removed, ring.removed + 1);
-      store(ring.weight, ring.weight - weight_of(entry.it));
-      // A leak checker would take them for pointers to the next block at that address.
-      oldest.it.user = oldest.it.base = 0;
-
+      entry = take_oldest(ring);
       const private_access access;
-      const block_state now = state.shadow.state_of(entry.it.user);
-      leaves = now == block_state::unreadable ||
-               (now == block_state::quarantined && is_untouched(state, entry.it));
-      if (leaves) state.shadow.change(entry.it.user, block_state::released);
-      is_news = !leaves && hold_damaged(state, entry, found);
+      shadow_byte& shadow = *state.shadow.find(entry.it.user);
+      const shadow_byte seen = load(shadow);
+      leaves = state_in(seen) == block_state::unreadable ||
+               (state_in(seen) == block_state::quarantined && is_untouched(state, entry.it));
+      if (leaves) store(shadow, with_state(seen, block_state::released));
     }
+    if (!leaves) report_damaged_large(state, entry);
     if (leaves && !is_too_late(state)) give_back(state, entry.it);
-    if (is_news) report_held(state, found);
   }
 }
 
