@@ -40,7 +40,7 @@ inline constexpr int program_group = 1;
 /// nothing. A library stops when it holds half as many as are left, so that `MPI_Init` leaves some.
 inline bool thorough_gives_pages(process_state& state, const block& it) {
   const bool is_large = it.size >= std::size_t{1} << 20;
-  const long left = pages_left(state.pages, it, is_large ? 16 : it.size >= page_size() ? 15 : 12);
+  const long left = pages_left(state.pages, it, is_large ? 16 : it.size >= page_size() ? 13 : 11);
   if (left <= 0) return go_without_pages(state.pages, "the budget for them is spent");
   stored_stack* stack = stack_of(state, it.history.stack, it.site);
   const int group = stack == nullptr ? program_group : group_of(*stack);
