@@ -141,7 +141,7 @@ const std::vector<reader>& readers() {
   static const std::vector<reader> all = {
       saved_json_reader(), hookcheck_reader(), open_mpi_reader(), checkers_reader(),
       gdb_reader(),        python_reader(),    messages_reader(), intel_fortran_reader(),
-      headings_reader(),   backtrace_reader()};
+      headings_reader(),   ucx_reader(),       backtrace_reader()};
   return all;
 }
 

@@ -1,6 +1,7 @@
 #include "assembler.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <hookcheck/detail/stack/names.hpp>
 
 namespace triage {
@@ -10,7 +11,6 @@ constexpr std::size_t budget = std::size_t{20} << 20;
 constexpr std::uint64_t farthest = std::uint64_t{128} << 10;  // other output within one record
 constexpr std::uint64_t farthest_message = std::uint64_t{16} << 10;
 constexpr std::uint64_t nearby = 3000;  // for frames that nothing but their shape tells from it
-constexpr std::size_t deepest_search = 128;
 
 // 0 is no key.
 std::uint64_t pid_key(const origin& from) {
@@ -19,7 +19,8 @@ std::uint64_t pid_key(const origin& from) {
 std::uint64_t rank_key(long rank) { return static_cast<std::uint64_t>(rank + 1) << 1; }
 
 bool is_outermost(const log_frame& one) {
-  return matches("main MAIN__ __libc_start_* _start start_thread clone clone3 __clone __clone3",
+  return std::strchr("mM_sc", one.function[0]) != nullptr &&
+         matches("main MAIN__ __libc_start_* _start start_thread clone clone3 __clone __clone3",
                  one.function);
 }
 
@@ -76,7 +77,8 @@ crash_record* assembler::find_by_pid(const producer& by, const origin& from) {
 }
 
 crash_record* assembler::find(const producer& by, const origin& from,
-                              const std::function<bool(const crash_record&)>& suits) {
+                              const std::function<bool(const crash_record&)>& suits,
+                              std::size_t depth) {
   const auto fits = [&](const crash_record& each) {
     return (each.by == &by || &by == &anyone) && suits(each);
   };
@@ -88,8 +90,7 @@ crash_record* assembler::find(const producer& by, const origin& from,
     if (own != nullptr && fits(*own)) return own;
   }
   std::size_t searched = 0;
-  for (auto each = in.open.rbegin(); each != in.open.rend() && searched++ < deepest_search;
-       ++each) {
+  for (auto each = in.open.rbegin(); each != in.open.rend() && searched++ < depth; ++each) {
     if ((from.rank < 0 || each->rank < 0 || each->rank == from.rank) && fits(*each)) return &*each;
   }
   return nullptr;
@@ -100,12 +101,10 @@ crash_record* assembler::find(const producer& by, const origin& from) {
 }
 
 crash_record* assembler::find_for_frame(const producer& by, const origin& from,
-                                        std::uint64_t number, unsigned rows) {
+                                        std::uint64_t number) {
   const auto within = [&](std::uint64_t most_lost) {
-    return find(by, from, [&](const crash_record& each) {
-      return number - each.next_number <= most_lost &&
-             (&by != &anyone || (each.by->habits & numbers_rows) == rows);
-    });
+    return find(by, from,
+                [&](const crash_record& each) { return number - each.next_number <= most_lost; });
   };
   crash_record* record = within(0);
   return record != nullptr || number == 0 ? record : within(3);
@@ -171,14 +170,15 @@ void assembler::touch(crash_record& record) {
   auto& kept = static_cast<entry&>(record);
   kept.touched_at = passed_;
   kept.in->open.splice(kept.in->open.end(), kept.in->open, kept.self);
-  // Only an end mark or the outermost frames can follow in a whole record.
-  const std::uint64_t reach = record.is_whole                     ? 1024
-                              : record.by->does(numbers_rows)     ? farthest_message
-                              : record.by->does(has_plain_frames) ? nearby
-                                                                  : farthest;
-  kept.in->listen_until = kept.in->open.size() == 1 ? 0 : kept.in->listen_until;
-  kept.in->listen_until = std::max(kept.in->listen_until, passed_ + reach);
-  listening_ |= bit_of(*kept.in);
+  // Only an end mark or the outermost frames can follow in a whole record. Frames behind "#" are
+  // found by that, and only a launcher's tag can join them to a line below.
+  const bool is_plain = record.by->does(has_plain_frames);
+  const std::uint64_t reach = record.is_whole ? 1024 : is_plain ? nearby : farthest;
+  if (kept.in->open.size() == 1) kept.in->listen_until = 0;
+  if (!is_plain || record.rank >= 0 || !record.is_numbered) {
+    kept.in->listen_until = std::max(kept.in->listen_until, passed_ + reach);
+    listening_ |= bit_of(*kept.in);
+  }
   latest_ = record.place;
   latest_rank_ = record.rank;
 }

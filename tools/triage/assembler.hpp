@@ -21,14 +21,13 @@ class assembler {
   /// The open record of that process, or else the latest one that `suits` and may be that
   /// process's.
   crash_record* find(const producer& by, const origin& from,
-                     const std::function<bool(const crash_record&)>& suits);
+                     const std::function<bool(const crash_record&)>& suits,
+                     std::size_t depth = 128);
   crash_record* find(const producer& by, const origin& from);
   crash_record* find_by_pid(const producer& by, const origin& from);
 
-  /// The record in which a frame of that number comes next, or nearly next. `rows` is
-  /// `numbers_rows` for a number without a mark.
-  crash_record* find_for_frame(const producer& by, const origin& from, std::uint64_t number,
-                               unsigned rows = 0);
+  /// The record in which a frame of that number comes next, or nearly next.
+  crash_record* find_for_frame(const producer& by, const origin& from, std::uint64_t number);
 
   /// A signal that is not fatal makes the record a bystander's.
   void set_signal(crash_record& record, int number);
@@ -56,7 +55,7 @@ class assembler {
 
   /// The producers that have spoken lately and have more to tell, a bit each.
   unsigned listening() const { return listening_; }
-  unsigned bit_of(const producer& by) { return bit_of(queue_of(by)); }
+  bool is_listening(const producer& by) { return (listening_ & bit_of(queue_of(by))) != 0; }
 
   /// Whether there is a crash already, beside which a fragment would not be shown.
   bool has_crash() const { return has_crash_; }

@@ -34,6 +34,13 @@ inline letter_class class_of(char letter) {
 }
 inline bool is_non_space(char letter) { return class_of(letter) == letter_class::non_space; }
 
+inline std::uint64_t digest_without_gaps(string_view text, std::uint64_t hash = 0) {
+  for (const char letter : text)
+    hash =
+        is_non_space(letter) ? (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3 : hash;
+  return hash;
+}
+
 /// No name or path is read beyond this many bytes.
 inline constexpr std::size_t longest_name = 400;
 

@@ -1,6 +1,6 @@
 #include "frame_text.hpp"
 
-#include <hookcheck/detail/stack/names.hpp>
+#include <cstring>
 
 #include "reader.hpp"
 
@@ -10,7 +10,14 @@ namespace {
 constexpr std::size_t longest_text = 12000;  // of a name, and of its parameters
 constexpr std::size_t npos = std::string::npos;
 
-bool is_one_of(char letter, string_view letters) { return letters.find(letter) != npos; }
+[[gnu::always_inline]] inline bool is_one_of(char letter, const char* letters) {
+  while (*letters != 0 && *letters != letter) ++letters;
+  return *letters != 0;
+}
+
+bool has_text(const std::string& whole, const char* part) {
+  return std::strstr(whole.c_str(), part) != nullptr;
+}
 
 bool is_name_letter(char letter) {
   return is_alphabetic(letter) || is_digit(letter) || is_one_of(letter, "_~.!$");
@@ -235,6 +242,9 @@ frame_text take_frame(cursor& in, bool may_be_broken) {
   }
   for (int parts = 0; parts < 8; ++parts) {
     cursor ahead = in;
+    if (one.has_name &&
+        (ahead.peek() == '#' || (one.has_place && is_digit(ahead.peek()) && one.has_address)))
+      break;
     if (!one.has_name && parts != 0) ahead.take_any({",", ":"});
     const bool is_joined = one.has_name && !ahead.is_after_gap() && ahead.take("@");
     const char link = is_joined ? 'a' : parts == 0 && !one.has_name ? '\0' : take_link(ahead);
@@ -273,8 +283,8 @@ frame_text take_frame(cursor& in, bool may_be_broken) {
 std::optional<log_frame> take_symbol_line(cursor& in, bool may_be_broken) {
   cursor ahead = in;
   auto object = ahead.take_until("([]:<#,", may_be_broken || is_one_of(in.peek(), "/.") ? 8 : 0);
-  if (!object || object->find("+0x") != npos || has_part("== ----", *object) ||
-      starts_with(*object, "=") || starts_with(*object, ")"))
+  if (!object || is_one_of((*object)[0], "=)") || has_text(*object, "+0x") ||
+      has_text(*object, "==") || has_text(*object, "----"))
     return std::nullopt;
   log_frame one;
   std::optional<std::uint64_t> offset;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <functional>
 
 namespace triage {
 namespace {
@@ -41,19 +40,16 @@ class reverse_cursor {
     return unit == 1 ? -1 : value;
   }
 
-  /// The non-space letters of a "[...]".
-  std::optional<std::string> take_brackets() {
-    reverse_cursor ahead = *this;
-    if (!ahead.take("]")) return std::nullopt;
-    std::string inside;
-    for (char letter = 0; (letter = ahead.peek()) != '['; ahead.text_.remove_suffix(1)) {
-      if (letter == 0 || letter == ']' || inside.size() == 100) return std::nullopt;
-      inside += letter;
-    }
-    ahead.text_.remove_suffix(1);
-    *this = ahead;
-    std::reverse(inside.begin(), inside.end());
-    return inside;
+  /// What is within a "[...]", with any gaps; else empty.
+  string_view take_brackets() {
+    if (peek() != ']') return {};
+    const std::size_t reach = std::min<std::size_t>(text_.size() - 1, 120);
+    const char* const last = &text_.back();
+    const auto* open = static_cast<const char*>(::memrchr(last - reach, '[', reach));
+    if (open == nullptr || std::memchr(open, ']', static_cast<std::size_t>(last - open)) != nullptr)
+      return {};
+    text_ = {text_.data(), static_cast<std::size_t>(open - text_.data())};
+    return {open + 1, static_cast<std::size_t>(last - open - 1)};
   }
 
   /// The letter or gap before this place.
@@ -86,16 +82,15 @@ bool take_prefix(reverse_cursor& back, origin& from) {
     back = ahead;
     return true;
   }
-  const std::string inside = ahead.take_brackets().value_or("");
+  const string_view inside = ahead.take_brackets();
   const std::size_t colon = inside.find(':');
-  if (colon == std::string::npos) return false;
-  const string_view rest = string_view{inside}.substr(colon + 1);
-  if (rest.substr(0, 9) == "mpi_rank_") {
-    from.rank = number_at(rest.substr(9));
-  } else if ((from.pid = std::max(number_at(rest), 0L)) == 0) {
+  if (colon == string_view::npos) return false;
+  if (cursor rest{inside.substr(colon + 1)}; rest.take("mpi_rank_")) {
+    from.rank = number_at(rest.rest());
+  } else if ((from.pid = std::max(number_at(rest.rest()), 0L)) == 0) {
     return false;
   }
-  from.host = std::hash<string_view>{}(string_view{inside}.substr(0, colon));
+  from.host = digest_without_gaps(inside.substr(0, colon));
   from.has_prefix = true;
   back = ahead;
   return true;
@@ -104,8 +99,8 @@ bool take_prefix(reverse_cursor& back, origin& from) {
 /// The rank in "[1,3]<stderr>:", "[3]" or "3:"; else -1.
 long take_tag(reverse_cursor& back) {
   if (back.take("<stderr:") || back.take("<stdout:")) {
-    const std::string inside = back.take_brackets().value_or("");
-    return number_at(string_view{inside}.substr(inside.rfind(',') + 1));
+    const string_view inside = back.take_brackets();
+    return number_at(inside.substr(inside.rfind(',') + 1));
   }
   if (back.take("]")) {
     const long rank = back.take_number(false);

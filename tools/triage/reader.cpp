@@ -9,20 +9,15 @@
 namespace triage {
 
 int take_signal_name(cursor& in) {
-  static constexpr std::pair<string_view, int> names[] = {
-      {"SIGSEGV|Segmentation fault|segmentation violation|segfault", SIGSEGV},
-      {"SIGABRT|Aborted", SIGABRT},
-      {"SIGBUS|Bus error|bus error", SIGBUS},
-      {"SIGILL|Illegal instruction|illegal instruction", SIGILL},
-      {"SIGFPE|Floating point exception|Floating-point exception|floating point exception", SIGFPE},
-      {"SIG", SIGTERM}};
-  if (std::strchr("SsABbIiFf", in.peek()) == nullptr) return 0;
-  for (auto [spellings, number] : names) {
-    while (!spellings.empty()) {
-      if (in.take(take_until(spellings, "|"))) return number;
-    }
-  }
-  return 0;
+  if (in.take_any({"SIGSEGV", "Segmentation fault", "segmentation violation", "segfault"}))
+    return SIGSEGV;
+  if (in.take_any({"SIGABRT", "Aborted"})) return SIGABRT;
+  if (in.take_any({"SIGBUS", "Bus error", "bus error"})) return SIGBUS;
+  if (in.take_any({"SIGILL", "Illegal instruction", "illegal instruction"})) return SIGILL;
+  if (in.take_any({"SIGFPE", "Floating point exception", "Floating-point exception",
+                   "floating point exception"}))
+    return SIGFPE;
+  return in.take("SIG") ? SIGTERM : 0;
 }
 
 int take_signal_number(cursor& in) {

@@ -28,7 +28,7 @@ struct reader {
 
 bool starts_with_anchor(string_view text, string_view phrase);
 
-// One file each, in readers/.
+// In readers/.
 reader backtrace_reader();
 reader checkers_reader();
 reader gdb_reader();
@@ -39,6 +39,7 @@ reader messages_reader();
 reader open_mpi_reader();
 reader python_reader();
 reader saved_json_reader();
+reader ucx_reader();
 
 /// "SIGSEGV" or "Segmentation fault". A signal that is not fatal is `SIGTERM`, and none is 0.
 int take_signal_name(cursor& in);

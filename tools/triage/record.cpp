@@ -3,6 +3,8 @@
 #include <hookcheck/detail/verdict/judge.hpp>
 #include <utility>
 
+#include "reader.hpp"
+
 namespace triage {
 
 namespace {
@@ -82,6 +84,10 @@ crash_evidence evidence_of(const crash_record& record, arena& memory) {
 
 verdict verdict_of(const crash_record& record, const crash_evidence& crash, arena& memory) {
   verdict made = record.saved != nullptr ? record.saved->made : judge_crash(crash, memory);
+  if (record.saved != nullptr && record.saved->lacks_function) {
+    const text function = judge_crash(crash, memory).function;
+    if (starts_with(tidy_name(made.fault), tidy_name(function))) made.function = function;
+  }
   if (record.saved != nullptr && !record.script_place.empty())
     made.evidence.push(memory, format(memory, "Python was at {}", {crash.script_place}));
   for (const text words : record.other_words)

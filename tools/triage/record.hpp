@@ -19,7 +19,7 @@ enum habit : unsigned {
   marks_handlers = 16,
   looks_afterwards = 32,  ///< at a crash that another may have told of
   has_plain_frames = 64,  ///< which are read like those of `anyone`
-  numbers_rows = 128,     ///< with no mark before the number
+
 };
 
 /// Whoever prints records in one format.
@@ -33,6 +33,7 @@ struct producer {
 inline constexpr producer anyone{"unknown", starts_in_handler | has_plain_frames};
 inline constexpr producer own_report{"hookcheck",
                                      passes_signal_on | sees_overflow | marks_handlers};
+inline constexpr producer ucx{"UCX", starts_in_handler | passes_signal_on};
 inline constexpr producer gdb{"gdb", marks_handlers | looks_afterwards | has_plain_frames};
 
 /// Whoever prints a message before `abort`.
@@ -42,6 +43,7 @@ inline constexpr producer before_abort{"message", passes_signal_on};
 struct saved_crash {
   arena memory;
   verdict made{};
+  bool lacks_function = false;  ///< as the text does
   std::uint64_t count = 1;
   std::uint64_t cut_short = 0;
   std::vector<std::uint64_t> ranks;

@@ -4,13 +4,6 @@ namespace triage {
 
 namespace {
 
-std::uint64_t digest_without_gaps(string_view text, std::uint64_t hash) {
-  for (const char letter : text)
-    hash =
-        is_non_space(letter) ? (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3 : hash;
-  return hash;
-}
-
 std::uint64_t identity_of(const crash_record& record) {
   std::uint64_t hash = std::hash<const void*>{}(record.by);
   const auto mix = [&](std::uint64_t value) {
@@ -53,6 +46,20 @@ void count_in(group& all, const crash_record& record) {
   if (record.follows != 0) insert_sorted(all.followed, record.follows, most_processes);
 }
 
+/// What the frames alone make of a record: a death, a hang, or nothing for a thread that only
+/// waits.
+std::optional<record_kind> weigh(const crash_record& record, bool was_stopped, arena& memory) {
+  const crash_evidence crash = evidence_of(record, memory);
+  const verdict made = verdict_of(record, crash, memory);
+  const fault_place fault = find_fault(crash);
+  if (made.is_idle) return std::nullopt;
+  if (!was_stopped && fault.index != 0 &&
+      (fault.index != fault.handler_frames || is_trampoline(crash.frames[fault.index - 1])))
+    return record_kind::crash;
+  if (!made.is_hang) return record.counts_as;
+  return record.counts_as == record_kind::bystander ? record_kind::fragment : record_kind::crash;
+}
+
 }  // namespace
 
 arena& tally::scratch() {
@@ -60,28 +67,23 @@ arena& tally::scratch() {
   return *memory_;
 }
 
-/// The frames alone then say whether it is a death, a hang or nothing.
-bool tally::weigh_without_signal(crash_record& record) {
+/// Of a record without a fatal signal.
+bool tally::is_worth_showing(crash_record& record) {
   const bool was_stopped = record.signal != 0;
   if (was_stopped && record.counts_as == record_kind::exit_notice) other_signal_ = record.signal;
   if (record.frames.empty()) return record.counts_as == record_kind::crash;
+  if (weighed_.size() == most_ranks) weighed_.clear();
+  const auto [known, is_new] = weighed_.try_emplace(identity_of(record));
   record.signal = 0;
-  arena& memory = scratch();
-  const crash_evidence crash = evidence_of(record, memory);
-  const verdict made = verdict_of(record, crash, memory);
-  const fault_place fault = find_fault(crash);
-  const bool is_bystander = record.counts_as == record_kind::bystander;
-  if (made.is_idle) return idle_threads_ += was_stopped ? 0 : 1, false;
-  if (made.is_hang) record.counts_as = is_bystander ? record_kind::fragment : record_kind::crash;
-  if (!was_stopped && fault.index != 0 &&
-      (fault.index != fault.handler_frames || is_trampoline(crash.frames[fault.index - 1])))
-    record.counts_as = record_kind::crash;
+  if (is_new) known->second = weigh(record, was_stopped, scratch());
+  if (!known->second && !was_stopped) ++idle_threads_;
+  record.counts_as = known->second.value_or(record_kind::bystander);
   return record.counts_as != record_kind::bystander;
 }
 
 void tally::add(crash_record&& record) {
   if (!is_fatal_signal(record.signal) && record.message == message_kind::none &&
-      record.saved == nullptr && !weigh_without_signal(record))
+      record.saved == nullptr && !is_worth_showing(record))
     return;
   const std::uint64_t content = identity_of(record);
   if (const auto known = by_content_.find(content); known != by_content_.end()) {

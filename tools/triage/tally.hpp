@@ -27,7 +27,7 @@ class tally {
   std::uint64_t idle_threads() const { return idle_threads_; }
 
  private:
-  bool weigh_without_signal(crash_record& record);
+  bool is_worth_showing(crash_record& record);
   arena& scratch();
 
   std::vector<group> groups_;
@@ -35,6 +35,7 @@ class tally {
   std::size_t of_verdict_[3] = {};
   std::size_t scraps_ = 0;  ///< fragments and exit notices
   std::uint64_t left_out_ = 0;
+  std::unordered_map<std::uint64_t, std::optional<record_kind>> weighed_;  ///< none if it is idle
   std::uint64_t idle_threads_ = 0;
   int other_signal_ = 0;
   std::optional<arena> memory_;

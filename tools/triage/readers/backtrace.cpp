@@ -11,6 +11,7 @@
 namespace triage {
 namespace {
 
+constexpr std::size_t few = 8;  // records to look through for what has no number
 constexpr std::uint64_t deepest_sane_stack = 2000;  // gdb does not say that a stack has overflowed
 
 /// The innermost frame is also printed by itself, where a program stops.
@@ -79,9 +80,9 @@ bool is_frame(const frame_text& one, char initial, const crash_record* record) {
 }
 
 bool read_unnumbered(cursor& in, const origin& from, assembler& records) {
-  crash_record* record = records.find(anyone, from, [&](const crash_record& each) {
-    return !each.is_numbered && !each.by->does(numbers_rows) && records.is_near(each);
-  });
+  crash_record* record = records.find(
+      anyone, from,
+      [&](const crash_record& each) { return !each.is_numbered && records.is_near(each); }, few);
   if ((record == nullptr && records.has_crash()) ||
       (from.pid != 0 && !from.has_prefix && in.peek() != '0'))
     return false;
@@ -117,19 +118,32 @@ bool read_unnumbered(cursor& in, const origin& from, assembler& records) {
   return true;
 }
 
-/// A program's name may start with a digit, and a number may be broken in two.
+/// The line of "=" with which UCX and glibc end.
+bool read_end(cursor& in, const producer& by, const origin& from, assembler& records) {
+  in.take_run([](char letter) { return letter != '='; });
+  crash_record* record = records.find(
+      by, from,
+      [](const crash_record& each) {
+        return each.by->does(passes_signal_on) && !each.frames.empty();
+      },
+      few);
+  if (record != nullptr) record->is_whole = true, records.close(*record);
+  return record != nullptr;
+}
+
+/// UCX's frames have only a number before them, which may be broken in two.
 bool read_row(cursor& in, const origin& from, assembler& records) {
+  if (in.take("=======")) return read_end(in, ucx, from, records);
   for (const bool one_word : {true, false}) {
     cursor ahead = in;
     const auto number = ahead.take_number(10, one_word);
-    crash_record* record = number && ahead.is_after_gap()
-                               ? records.find_for_frame(anyone, from, *number, numbers_rows)
-                               : nullptr;
+    crash_record* record =
+        number && ahead.is_after_gap() ? records.find_for_frame(ucx, from, *number) : nullptr;
+    // A program's name may start with a digit.
     if (record == nullptr ||
         (one_word && record->next_number != *number && is_digit(ahead.peek()) && !ahead.sees("0x")))
       continue;
     frame_text one = take_frame(ahead);
-    record->is_numbered = true;
     if (one.has_address && one.has_name)
       return records.add_frame(*record, std::move(one), *number), in = ahead, true;
   }
@@ -159,19 +173,10 @@ bool read(cursor& in, const origin& from, assembler& records) {
     in.move_to(ahead);
     return read_numbered(in, from, *number, records);
   }
-  if (in.take("=======")) {  // the end mark of UCX and of glibc
-    in.take_run([](char letter) { return letter != '='; });
-    crash_record* record = records.find(anyone, from, [](const crash_record& each) {
-      return each.by->does(passes_signal_on) && !each.frames.empty();
-    });
-    if (record != nullptr) record->is_whole = true, records.close(*record);
-    return record != nullptr;
-  }
-  if (is_digit(in.peek()) ? read_row(in, from, records) : read_place(in, from, records))
-    return true;
+  if (in.take("=======")) return read_end(in, anyone, from, records);
+  if (read_place(in, from, records)) return true;
   // An anchor is at a frame's end.
-  if (in.sees("[0x") && (records.listening() & records.bit_of(anyone)) == 0 &&
-      !records.has_crash()) {
+  if (in.sees("[0x") && !records.is_listening(anyone) && !records.has_crash()) {
     for (cursor word = in.from(from.line_start);
          word.peek() != 0 && word.position() < in.position();) {
       if (cursor ahead = word; read_unnumbered(ahead, from, records)) return in = ahead, true;
@@ -182,6 +187,8 @@ bool read(cursor& in, const origin& from, assembler& records) {
 }
 
 }  // namespace
+
+reader ucx_reader() { return {&ucx, {}, "0123456789=", read_row}; }
 
 reader backtrace_reader() {
   return {&anyone,

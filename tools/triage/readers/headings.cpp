@@ -8,8 +8,6 @@ namespace {
 
 constexpr producer exit_notice{"shell or launcher"};
 constexpr producer gfortran{"gfortran", starts_in_handler | has_plain_frames};
-constexpr producer ucx{"UCX",
-                       starts_in_handler | passes_signal_on | has_plain_frames | numbers_rows};
 constexpr producer mvapich{"MVAPICH", starts_in_handler | has_plain_frames};
 constexpr producer psm{"PSM", starts_in_handler | has_plain_frames};
 constexpr producer glibc{"message", passes_signal_on | has_plain_frames};

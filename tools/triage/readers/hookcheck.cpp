@@ -1,6 +1,7 @@
 // The text reports of hookcheck's own crash handler and guard: a headline, and rows with labels.
 // They knew more than a log can show, and are not judged again.
-#include <hookcheck/detail/verdict/judge.hpp>
+#include <cstring>
+#include <hookcheck/detail/sys/shell_word.hpp>
 
 #include "../reader.hpp"
 
@@ -11,6 +12,10 @@ struct row {
   string_view label;
   std::string value;
   cursor start;
+
+  bool is(const char* labels) const {
+    return !label.empty() && std::strstr(labels, label.data()) != nullptr;
+  }
 };
 
 const char* take_label(cursor& in) {
@@ -45,9 +50,8 @@ std::vector<row> take_rows(cursor& in) {
       loose_lines = 0;
       continue;
     }
-    const bool is_wrapped =
-        rows.size() == 1 || indent < 10 ||
-        (indent > 12 && lists("fault: proof: aside: missing: also:", rows.back().label));
+    const bool is_wrapped = rows.size() == 1 || indent < 10 ||
+                            (indent > 12 && rows.back().is("fault: proof: aside: missing: also:"));
     if (is_line && !is_wrapped) rows.push_back({rows.back().label, " ", ahead}), loose_lines = 0;
     std::string& value = rows.back().value;
     if (is_line || !value.empty())
@@ -86,10 +90,10 @@ bool read_violation(cursor& in, const origin& from, assembler& records) {
   record.damage = {std::string{after(said->words, 11)} + ": " + rows[0].value};
   for (const row& each : rows) {
     if (each.label == "next:") record.next = each.value;
-    if (each.label.empty() || lists("where: next:", each.label)) continue;
+    if (each.label.empty() || each.is("where: next:")) continue;
     record.damage.push_back(line_of(each));
-    if (!lists("block: pointer: damage: access:", each.label))
-      record.site = digest(tidy_name(each.value), record.site);
+    if (!each.is("block: pointer: damage: access:"))
+      record.site = digest_without_gaps(each.value, record.site);
   }
   return records.charge(record,
                         2 * static_cast<std::size_t>(in.position() - start) + 64 * rows.size()),
@@ -136,14 +140,13 @@ bool read(cursor& in, const origin& from, assembler& records) {
     const text value = copy(saved->memory, after(each.value, starts_with(each.value, " ") ? 1 : 0));
     cursor at = each.start;
     is_guards = (is_guards || each.label == "guard:") &&
-                !lists("aside: missing: also: stack: live:", each.label) &&
-                value != "no block is damaged";
+                !each.is("aside: missing: also: stack: live:") && value != "no block is damaged";
     if (is_guards) record.damage.push_back(line_of(each));
     if (each.label.empty()) made.summary = value;
     if (each.label == "signal:") record.signal = take_signal_name(at);
     if (each.label == "layer:") made.layer = copy(saved->memory, tidy_name(value));
     if (each.label == "fault:") made.fault = value;
-    if (lists("proof: also:", each.label)) made.evidence.push(saved->memory, value);
+    if (each.is("proof: also:")) made.evidence.push(saved->memory, value);
     if (each.label == "aside:") made.bystanders.push(saved->memory, value);
     if (each.label == "missing:") made.missing.push(saved->memory, value);
     if (each.label == "next:" && !is_guards) made.next.push(saved->memory, value);
@@ -156,8 +159,7 @@ bool read(cursor& in, const origin& from, assembler& records) {
     made.next.push(saved->memory, format(saved->memory, "hookcheck explain {}",
                                          {shell_word(saved->memory, take_until(rest, ":"))}));
   if (record.signal == SIGABRT) records.take_up_message(record);
-  made.function =
-      copy(saved->memory, judge_crash(evidence_of(record, saved->memory), saved->memory).function);
+  saved->lacks_function = true;
   record.saved = saved;
   records.close(record);
   return true;

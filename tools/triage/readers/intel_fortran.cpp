@@ -89,8 +89,10 @@ bool read(cursor& in, const origin& from, assembler& records) {
   }
   auto one = take_row(in, records.is_adjacent());
   crash_record* record = one ? records.find(intel_fortran, from) : nullptr;
-  if (record != nullptr) records.add_frame(*record, std::move(*one));
-  return record != nullptr;
+  if (record == nullptr) return false;
+  records.add_frame(*record, std::move(*one));
+  if (record->is_whole) records.close(*record);  // it has no end mark to wait for
+  return true;
 }
 
 }  // namespace
