@@ -42,10 +42,14 @@ support::report proof_of(const site& at, const std::string& rank) {
       at.mpi.setup + "export HOOKCHECK_FORMAT=json HOOKCHECK_OUTPUT=" + folder.path + "/job", rank,
       at.mpi.launcher, patience);
   INFO(done);
-  CHECK(done.status == (at.stale.empty() ? 0 : 1));
+  // libfabric's rxm at times crashes while it closes a connection, in plain programs too. A
+  // launcher then has a status of its own.
+  if (at.mpi.launcher.empty() || !contains(done.err, "MPI_Finalize has crashed"))
+    CHECK(done.status == (at.stale.empty() ? 0 : 1));
   support::report made =
       support::outcome{0, "", support::read_file(folder.path + "/job"), ""}.only_report();
   INFO(made);
+  CHECK(made.ok == at.stale.empty());
   // A healthy stack has the note, which shows that its messages use a cache.
   const support::finding& first = made.find("stale-transfer");
   CHECK(first.severity == (at.stale.empty() ? "note" : "error"));
@@ -95,10 +99,6 @@ TEST_CASE("real messages alone tell the stacks apart") {
 TEST_CASE("every stack on two ranks, with and without knowledge of its layers", "[.][matrix]") {
   site at = site_numbered(GENERATE(range(0, 8)));
   if (at.mpi.launcher.empty()) at.mpi = on_two_ranks(at.mpi);
-  // With short queues, libfabric 1.17 may owe its peer a credit at the end, and crash over it.
-  if (at.mpi.library == "openmpi")
-    at.mpi = at.mpi.with(
-        "export FI_OFI_RXM_MSG_RX_SIZE=16 FI_OFI_RXM_MSG_TX_SIZE=16; unset FI_OFI_RXM_BUFFER_SIZE");
   expect_verdict(at);
   expect_verdict_by_messages_alone(at);
 }

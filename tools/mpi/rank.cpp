@@ -89,7 +89,7 @@ void start_mpi(arena& memory, const mpi_library& library, const options& asked) 
   call_mpi("MPI_Init", nullptr, nullptr);
 }
 
-/// The verdict stands, whatever the library does at its end. libfabric 1.17 can crash there.
+/// The verdict stands, whatever the library does at its end. libfabric's rxm can crash there.
 void end_mpi(const options& asked, int status) {
   static const int verdict = status;
   struct sigaction leave {};
