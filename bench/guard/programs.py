@@ -5,7 +5,6 @@ Ratios are taken within a round; a cell has their median, and their quartiles in
 """
 
 import argparse
-import os
 import re
 import resource
 import statistics
@@ -103,7 +102,7 @@ def lammps_watch(guard: list[str]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for path in ("hookcheck", "large-blocks", "glibc-debug", "scudo", "asan"):
-        parser.add_argument(f"--{path}", required=True, type=os.path.abspath)
+        parser.add_argument(f"--{path}", required=True, help="an absolute path")
     parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--only", default="", help="a pattern for the rows")
     parser.add_argument("--no-peers", action="store_true")

@@ -5,7 +5,7 @@ import sys
 from mpi4py import MPI
 
 sys.path.insert(0, sys.argv[1])
-import extension
+import extension  # type: ignore[import]
 
 is_last = MPI.COMM_WORLD.rank + 1 == MPI.COMM_WORLD.size
 for turn in range(20):

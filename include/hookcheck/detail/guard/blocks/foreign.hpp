@@ -78,7 +78,7 @@ inline bool looks_released(const process_state& state, address where, bool has_m
       entry = {is_readable ? valid_block(state, where) : unknown_block(where), 0, 0};
     }
     if (entry.it.user == 0) entry.it.user = where;
-    found = evidence_of(
+    found = evidence_of_freed(
         now == block_state::unknown ? violation_kind::invalid_free : violation_kind::double_free,
         entry, where);
   }

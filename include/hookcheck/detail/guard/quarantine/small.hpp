@@ -25,7 +25,7 @@ inline bool is_too_late(const process_state& state) {
     found = damage_after_free(state, entry);
     state.shadow.change(user, block_state::freed_reported);
   } else {  // two threads freed it at the same moment, and the other's entry has left already
-    found = evidence_of(violation_kind::double_free, entry, user);
+    found = evidence_of_freed(violation_kind::double_free, entry, user);
   }
   found.when = occasion::eviction;
   return true;

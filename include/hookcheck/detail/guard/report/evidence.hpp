@@ -58,8 +58,8 @@ struct evidence {
   return found;
 }
 
-[[gnu::noinline]] inline evidence evidence_of(violation_kind kind, const large_entry& freed,
-                                              address where) {
+[[gnu::noinline]] inline evidence evidence_of_freed(violation_kind kind, const large_entry& freed,
+                                                    address where) {
   evidence found = evidence_of(kind, freed.it, where);
   found.freed_at = freed.freed_at;
   found.freed_stack = freed.freed_stack;
@@ -141,7 +141,7 @@ inline block salvage_compact(address user) {
                                                     const large_entry& freed) {
   const block& it = freed.it;
   evidence found =
-      evidence_of(violation_kind::use_after_free, freed, it.user - checked_header_of(it));
+      evidence_of_freed(violation_kind::use_after_free, freed, it.user - checked_header_of(it));
   const std::size_t front = poisons_all(state, it) ? it.size : smaller(it.size, poisoned_end);
   const std::size_t back = smaller(it.size - front, poisoned_end);
   note_damage(found, it.user - canary_size, canary_size, it.canary);

@@ -31,7 +31,7 @@ constexpr bool is_near_poison(address value) { return value - (poison - (1 << 24
     for (const address value : registers) {
       const large_entry entry = block_around(state, value);
       if (entry.freed_at == 0 || value < entry.it.user) continue;
-      found = evidence_of(violation_kind::use_after_free, entry, value);
+      found = evidence_of_freed(violation_kind::use_after_free, entry, value);
       break;
     }
   }

@@ -18,7 +18,7 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
            where < guard_page_of(it) + page_size();
   });
   if (freed.it.user != 0) {
-    found = evidence_of(violation_kind::use_after_free, freed, where);
+    found = evidence_of_freed(violation_kind::use_after_free, freed, where);
     return true;
   }
   if (const address next = round_up(where + 1, page_size()); is_live(state.shadow.state_of(next))) {
