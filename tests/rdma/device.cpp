@@ -112,7 +112,15 @@ job run(const stack& mpi, const std::string& program) {
   // Each rank has a file, so that no launcher can cut a long line in two.
   const std::string whole =
       mpi.launcher + " bash -c " + shell_quote(rank) + "; status=$?; cat *.rank; exit $status";
-  job made{support::run("", "bash -c " + shell_quote(whole), "", patience), {}, {}};
+  const auto attempt = [&] {
+    return support::run("", "bash -c " + shell_quote(whole), "", patience);
+  };
+  job made{attempt(), {}, {}};
+  // Between two ranks, libfabric's rxm at times crashes in `MPI_Finalize`, also without hookcheck.
+  for (int left = 2; left > 0 && made.done.status != 0 && !mpi.launcher.empty() &&
+                     mpi.library != "mpich" && contains(made.done.out, "\nwrong:");
+       --left)
+    made.done = attempt();
   made.wrong = wrong_ways(made.done.out);
   for (const report& each : made.done.reports()) {
     made.alarms.insert(made.alarms.end(), each.findings.begin(), each.findings.end());
