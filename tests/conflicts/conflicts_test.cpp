@@ -131,6 +131,8 @@ TEST_CASE("a hidden allocator is a note, until the process dies in it") {
   CHECK(before.find("split-heap").layers == words{"glibc", "jemalloc"});
   CHECK(last_words(run(setup, with_crash + subject() + "have_plain_bug"))
             .rfind("hookcheck: crash[unrelated]", 0) == 0);
+  CHECK(last_words(run(setup, with_crash + subject() + "free_libc_block_twice"))
+            .rfind("hookcheck: crash[heap-corruption]", 0) == 0);
   const report cured = expect_silence(preload({fixture("without_hidden_heap"), jemalloc}),
                                       subject() + "free_block_of_libc check");
   CHECK_FALSE(contains(cured.json, "has a hidden"));

@@ -74,7 +74,7 @@ class cause_finder {
 
   bool lead_with(text id, verdict_kind kind) {
     for (const finding& each : scene_.findings) {
-      if (!same(each.id, id)) continue;
+      if (!same(each.id, id) || each.level == severity::note) continue;
       lead_with(each, kind);
       return true;
     }
@@ -201,7 +201,9 @@ class cause_finder {
     const object* library = owner_of(own_);
     if (library != nullptr && library->settled && is_in_hidden_heap(*library)) {
       report_hidden_heap(process(), *library, severity::error, found);
-      if (!found.items.empty()) lead_with(found.items[0], verdict_kind::hook_layer);
+      if (found.items.empty()) return true;
+      made_.layer = found.items[0].layers[found.items[0].layers.size() - 1];
+      lead_with(found.items[0], verdict_kind::hook_layer);
       return true;
     }
     // One of its blocks may have come to another heap, and nothing shows whose a block was.
