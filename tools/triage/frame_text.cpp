@@ -153,7 +153,8 @@ bool take_place(cursor& in, frame_text& one, bool may_be_object) {
   const char* const opener = ahead.take_any({"\"", "[(", "(in ", "(", "["});
   const char bracket = opener == nullptr ? '\0' : opener[0];
   const auto is_stop = [=](char letter) {
-    return is_one_of(letter, bracket == '"' ? "\"" : "()[]\":,#@=<");
+    return !is_alphabetic(letter) && !is_digit(letter) &&
+           is_one_of(letter, bracket == '"' ? "\"" : "()[]\":,#@=<");
   };
   std::string path;
   std::optional<std::pair<cursor, std::size_t>> first_word;

@@ -76,9 +76,13 @@ const std::vector<heading> headings = [] {
 }();
 
 bool take_words(cursor& in, string_view words) {
-  if (in.peek() != words[words[0] == '^' ? 1 : 0] || !starts_with_anchor(in.rest(), words))
+  if (in.peek() != words[words[0] == '^' ? 1 : 0]) return false;
+  const std::size_t kept = words.find('^');
+  cursor ahead = in;
+  if ((kept != 0 && !ahead.take(words.substr(0, kept))) ||
+      (kept != string_view::npos && !starts_with_anchor(ahead.rest(), words.substr(kept))))
     return false;
-  return words[0] == '^' || in.take(words.substr(0, words.find('^')));
+  return in = ahead, true;
 }
 
 int take_signal(cursor& in, const heading& it, long& pid) {
