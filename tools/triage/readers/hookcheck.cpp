@@ -103,9 +103,9 @@ bool read_violation(cursor& in, const origin& from, assembler& records) {
 /// Returns where they end, which is behind the row where a frame was wrapped.
 const char* add_frames(std::vector<log_frame>& frames, cursor in, const char* read_to) {
   if (in.peek(); read_to != nullptr && in.position() < read_to) return read_to;
-  for (frame_text one;
-       frames.size() < most_frames && ((one = take_frame(in)).has_place || one.has_address);
-       read_to = in.end_of_taken()) {
+  for (; frames.size() < most_frames; read_to = in.end_of_taken()) {
+    frame_text one = take_frame(in);
+    if (!one.has_place && !one.has_address) break;
     for (const log_frame& other : frames) {  // an object's build id is given once
       if (one.build_id.empty() && other.object == one.object) one.build_id = other.build_id;
     }
