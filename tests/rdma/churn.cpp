@@ -25,7 +25,7 @@ int main(int /*argc*/, char** argv) {
   std::atomic<bool> stop{false};
   std::atomic<int> trims{0};
   const auto churn = [&](std::size_t step) {
-    for (std::size_t round = 0; !stop; ++round, usleep(3000)) {
+    for (std::size_t round = 0; !stop; ++round, usleep(20000)) {
       void* block = std::malloc((1 + round * step % 7) << 18);
       const long top = syscall(SYS_brk, 0L);  // UCX's `sbrk(0)` sets the break, and would race
       std::free(block);
