@@ -12,7 +12,7 @@ inline const std::string guarded = "hookcheck run --guard -- ";
 
 /// A container or a site may forbid them.
 inline bool has_watchpoints() {
-  static const bool answer = hookcheck::detail::open_watchpoint() >= 0;
+  static const bool answer = hookcheck::detail::open_watchpoint(false) >= 0;
   return answer;
 }
 

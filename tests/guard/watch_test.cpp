@@ -35,10 +35,28 @@ TEST_CASE("the watch finds one block among 200,000 of its site and size") {
         (has_watchpoints() || std::stoi(offset) <= 0));
 }
 
-TEST_CASE("the watch finds a block that has grown, and one in a child of fork") {
-  const outcome done = second_run(with_command, guarded + watched + GENERATE("growth", "child"));
+TEST_CASE("the watch finds a block that has grown, one in a child of fork, and a thread's own") {
+  const outcome done =
+      second_run(with_command, guarded + watched + GENERATE("growth", "child", "private"));
   INFO(done);
   CHECK(contains(line_after(done.err, "written:"), "bad_write") == has_watchpoints());
+}
+
+TEST_CASE("the watch finds an underrun that has destroyed the block's header") {
+  const outcome done = second_run(
+      with_command, guarded + watched + "long-underrun " + GENERATE("80 2", "8000 3", "8000 6"));
+  INFO(done);
+  CHECK(contains(line_after(done.err, "written:"), "bad_write"));
+}
+
+TEST_CASE("the line to paste starts the job's script again, whose other programs say nothing") {
+  const outcome done =
+      second_run(with_command, "hookcheck run --guard --crash -- sh -c '/bin/true; cd " + folder +
+                                   "; exec ./watched_program double'");
+  INFO(done);
+  CHECK(contains(done.command, " --crash "));
+  CHECK(done.err.rfind("hookcheck: error[overflow]", 0) == 0);
+  CHECK(contains(line_after(done.err, "written:"), "bad_write"));
 }
 
 TEST_CASE("without watchpoints the second run says so, and its next line finds the write") {

@@ -51,6 +51,30 @@ void overrun_in_child() {
   EXPECT(wait(&status) > 0 && status == SIGABRT);
 }
 
+/// Each of 16 threads has its own array at the same time, and the first to have it overruns it.
+void overrun_private_array() {
+  std::atomic<int> ready{0};
+  std::vector<std::thread> threads;
+  for (int index = 0; index < 16; ++index) {
+    threads.emplace_back([&, index] {
+      char* block = make_block(8008);
+      ++ready;
+      while (ready != 16) usleep(1000);
+      if (index == 0) bad_write(block + 8008, 1.5);
+      std::free(block);
+    });
+    while (ready == index) usleep(100);
+  }
+  for (std::thread& each : threads) each.join();
+}
+
+void long_underrun() {
+  char* block = make_block(std::strtoul(arguments[0], nullptr, 10));
+  for (long offset = -8; offset >= -8 * std::strtol(arguments[1], nullptr, 10); offset -= 8)
+    bad_write(block + offset, 1.5);
+  std::free(block);
+}
+
 void overrun_after_growth() {
   char* block = nullptr;
   for (std::size_t size = 8; size <= 80008; size += 8) block = bytes(std::realloc(block, size));
@@ -150,7 +174,7 @@ void threads_free_arrays() {
   with_idle_threads(
       [] { std::free(opaque(std::memset(make_block(30 * mebibyte), 1, 30 * mebibyte))); },
       [] { EXPECT(resident_mebibytes(false) < 64); });
-  EXPECT(resident_mebibytes(false) < 16);
+  EXPECT(resident_mebibytes(false) < 64);
 }
 
 void caches_go_back() {
@@ -192,6 +216,8 @@ int main(int argc, char** argv) {
                   {"text", [] { std::strcpy(make_block(5), bytes(strdup("some \"words"))); }},
                   {"crowd", crowd},
                   {"child", overrun_in_child},
+                  {"private", overrun_private_array},
+                  {"long-underrun", long_underrun},
                   {"growth", overrun_after_growth},
                   {"three-bugs", three_bugs},
                   {"overrun-each-step", overrun_each_step},

@@ -9,6 +9,7 @@
 #include <hookcheck/detail/layers/known.hpp>
 #include <hookcheck/detail/self_check/destination.hpp>
 #include <hookcheck/detail/sys/loader.hpp>
+#include <hookcheck/detail/sys/shell_word.hpp>
 #include <sstream>
 #include <stdexcept>
 
@@ -55,6 +56,19 @@ void pass_on_start() {
   if (!output.empty()) setenv("HOOKCHECK_OUTPUT", output.data(), 1);
   if (fcntl(STDERR_FILENO, F_GETFD) < 0) setenv(no_error_stream_variable, "1", 1);
   setenv(seen_variable, std::string(seen_row_size, '-').c_str(), 1);
+}
+
+/// For the guard's line to paste: a script may change the directory and the settings.
+void pass_on_command(const std::vector<std::string>& program) {
+  constexpr std::size_t longest = 16384;  // the environment counts towards the limit of `exec`
+  arena memory;
+  writer line{memory};
+  for (const std::string& word : program) {
+    line.separate(" ");
+    line.add(word.empty() ? "''" : shell_word(memory, word));
+  }
+  setenv(run_command_variable, line.result().size() > longest ? "" : line.result().data(), 1);
+  setenv(run_process_variable, std::to_string(getpid()).c_str(), 1);
 }
 
 std::string variable_or(const char* name, const char* otherwise) {
@@ -178,6 +192,7 @@ int run_command(const std::vector<std::string>& program, const run_options& aske
   if (asked.keeps_going) setenv("HOOKCHECK_KEEP_GOING", "1", 1);
   if (asked.repairs) setenv("HOOKCHECK_REPAIR", "1", 1);
   if (asked.error_status != 0) supervise(asked.error_status);
+  if (guard) pass_on_command(program);
 
   std::vector<char*> argv;
   argv.reserve(program.size() + 1);

@@ -18,7 +18,10 @@ inline void flush_output() {
 inline void say_last_words(process_state& state) {
   const later_state& later = state.later;
   sum_up(later);
-  const bool is_unmatched = later.watch.is_on && !load(later.watch.has_matched);
+  // Whatever the program starts has the watch too, and is not meant by it.
+  text first = variable_at_start(run_process_variable);
+  const bool is_meant = first.empty() || static_cast<long>(take_number(first)) == process_id();
+  const bool is_unmatched = later.watch.is_on && is_meant && !load(later.watch.has_matched);
   const bool tells_count = !is_privileged() && same(variable_at_start("HOOKCHECK"), "report");
   if (!is_unmatched && !tells_count) return;
   arena memory;
@@ -34,10 +37,11 @@ inline void say_last_words(process_state& state) {
                         who}));
   }
   if (is_unmatched) {
-    write_error(format(memory,
-                       "hookcheck: note: the watch {} matched no block in {}. An id holds for one "
-                       "build: after a rebuild, get a new one from a run without it\n",
-                       {printable(memory, variable_at_start("HOOKCHECK_WATCH")), who}));
+    write_error(
+        format(memory,
+               "hookcheck: note: the watch {} matched no block in {} itself. An id holds for one "
+               "build: after a rebuild, get a new one from a run without it\n",
+               {printable(memory, variable_at_start("HOOKCHECK_WATCH")), who}));
   }
 }
 

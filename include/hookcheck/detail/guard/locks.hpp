@@ -44,16 +44,18 @@ inline constexpr unsigned for_ever = ~0U;
                                                   unsigned attempts) {
   for (unsigned attempt = 0; attempts == for_ever || attempt < attempts; ++attempt) {
     recover_from_fork(state);  // another library's handler may run before ours
-    if (lock.try_lock()) return true;
+    if (lock.try_lock_as_me()) return true;
     wait_a_little(attempt);
   }
   return false;
 }
 
+/// A signal handler that calls `exit` may have interrupted the holder, who will never go on. Then
+/// this thread has the lock already.
 class lock_guard : pinned {
  public:
   lock_guard(process_state& state, spin_lock& lock) : lock_(lock) {
-    if (!lock.try_lock()) wait_for(state, lock, for_ever);
+    if (!lock.try_lock_as_me() && !lock.is_held_by_me()) wait_for(state, lock, for_ever);
   }
   ~lock_guard() { lock_.unlock(); }
 

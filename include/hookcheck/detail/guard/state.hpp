@@ -68,6 +68,13 @@ struct block_cache {
   cached_block bins[2 * sizes][depth];
 };
 
+struct watchpoint {
+  int descriptor;
+  int rank;
+  std::size_t serial;
+  address user;  ///< 0 while it is free
+};
+
 struct process_state;
 
 /// One thread's quarantine and counts. All changes to the quarantine and the cache hold `lock`,
@@ -96,6 +103,8 @@ struct thread_record {
   std::size_t slow_releases;
   std::size_t weight_since_census;
   address stack_top;
+  long watchpoint_owner;  ///< the thread that has opened `own_watchpoint`, or 0
+  watchpoint own_watchpoint;
   small_ring small;
   block_cache cache;
   std::uint16_t ordinals[4096];
@@ -117,14 +126,6 @@ struct memcheck_pool {
   address unused[18];  ///< a list for each power of two
 };
 
-struct watchpoint {
-  int descriptor;
-  int rank;
-  std::size_t serial;
-  address user;  ///< 0 while it is free
-  address where;
-};
-
 struct watch_state {
   bool is_on;
   bool has_matched;
@@ -137,7 +138,7 @@ struct watch_state {
   int failure;     ///< why there are no watchpoints
   std::size_t armed;
   std::size_t count;
-  watchpoint points[4];
+  watchpoint points[3];
 };
 
 /// What does not fit into the state's last page.

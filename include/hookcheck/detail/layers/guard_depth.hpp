@@ -7,6 +7,10 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 
 enum class depth : unsigned char { on, thorough, off };
 
+// `run --guard` sets these: the words behind its `--`, as a line for the shell, and its process id.
+inline constexpr const char* run_command_variable = "HOOKCHECK_DETAIL_COMMAND";
+inline constexpr const char* run_process_variable = "HOOKCHECK_DETAIL_PROCESS";
+
 /// The loader and `.preinit_array` can allocate before libc has set `environ`.
 [[gnu::noinline]] inline text initial_setting(const char* variable, char (&value)[64]) {
   if (::environ != nullptr) return variable_at_start(variable);

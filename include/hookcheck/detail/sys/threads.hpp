@@ -57,9 +57,20 @@ inline void wait_a_little(unsigned attempt) {
 class spin_lock {
  public:
   bool try_lock() { return __atomic_exchange_n(&closed_, 1, __ATOMIC_ACQUIRE) == 0; }
+  /// The same, but `is_held_by_me` then knows the holder.
+  bool try_lock_as_me() {
+    int open = 0;
+    return __atomic_compare_exchange_n(&closed_, &open, me(), false, __ATOMIC_ACQUIRE,
+                                       __ATOMIC_RELAXED);
+  }
+  bool is_held_by_me() const { return load(closed_) == me(); }
   void unlock() { __atomic_store_n(&closed_, 0, __ATOMIC_RELEASE); }
 
  private:
+  static int me() {
+    return static_cast<int>(static_cast<address>(::pthread_self()) >> 12 << 2 | 2);
+  }
+
   int closed_;
 };
 

@@ -56,7 +56,7 @@ inline void* begin_life(thread_record& mine, plan& planned, shadow_byte* shadow)
   count_allocation(mine, it.size);
   if (it.store == backing::pages) {
     if (planned.likely != likeness::none && state.later.watch.id.target < aim::front)
-      set_watchpoint(state, it, planned.likely);
+      set_watchpoint(mine, it, planned.likely);
     state.watch_faults(state);
   }
   return pointer_at<void>(it.user);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../../sys/barrier.hpp"
+#include "../watch/watchpoints.hpp"
 #include "large.hpp"
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
@@ -63,14 +64,14 @@ inline bool keep_owner_out(thread_record& record) {
   });
 }
 
-/// Its quarantine stays, within the usual limit, since other threads may have stale pointers.
+/// Its quarantine stays, since other threads may have stale pointers.
 inline void end_thread(void* record) {
   thread_record& mine = *static_cast<thread_record*>(record);
   const errno_keeper keeper;
   const reentrancy_guard call{mine};
   empty_cache(mine);
   store(mine.has_ended, true);
-  evict_large(mine, mine.large, limit_of(*mine.process), 0);
+  close_own_watchpoint(mine);
 }
 
 HOOKCHECK_DETAIL_COLD_GUARD_END

@@ -85,7 +85,8 @@ inline written_value value_written(arena& memory, const evidence& found) {
   writer out{memory};
   if (!value.words.empty()) {
     out.add("offset {}, {}", {signed_number(memory, value.offset), value.words});
-    if (const auto width = static_cast<std::ptrdiff_t>(value.width); width != 0) {
+    if (const auto width = static_cast<std::ptrdiff_t>(value.width);
+        width != 0 && found.it.alignment != 0) {
       out.add(": element {} of {}, counting from 0",
               {signed_number(memory, value.offset / width), found.it.size / value.width});
     }

@@ -101,6 +101,28 @@ inline block salvage_compact(address user) {
   return it;
 }
 
+/// So does a wide one, before the next block. Its site may have been spared.
+inline block salvage_wide(const process_state& state, address user) {
+  block it = unknown_block(user);
+  const address next = state.shadow.next_block(user + 32);
+  const address last = smaller(next == 0 ? ~address{0} : next, user + reach_of(state));
+  address end = user;
+  for (; end < last && peek(end) != wide_canary(user); ++end) {
+    if ((end + 8) % least_page == 0 && !can_read_byte(end + 8)) return it;
+  }
+  if (end >= last) return it;
+  it.size = end - user;
+  it.alignment = least_alignment;
+  it.canary = wide_canary(user);
+  it.form = layout::wide;
+  const address site = peek(user - checked_header_size);
+  if (site >= shadow_map::limit || !can_read_byte(site)) return it;
+  it.site = site;
+  const word history = can_read_byte(user - 40) ? peek(user - 40) : 0;
+  std::memcpy(&it.history, &history, sizeof history);
+  return it;
+}
+
 /// What can be believed of a live block. The size and site in a broken wide header still are, if
 /// the rear canary is where they say.
 [[gnu::noinline]] inline block salvage_header(const process_state& state, address user) {
@@ -112,7 +134,7 @@ inline block salvage_compact(address user) {
   const bool fits = it.alignment >= least_alignment && user % it.alignment == 0 &&
                     can_read_byte(end + tail - 1) && (tail == 0 || can_read_byte(end)) &&
                     is_filled(end, tail, it.canary);
-  return fits ? it : unknown_block(user);
+  return fits ? it : can_read_word(user) ? salvage_wide(state, user) : unknown_block(user);
 }
 
 [[gnu::noinline]] inline evidence overflow_of(const block& it) {

@@ -21,9 +21,13 @@ inline bool is_at_access(occasion when) {
 }
 
 inline bool is_preloaded(const process_state& state) {
-  return any_loaded_object([&](const dl_phdr_info& info, const elf_image& image) {
-    return segment_at(image, address_of(state.interposer)) != nullptr &&
-           starts_with(file_name(info.dlpi_name), "libhookcheck-guard");
+  return starts_with(file_name(place_of_code(address_of(state.interposer)).object),
+                     "libhookcheck-guard");
+}
+
+inline bool has_crash_library() {
+  return any_loaded_object([](const dl_phdr_info& info, const elf_image& /*image*/) {
+    return starts_with(file_name(info.dlpi_name), "libhookcheck-crash");
   });
 }
 
@@ -45,11 +49,13 @@ inline text run_again(arena& memory, const process_state& state, text option, te
   if (!uses_command || !ignored.empty()) out.add("env ");
   if (!ignored.empty()) out.add("HOOKCHECK_IGNORE={} ", {shell_word(memory, ignored)});
   if (uses_command) {
-    out.add("hookcheck run {}{} -- ", {option, state.later.keeps_going ? " --keep-going" : ""});
+    out.add("hookcheck run {}{}{} -- ", {option, has_crash_library() ? " --crash" : "",
+                                         state.later.keeps_going ? " --keep-going" : ""});
   } else {
     out.add("{}{} ", {setting, state.later.keeps_going ? " HOOKCHECK_KEEP_GOING=1" : ""});
   }
-  out.add(own_command(memory));
+  const text typed = uses_command ? variable_at_start(run_command_variable) : "";
+  out.add(typed.empty() ? own_command(memory) : typed);
   return out.result();
 }
 
@@ -79,7 +85,8 @@ inline text why_missed(arena& memory, const process_state& state, const evidence
         {watch.failure == EACCES || watch.failure == EPERM ? "perf_event_open is not allowed here"
                                                            : "that needs x86-64 and Linux 5.13"});
   }
-  return "the watch did not see the write, as happens when the kernel or a device makes it";
+  return "no watch saw the write: a device or the kernel may have made it, or the block had no "
+         "watchpoint at that time";
 }
 
 /// `site` is the block's whole one.

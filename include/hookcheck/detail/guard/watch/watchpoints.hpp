@@ -15,7 +15,7 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
     close_watchpoint(watch.points[watch.count - 1].descriptor);
   watch.opened_by = process_id();
   for (watchpoint& point : watch.points) {
-    point = {watchpoints_trap_afterwards ? open_watchpoint() : -1, 0, 0, 0, 0};
+    point = {watchpoints_trap_afterwards ? open_watchpoint(true) : -1, 0, 0, 0};
     if (point.descriptor < 0) {
       watch.failure = watchpoints_trap_afterwards ? errno : ENOSYS;
       return;
@@ -24,35 +24,58 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
   }
 }
 
-/// There are four. A block takes one from the oldest of those that are no likelier than itself.
-[[gnu::noinline]] inline void set_watchpoint(process_state& state, const block& it,
+/// For the record's owner, or the thread that takes it over.
+inline void close_own_watchpoint(thread_record& mine) {
+  if (load(mine.watchpoint_owner) == 0) return;
+  const lock_guard points{*mine.process, mine.process->later.watch.lock};
+  close_watchpoint(mine.own_watchpoint.descriptor);
+  mine.own_watchpoint = {};
+  store(mine.watchpoint_owner, 0L);
+}
+
+/// A processor has four. Three are shared by all threads, and each has the last for its own blocks,
+/// as for a private array of OpenMP. A block takes one from the oldest of those that are no
+/// likelier than itself.
+[[gnu::noinline]] inline void set_watchpoint(thread_record& mine, const block& it,
                                              likeness likely) {
+  process_state& state = *mine.process;
   watch_state& watch = state.later.watch;
   const auto distance = static_cast<std::size_t>(watch.id.target);
   if (distance >= tail_of(it)) return;
+  const long thread = thread_id();
+  if (load(mine.watchpoint_owner) != thread) close_own_watchpoint(mine);
   const lock_guard points{state, watch.lock};
   if (watch.opened_by != process_id()) open_watchpoints(watch);
-  watchpoint* chosen = nullptr;
+  if (watch.count == 0) return;
+  const auto take = [&](watchpoint& point, bool is_shared) {
+    if (point.rank > static_cast<int>(likely)) return;
+    point = {point.descriptor, static_cast<int>(likely), ++watch.armed, it.user};
+    move_watchpoint(point.descriptor, is_shared, it.user + it.size + distance);
+  };
+  watchpoint* chosen = watch.points;
   for (watchpoint* each = watch.points; each != watch.points + watch.count; ++each) {
-    if (chosen == nullptr || each->rank < chosen->rank ||
-        (each->rank == chosen->rank && each->serial < chosen->serial))
+    if (each->rank < chosen->rank || (each->rank == chosen->rank && each->serial < chosen->serial))
       chosen = each;
   }
-  const int rank = static_cast<int>(likely);
-  if (chosen == nullptr || chosen->rank > rank) return;
-  const address where = it.user + it.size + distance;
-  *chosen = {chosen->descriptor, rank, ++watch.armed, it.user, where};
-  move_watchpoint(chosen->descriptor, where);
+  take(*chosen, true);
+  if (likely < likeness::size) return;
+  if (mine.watchpoint_owner == 0) mine.own_watchpoint.descriptor = open_watchpoint(false);
+  store(mine.watchpoint_owner, thread);
+  take(mine.own_watchpoint, false);
 }
 
 [[gnu::noinline]] inline void clear_watchpoint(process_state& state, address user) {
   watch_state& watch = state.later.watch;
   const lock_guard points{state, watch.lock};
-  for (watchpoint& each : watch.points) {
-    if (each.user != user) continue;
-    if (watch.opened_by == process_id()) move_watchpoint(each.descriptor, 0);
-    each = {each.descriptor, 0, 0, 0, 0};
-  }
+  const auto clear = [&](watchpoint& point, bool is_shared, long owner) {
+    if (point.user != user) return;
+    if (!has_ended(process_id(), owner)) move_watchpoint(point.descriptor, is_shared, 0);
+    point = {point.descriptor, 0, 0, 0};
+  };
+  for (watchpoint& each : watch.points) clear(each, true, watch.opened_by);
+  for_each_record(state, [&](thread_record& each) {
+    clear(each.own_watchpoint, false, each.watchpoint_owner);
+  });
 }
 
 HOOKCHECK_DETAIL_COLD_GUARD_END
