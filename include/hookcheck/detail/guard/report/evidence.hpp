@@ -87,12 +87,16 @@ struct evidence {
   return true;
 }
 
-/// A compact block with a broken header ends where a canary follows.
-inline block salvage_compact(address user) {
+/// A compact block with a broken header ends where a canary follows. It may hold those of earlier
+/// blocks, so the last one before the next block is taken, or the one that fits glibc's size.
+inline block salvage_compact(const process_state& state, address user) {
   block it = unknown_block(user);
-  for (address end = user; end < user + small_limit && it.alignment == 0; ++end) {
+  const word room = state.over_glibc ? (peek(user - 24) & ~word{15}) - 32 : ~word{0};
+  const address next = state.shadow.next_block(user + 32);
+  const address last = user + smaller(smaller(room, small_limit - 1), next - user - 24);
+  for (address end = user; end <= last; ++end) {
     if ((end == user || (end + 7) % least_page == 0) && !can_read_word(end)) break;
-    if (!could_be_canary(peek(end))) continue;
+    if (!could_be_canary(peek(end)) || (it.alignment != 0 && end < user + it.size + 8)) continue;
     it.size = end - user;
     it.alignment = least_alignment;
     it.canary = peek(end);
@@ -128,7 +132,7 @@ inline block salvage_wide(const process_state& state, address user) {
 [[gnu::noinline]] inline block salvage_header(const process_state& state, address user) {
   const block it = read_header(state, user);
   if (has_valid_header(it)) return it;
-  if (it.form == layout::compact) return salvage_compact(user);
+  if (it.form == layout::compact) return salvage_compact(state, user);
   const address end = user + it.size;
   const std::size_t tail = tail_of(it);
   const bool fits = it.alignment >= least_alignment && user % it.alignment == 0 &&
