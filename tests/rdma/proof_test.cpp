@@ -141,7 +141,7 @@ TEST_CASE("a program that opens UCX late repairs every way by itself") {
 TEST_CASE("a repaired job survives ten thousand transfers beside threads that trim the heap") {
   // Small messages then use the cache too.
   const stack mpi = open_mpi_5().with(over_ofi).with("export FI_OFI_RXM_SAR_LIMIT=2048");
-  CHECK(run(mpi, "churn 100").wrong == words{"trim"});
+  CHECK(run(mpi, "churn 300").wrong == words{"trim"});
   const job made = run(mpi.with("export HOOKCHECK_REPAIR=1"), "churn 10000");
   INFO(made.done);
   CHECK(made.done.status == 0);
