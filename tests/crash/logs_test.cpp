@@ -542,6 +542,9 @@ TEST_CASE("backtraces that are no death are no crash") {
                         "    #1 0x4011b4 in main /src/a.c:3\n",
                         "==71== 8 bytes in 1 blocks are definitely lost\n==71==    at 0x48417B4: "
                         "malloc (in /usr/lib/vgpreload_memcheck.so)\n",
+                        "SIGSEGV is handled. Symbols:\n0x0000000000401010 calloc "
+                        "/lib64/libc.so.6\n0x0000000000401020 free "
+                        "/lib64/libc.so.6\n0x0000000000401030 main ./app\n",
                         "Backtrace support: yes. SIGSEGV is caught.\n\tlibm.so.6 => "
                         "/lib64/libm.so.6 (0x00007f0000001000)\n",
                         "Traceback (most recent call last):\n  File \"run.py\", line 3, in "
@@ -572,6 +575,37 @@ TEST_CASE("frames that went unread clear nobody") {
   log.replace(log.find("/opt/hpcx/ompi/lib/libmpi"), 9, "<<#lost#>>\n#");
   log.replace(log.find("[0x7f3c6e24a6c1]"), 3, "");
   CHECK(only_crash(log).summary == "there is too little to tell: 1 frame could not be read");
+}
+
+TEST_CASE("frames without numbers that went unread, or were misread, clear nobody") {
+  const std::string head = "The solver got SIGSEGV.\n";
+  const std::string tail = "./app(relax+0x1a)[0x4011b4]\n./app(main+0x10)[0x401020]\n";
+  CHECK(contains(only_crash(head + tail).summary, "no frame involves"));
+  CHECK(contains(
+      only_crash(head + "rax 0x00007f0000009f0a, rbx 0x00007f0000009f0b;\n" + tail).summary,
+      "no frame involves"));
+  const std::string first = GENERATE(
+      "{free} {0x7f0000009f0a};\n", "{free} {libc.so.6};\n", "x00007f0000009f0a at a.c:3\n",
+      "./app(signalHandler+0x1a)[0x401100]\n", "main._Cfunc_free at types.go:50\n");
+  INFO(first);
+  CHECK(contains(only_crash(head + first + tail).summary, "there is too little to tell"));
+}
+
+TEST_CASE("the kernel's line gives the address and the library, and clears nobody") {
+  const auto at = [](const std::string& address, const std::string& file) {
+    return only_crash("[8841.207] tides[903]: segfault at " + address +
+                      " ip 00007f52c1a6d3b0 sp 00007ffc1b2f1000 error 4 in " + file +
+                      "[7f52c1a00000+c1000]\n");
+  };
+  const crash handle = at("440000e8", "libmpi.so.40.30.1");
+  CHECK(contains(handle.summary, "built for MPICH"));
+  CHECK(contains(handle.fault, "libmpi.so.40"));
+  CHECK_FALSE(contains(handle.next, "ulimit -s"));
+  const crash null = at("8", "libmpi.so.40.30.1");
+  CHECK(contains(null.summary, "there is too little to tell"));
+  CHECK_FALSE(contains(null.next, "ulimit -s"));
+  CHECK(contains(at("7ffc1b2f0ff8", "tides").next, "ulimit -s"));
+  CHECK(at("8", "libucm.so.0.0.0").layer == "ucm");
 }
 
 TEST_CASE("of a process's threads, the one counts that died or hangs in a hook") {

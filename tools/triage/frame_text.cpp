@@ -227,6 +227,29 @@ bool take_call(cursor& in, frame_text& one, bool needs_offset, unsigned most_gap
   return in = ahead, one.has_name = true;
 }
 
+/// A library's name that may be wrapped, with an address behind it.
+bool sees_broken_library(cursor in) {
+  frame_text one;
+  return in.sees("lib") && take_place(in, one, true) && is_library(one.object) && in.sees("0x");
+}
+
+/// "libc.so.6`free + 31". A backtick before a gap may also be Markdown's.
+bool take_qualified_call(cursor& in, frame_text& one) {
+  cursor ahead = in;
+  const auto object = ahead.take_until("`([:#@<", 1);
+  if (!object || object->empty() || !ahead.take("`")) return false;
+  frame_text named = one;
+  const bool has_gap = ahead.is_after_gap();
+  if (!take_call(ahead, named, false, 4)) return false;
+  if (cursor behind = ahead;
+      has_gap && !named.has_parameters && !is_library(*object) && take_link(behind) == 0)
+    return false;
+  one = std::move(named);
+  if (starts_with(one.function, "___lldb_unnamed")) one.function.clear();
+  one.object = tidy_name(*object);
+  return in = ahead, one.has_place = true;
+}
+
 }  // namespace
 
 frame_text take_frame(cursor& in, bool may_be_broken) {
@@ -236,11 +259,13 @@ frame_text take_frame(cursor& in, bool may_be_broken) {
     one.has_name = one.has_place = one.is_gdbs = true;
     return one;
   }
-  if (auto line = in.sees("0x") ? std::nullopt : take_symbol_line(in, may_be_broken)) {
+  if (auto line =
+          in.sees("0x") || in.sees("0000") ? std::nullopt : take_symbol_line(in, may_be_broken)) {
     static_cast<log_frame&>(one) = std::move(*line);
     one.has_address = one.has_name = true;
     one.has_place = !one.object.empty();
   }
+  bool awaits_name = false;  // as behind "libc.so.6 0x7f51b91ff700"
   for (int parts = 0; parts < 8; ++parts) {
     cursor ahead = in;
     if (one.has_name &&
@@ -251,10 +276,14 @@ frame_text take_frame(cursor& in, bool may_be_broken) {
     const char link = is_joined ? 'a' : parts == 0 && !one.has_name ? '\0' : take_link(ahead);
     if (parts == 0 && (ahead.sees("Object \"") || ahead.sees("Source \"")))
       ahead.take_any({"Object", "Source"});
-    const bool is_path = sees_path(ahead);
+    const bool is_path =
+        sees_path(ahead) || (parts == 0 && may_be_broken && sees_broken_library(ahead));
     const char* opener =
         one.has_address ? nullptr : ahead.take_any({"0x", "[0x", "(ip: 0x", "pc 00"});
+    if (parts == 0 && !one.has_address && ahead.sees("0000")) opener = "0";
     if (opener != nullptr) {
+      awaits_name =
+          may_be_broken && parts == 1 && opener[0] == '0' && link == 0 && is_library(one.object);
       one.instruction = ahead.take_hex(opener[0] == 'p' ? 0 : 12).value_or(0);
       one.has_address = true;
       one.has_place = one.has_place || opener[0] == '(';
@@ -267,10 +296,13 @@ frame_text take_frame(cursor& in, bool may_be_broken) {
     } else if (one.has_name &&
                ahead.take_any({"(unknown line)", "[inlined]", "(<unknown module)"})) {
       one.has_place = true;
+    } else if (parts == 1 && one.has_address && !one.has_name && link == 0 &&
+               take_qualified_call(ahead, one)) {
+      one.is_gdbs = false;
     } else if (!((is_path || is_one_of(ahead.peek(), "([\"") || (link != 0 && one.has_name)) &&
                  take_place(ahead, one, link != 0 || !one.has_name)) &&
                (one.has_name || is_path ||
-                !take_call(ahead, one, one.has_place && link == 0,
+                !take_call(ahead, one, one.has_place && link == 0 && !awaits_name,
                            may_be_broken || parts != 0 ? 4 : 0))) {
       break;
     }

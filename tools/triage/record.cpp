@@ -31,6 +31,8 @@ void add_gaps(const crash_record& record, crash_evidence& crash, arena& memory) 
           : record.message == message_kind::diagnostic && record.by->does(starts_in_handler)
               ? "the backtrace: the log is cut off, or the handler hung on the allocator's lock"
               : "the backtrace: none was printed, or the log is cut off");
+  } else if (crash.lacks_callers) {
+    lacks("a backtrace: only the place of the fault is in the log");
   } else if (!record.is_whole) {
     lacks("the rest of the backtrace, if it is cut off after {}",
           {counted(memory, record.frames.size(), "frame")});
@@ -60,7 +62,8 @@ crash_evidence evidence_of(const crash_record& record, arena& memory) {
   crash.program = record.program;
   crash.fault_address = record.fault_address;
   crash.code = record.code;
-  crash.unread_frames = record.lost_frames;
+  crash.unread_frames = record.lost_frames + (record.is_numbered ? 0 : record.stray_frames);
+  crash.lacks_callers = record.counts_as == record_kind::exit_notice && !record.frames.empty();
   crash.is_in_job = record.rank >= 0 || same(record.by->name, "Open MPI");
   crash.starts_in_handler = record.by->does(starts_in_handler) && !crash.lacks_innermost;
   crash.knows_stack = record.is_stack_overflow || record.by->does(sees_overflow);

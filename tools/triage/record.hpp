@@ -110,8 +110,9 @@ struct crash_record {
   bool is_from_outside = false;
 
   bool lacks_start = false;
-  bool is_whole = false;          ///< it got to its end mark, to `main`, or past `most_frames`
-  std::uint64_t lost_frames = 0;  ///< by their numbers
+  bool is_whole = false;           ///< it got to its end mark, to `main`, or past `most_frames`
+  std::uint64_t lost_frames = 0;   ///< by their numbers
+  std::uint64_t stray_frames = 0;  ///< lines that look like frames, and were not read
   std::uint64_t next_number = 0;
 
   // For the readers, while the record is open.

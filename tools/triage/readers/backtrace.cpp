@@ -2,6 +2,8 @@
 //
 // #1  0x00007ffff7d9a41b in solve () from /usr/lib64/libhalo.so      gdb, gfortran, sanitizers, ...
 //     @     0x558056dc417b solve                                     glog
+//  1# solve in /usr/lib64/libhalo.so                                 Boost
+// [3:1] libhalo.so 0x7ffff7d9a41b solve                              Charm++
 // C  [libhalo.so+0x1147]  solve+0x9                                  the JVM
 // solve at /usr/lib64/libhalo.so (unknown line)                      Julia
 // ./app(solve+0x1a)[0x55d3a0c011b4]                                  glibc
@@ -33,9 +35,11 @@ void add(crash_record& record, frame_text&& one, std::uint64_t number, assembler
   records.add_frame(record, std::move(one), number);
 }
 
-bool read_numbered(cursor& in, const origin& from, std::uint64_t number, assembler& records) {
+bool read_numbered(cursor& in, const origin& from, std::uint64_t number, assembler& records,
+                   bool may_be_gdbs) {
   const bool is_reversed = in.sees("Object \"") || in.sees("Source \"");
   frame_text one = take_frame(in);
+  one.is_gdbs = one.is_gdbs && may_be_gdbs;
   const bool is_sure = one.has_address ? one.has_name || one.has_place : one.has_place;
   if (!is_sure && !one.has_address && !one.has_parameters) return false;
   crash_record* last = number == 0 ? records.find(anyone, from) : nullptr;
@@ -79,6 +83,23 @@ bool is_frame(const frame_text& one, char initial, const crash_record* record) {
          (one.has_at || one.has_parameters || one.in_function + one.in_object != 0);
 }
 
+/// Whether the word is an address or a library, in a line that is no list of registers or values.
+bool looks_like_frame(cursor in, const origin& from) {
+  const string_view word = in.take_run([](char) { return false; });
+  const std::size_t digits = std::min(word.find("0x"), word.size());
+  if (word.size() - digits < 8 && !contains(word, ".so") &&
+      !(word.size() == 16 && starts_with(word, "0000")))
+    return false;
+  const string_view before{from.line_start,
+                           static_cast<std::size_t>(word.data() - from.line_start)};
+  string_view rest = in.rest().substr(0, 200);
+  rest = take_until(rest, "\n");
+  const auto has_value = [](string_view part) {
+    return contains(part, "=") || contains(part, " 0x") || contains(part, " 0000");
+  };
+  return !has_value(word) && !has_value(before) && !has_value(rest);
+}
+
 bool read_unnumbered(cursor& in, const origin& from, assembler& records) {
   crash_record* record = records.find(
       anyone, from,
@@ -86,10 +107,11 @@ bool read_unnumbered(cursor& in, const origin& from, assembler& records) {
   if ((record == nullptr && records.has_crash()) ||
       (from.pid != 0 && !from.has_prefix && in.peek() != '0'))
     return false;
-  const char mark = in.sees("C [") || in.sees("V [") || in.sees("@ 0x") ? in.peek() : '\0';
+  const char mark =
+      in.sees("C [") || in.sees("V [") || in.sees("@ 0x") || in.sees("@ 0000") ? in.peek() : '\0';
   if (mark != 0) in.step();
   cursor ahead = in;
-  const auto number = ahead.take_number(10, true);
+  const auto number = in.sees("0000") ? std::nullopt : ahead.take_number(10, true);
   if (number && ahead.is_after_gap()) in = ahead;
   if (ahead = in; ahead.take("0x") && ahead.take_hex(12) && !ahead.is_after_gap())
     return false;  // Valgrind's, or a register
@@ -165,13 +187,32 @@ bool read_place(cursor& in, const origin& from, assembler& records) {
   return in = ahead, true;
 }
 
+/// The number in "2# free" or in "[3:2] libc.so.6 0x7f51b91ff700", where 3 is the processor.
+std::optional<std::uint64_t> take_other_number(cursor& in) {
+  cursor ahead = in.without_tag();
+  const bool is_pair = ahead.take("[");
+  if (is_pair && !(ahead.take_number() && ahead.take(":"))) return std::nullopt;
+  const auto number = ahead.take_number(10, !is_pair);
+  if (!number || *number > 999 || !ahead.take(is_pair ? "]" : "#")) return std::nullopt;
+  cursor text = in;
+  text.move_to(ahead);
+  if (is_pair ? !take_frame(text).has_address
+              : !text.is_after_gap() || (is_digit(text.peek()) && !text.sees("0x0")))
+    return std::nullopt;
+  return in.move_to(ahead), number;
+}
+
 bool read(cursor& in, const origin& from, assembler& records) {
+  if (cursor ahead = in; const auto number = take_other_number(ahead)) {
+    if (read_numbered(ahead, from, *number, records, false)) return in = ahead, true;
+  }
   if (const char* mark = in.take_any({"#", "[print_backtrace]"})) {
+    if (in.without_tag().sees("0x0")) return false;
     cursor ahead = in.without_tag();
     const auto number = ahead.take_number(10, mark[0] == '#' && !is_digit(in.peek()));
     if (!number || (!ahead.take(":") && mark[0] != '#')) return false;
     in.move_to(ahead);
-    return read_numbered(in, from, *number, records);
+    return read_numbered(in, from, *number, records, true);
   }
   if (in.take("=======")) return read_end(in, anyone, from, records);
   if (read_place(in, from, records)) return true;
@@ -183,7 +224,11 @@ bool read(cursor& in, const origin& from, assembler& records) {
       word.take_run([](char) { return false; });
     }
   }
-  return read_unnumbered(in, from, records);
+  const cursor start = in;
+  if (read_unnumbered(in, from, records)) return true;
+  crash_record* record = looks_like_frame(start, from) ? records.find(anyone, from) : nullptr;
+  if (record != nullptr && !record->is_whole && records.is_near(*record)) ++record->stray_frames;
+  return false;
 }
 
 }  // namespace
@@ -193,7 +238,7 @@ reader ucx_reader() { return {&ucx, {}, "0123456789=", read_row}; }
 reader backtrace_reader() {
   return {&anyone,
           {"#", "[print_backtrace]", "[0x7", "[0x5", "[0x4", "[0x2", "[0x1", "[0xf", "[0xa",
-           "@ 0x7", "C [lib"},
+           "@ 0x7", "@ 0000", "C [lib"},
           any_initial,
           read};
 }

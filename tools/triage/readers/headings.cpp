@@ -13,6 +13,7 @@ constexpr producer psm{"PSM", starts_in_handler | has_plain_frames};
 constexpr producer glibc{"message", passes_signal_on | has_plain_frames};
 constexpr producer jvm{"JVM", has_plain_frames};
 constexpr producer julia{"Julia", has_plain_frames};
+constexpr producer lldb{"lldb", has_plain_frames};
 constexpr producer systemd{"systemd", has_plain_frames | looks_afterwards};
 
 enum class role : unsigned char {
@@ -41,8 +42,8 @@ constexpr heading table[] = {
     {"Backtrace for this error:|Error termination. Backtrace:", role::start, 0, &gfortran},
     {"*** Break ***|*** caught|*** Caught signal (|Caught a fatal signal:|Caught signal "
      "number|[BUG]|"
-     "Caught ^SIG|*** ^SIG",
-     role::notice, follows},  // ROOT, R, Ceph, GASNet, PETSc, Ruby, VTK, glog
+     "Caught ^SIG|*** ^SIG|*** Signal ^%(",
+     role::notice, follows},  // ROOT, R, Ceph, GASNet, PETSc, Ruby, VTK, glog, folly
     {"Caught signal ^%(", role::crash, follows, &ucx},
     {"==== backtrace", role::start, 0, &ucx},
     {"[error_sighandler] Caught error:", role::crash, follows, &mvapich},
@@ -53,6 +54,7 @@ constexpr heading table[] = {
     {"Native frames:", role::mention, 0, &jvm},
     {"] signal (|] signal ^%(|signal (^%):", role::notice, follows, &julia},
     {"in expression starting at|PC: ^@", role::skip, 0},
+    {"stop reason = signal", role::notice, follows, &lldb},
     {"dumped core.", role::notice, 0, &systemd},
     {"exited on signal|died from signal|died with signal|exited with signal|KILLED BY SIGNAL:|"
      ") terminated with signal|EXIT STRING:|srun: error:|: line ^%:|]: ^segfault at",
@@ -95,13 +97,26 @@ int take_signal(cursor& in, const heading& it, long& pid) {
   return pid == 0 ? 0 : take_signal_name(in);
 }
 
+/// "at 44000098 ip 00007f1a2b098efa sp 00007ffd12345678 error 4 in
+/// libmpi.so.40[7f1a2b000000+b0000]"
+void take_kernels_place(cursor in, crash_record& record) {
+  if (!in.take("at")) return;
+  record.fault_address = in.take_number(16).value_or(0);
+  log_frame one;
+  one.instruction = in.take("ip") ? in.take_number(16).value_or(0) : 0;
+  if (!in.seek("error", 24) || !in.take_number(16) || !in.take("in")) return;
+  one.object = tidy_name(in.take_until("[", 2).value_or(""));
+  if (!one.object.empty()) record.frames.push_back(std::move(one));
+}
+
 /// A shell gives the process's command behind the signal.
 void add_exit_notice(cursor in, const origin& from, int signal, assembler& records) {
-  const bool is_launcher = from.pid != 0 && matches(launchers, file_name(in.take_word()));
+  const bool is_launcher = from.pid != 0 && matches(launchers, file_name(cursor{in}.take_word()));
   if (records.has_crash() && !is_launcher) return;
   crash_record& record = records.open(exit_notice, from, record_kind::exit_notice);
   record.signal = signal;
   record.is_launcher = is_launcher;
+  take_kernels_place(in, record);
   records.close(record);
 }
 

@@ -18,6 +18,28 @@ inline bool is_in_mpi(const frame& one) {
          matches("MPI_* PMPI_* mpi_* pmpi_* ompi_*", one.function);
 }
 
+/// Whether a name is plainly no function's or file's, but has a piece of an address or of a library
+/// in it.
+inline bool is_misread(const frame& one) {
+  const text folder{one.object.data(), one.object.size() - file_name(one.object).size()};
+  return has_part("` .so. x0000", one.function) || contains(one.object, "`") ||
+         has_part("0x .so.", folder);
+}
+
+/// Why frames in which no suspect was found still clear nobody; or empty.
+inline text doubt_about(const crash_evidence& crash, const frame& fault, arena& memory) {
+  if (crash.printer.empty()) return {};
+  std::uint64_t unread = crash.unread_frames;
+  for (const frame& one : crash.frames) unread += is_misread(one) ? 1U : 0U;
+  if (unread != 0)
+    return format(memory, "{} could not be read", {counted(memory, unread, "frame")});
+  if (crash.lacks_callers) return "the log names a file, but no function and no caller";
+  if (crash.starts_in_handler && &fault == crash.frames.begin() && is_named_as_handler(fault))
+    return "no frame shows where the signal handler ends";
+  return has_part("._Cfunc_ runtime.cgocall", fault.function) ? "Go prints no frames of C code"
+                                                              : "";
+}
+
 /// MPICH's handles are integers, which other MPI libraries take for pointers. That of
 /// MPI_COMM_WORLD is told anywhere; those of datatypes, operations and the rest only within MPI.
 inline bool is_at_mpich_handle(const crash_evidence& crash, const frame* own) {

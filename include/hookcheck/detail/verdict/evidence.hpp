@@ -83,7 +83,8 @@ struct crash_evidence {
   std::uint64_t fault_address;
   fault_code code;
   std::uint64_t unread_frames;
-  bool is_in_job;  ///< the process was one of several under a launcher
+  bool lacks_callers;  ///< only the place of the fault is known
+  bool is_in_job;      ///< the process was one of several under a launcher
 };
 
 HOOKCHECK_DETAIL_END

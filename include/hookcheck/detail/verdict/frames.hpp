@@ -35,6 +35,12 @@ inline bool is_handler_function(text name) {
          any_layer_has(&crash_signs::handler, "", name);
 }
 
+/// What programs call their own signal handlers. The name alone does not show where one ends.
+inline bool is_named_as_handler(const frame& one) {
+  return same(one.function, "handler") ||
+         has_part("ignalHandler ignal_handler igHandler ighandler ig_handler", one.function);
+}
+
 inline bool is_in_libc(const frame& one) {
   return matches("libc.so* libc-2* libpthread* linux-vdso*", library_of(one)) ||
          (one.object.empty() && (matches("__GI_* __libc_* __pthread_* ___pthread_* lll_* _IO_* "
@@ -162,6 +168,7 @@ struct fault_place {
 inline bool ends_handler(const list<frame>& frames, std::size_t at) {
   const frame& one = frames[at];
   if (is_trampoline(one)) return true;
+  if (one.function.empty() && one.object.empty()) return is_named_as_handler(frames[at - 1]);
   if (!one.function.empty() || !is_in_libc(one) || at + 1 == frames.size() ||
       matches("__libc_start* clone* __clone*", frames[at + 1].function) ||
       (at + 2 == frames.size() && is_in_libc(frames[at + 1])))

@@ -355,9 +355,8 @@ class crash_judge {
           {is_fatal_signal(crash_.signal) ? name_of_signal(crash_.signal) : "fault"});
       if (made_.missing.empty())
         made_.missing.push(memory_, "a frame with a name, behind those of the handler");
-    } else if (crash_.unread_frames != 0) {
-      say(verdict_kind::unrelated, "there is too little to tell: {} could not be read",
-          {counted(memory_, crash_.unread_frames, "frame")});
+    } else if (const text doubt = doubt_about(crash_, *fault_, memory_); !doubt.empty()) {
+      say(verdict_kind::unrelated, "there is too little to tell: {}", {doubt});
     } else if (!part.title.empty()) {
       say(verdict_kind::unrelated, "the fault is under {}; {}", {part.title, cleared});
       if (!is_launcher_ && (own_ != fault_ || part.copies_messages))
@@ -445,7 +444,8 @@ class crash_judge {
       advise("addr2line -Cfie {} {}  # the source line",
              {shell_word(memory_, own_->object), hex{call}});
     }
-    if (has(fault_) && !is_anonymous(has(own_) ? *own_ : *fault_) && !crash_.lacks_innermost) {
+    if (has(fault_) && !is_anonymous(has(own_) ? *own_ : *fault_) && !crash_.lacks_innermost &&
+        !crash_.lacks_callers) {
       if (may_have_left_stack())
         advise("ulimit -s unlimited; export OMP_STACKSIZE=1G  # if large arrays filled the stack");
       // A debugger on each rank is no way to wait for a crash that may not come again.
@@ -465,7 +465,9 @@ class crash_judge {
     } else {
       advise("hookcheck run --crash -- {}  # prints the native frames, and judges them",
              {command()});
-      if (frames_.empty() && crash_.script_place.empty() && crash_.signal == SIGSEGV)
+      if (crash_.lacks_callers
+              ? may_have_left_stack()
+              : frames_.empty() && crash_.script_place.empty() && crash_.signal == SIGSEGV)
         advise(
             "ulimit -s unlimited; export OMP_STACKSIZE=1G  # an overflowed stack leaves no "
             "backtrace");
