@@ -96,7 +96,8 @@ constexpr address hinted_line(address user, shadow_byte shadow) {
                                                   origin from, small_entry& entry) {
   if (__builtin_expect(mine == nullptr, 0)) return false;
   shadow_byte* shadow = mine->process->shadow.find(user);
-  const shadow_byte seen = __builtin_expect(shadow == nullptr, 0) ? shadow_byte{0} : load(*shadow);
+  if (__builtin_expect(shadow == nullptr, 0)) return false;
+  const shadow_byte seen = load(*shadow);
   if (__builtin_expect((seen & own_bits) != shadow_for(user, block_state::live, is_compact(from)),
                        0))
     return false;
