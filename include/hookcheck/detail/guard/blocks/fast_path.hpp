@@ -92,10 +92,9 @@ constexpr address hinted_line(address user, shadow_byte shadow) {
 }
 
 /// Whether `user` is a live block of the fast path, from `from`, and whole. If so, fills `entry`.
-[[gnu::always_inline]] inline bool is_sound_small(const thread_record* mine, address user,
+[[gnu::always_inline]] inline bool is_sound_small(const thread_record& mine, address user,
                                                   origin from, small_entry& entry) {
-  if (__builtin_expect(mine == nullptr, 0)) return false;
-  shadow_byte* shadow = mine->process->shadow.find(user);
+  shadow_byte* shadow = mine.process->shadow.find(user);
   if (__builtin_expect(shadow == nullptr, 0)) return false;
   const shadow_byte seen = load(*shadow);
   if (__builtin_expect((seen & own_bits) != shadow_for(user, block_state::live, is_compact(from)),
@@ -143,7 +142,7 @@ constexpr address hinted_line(address user, shadow_byte shadow) {
 [[gnu::always_inline]] inline bool release_fast_path(thread_record* mine, address user,
                                                      claim claimed, address site) {
   small_entry entry{};
-  if (!is_sound_small(mine, user, claimed.from, entry) ||
+  if (mine == nullptr || !is_sound_small(*mine, user, claimed.from, entry) ||
       __builtin_expect((claimed.size != not_given && claimed.size != entry.size) ||
                            (claimed.alignment != not_given && claimed.alignment > least_alignment),
                        0))
@@ -155,8 +154,9 @@ constexpr address hinted_line(address user, shadow_byte shadow) {
 [[gnu::always_inline]] inline void* resize_fast_path(thread_record* mine, address user,
                                                      std::size_t size, origin from, address site) {
   small_entry entry{};
-  void* moved = is_sound_small(mine, user, from, entry) ? allocate_fast_path(mine, size, from, site)
-                                                        : nullptr;
+  void* moved = mine != nullptr && is_sound_small(*mine, user, from, entry)
+                    ? allocate_fast_path(mine, size, from, site)
+                    : nullptr;
   if (moved == nullptr) return nullptr;
   // Hidden from the compiler, which would copy a length that it knows to be small in a slower way.
   std::size_t kept = smaller(size, entry.size);
