@@ -185,7 +185,7 @@ void caches_go_back() {
     for (char* block : blocks) std::free(block);
   };
   const auto in_use = [] { return mallinfo2().uordblks / mebibyte; };
-  // glibc keeps about 8 MiB for these threads, and the guard's caches would add 25.
+  // glibc keeps about 8 MiB for these threads, and the guard's caches would add 19.
   with_idle_threads(fill_cache, [&] {
     EXPECT(in_use() > 20);
     malloc_trim(0);

@@ -63,7 +63,12 @@ struct cached_block {
 /// owner takes them without a lock. There is a bin for each step of 16 bytes, in each layout.
 struct block_cache {
   static constexpr std::size_t sizes = small_limit / 16 + 1;
-  static constexpr std::size_t depth = 24;
+  static constexpr std::size_t depth = 64;
+  static constexpr unsigned char depths[] = {64, 40, 28, 24, 12, 12, 12, 12};
+
+  /// How many a bin keeps: the smaller the blocks, the more.
+  static constexpr std::size_t depth_for(std::size_t size) { return depths[size / 128]; }
+
   unsigned char counts[2 * sizes];
   cached_block bins[2 * sizes][depth];
 };
@@ -105,6 +110,7 @@ struct thread_record {
   address stack_top;
   long watchpoint_owner;  ///< the thread that has opened `own_watchpoint`, or 0
   watchpoint own_watchpoint;
+  recent_leaves leaves;
   small_ring small;
   block_cache cache;
   std::uint16_t ordinals[4096];

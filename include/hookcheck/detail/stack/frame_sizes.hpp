@@ -34,10 +34,10 @@ class frame_sizes {
   static constexpr std::size_t ways = 4;
 
   static std::size_t set_of(address call) {
-    return static_cast<std::uint32_t>(call * 0x9e3779b1) >> 20;
+    return static_cast<std::uint32_t>(call * 0x9e3779b1) >> 21;
   }
 
-  address sets_[4096][ways];
+  address sets_[2048][ways];
 };
 
 HOOKCHECK_DETAIL_END

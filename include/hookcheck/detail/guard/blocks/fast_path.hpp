@@ -92,9 +92,10 @@ constexpr address hinted_line(address user, shadow_byte shadow) {
 }
 
 /// Whether `user` is a live block of the fast path, from `from`, and whole. If so, fills `entry`.
-[[gnu::always_inline]] inline bool is_sound_small(const thread_record& mine, address user,
-                                                  origin from, small_entry& entry) {
-  shadow_byte* shadow = mine.process->shadow.find(user);
+[[gnu::always_inline]] inline bool is_sound_small(thread_record& mine, address user, origin from,
+                                                  small_entry& entry) {
+  __builtin_prefetch(pointer_at<void>(user - compact_header_size));
+  shadow_byte* shadow = mine.leaves.find(mine.process->shadow, user);
   if (__builtin_expect(shadow == nullptr, 0)) return false;
   const shadow_byte seen = load(*shadow);
   if (__builtin_expect((seen & own_bits) != shadow_for(user, block_state::live, is_compact(from)),

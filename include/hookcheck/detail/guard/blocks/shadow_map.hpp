@@ -50,6 +50,7 @@ constexpr bool is_held(block_state now) {
 class shadow_map {
  public:
   static constexpr address limit = address{1} << 48;
+  static constexpr address leaf_span = address{1} << 24;
 
   /// Null if no block has ever begun near `user`.
   [[gnu::always_inline]] shadow_byte* find(address user) const {
@@ -111,7 +112,6 @@ class shadow_map {
  private:
   // Three levels keep the address space that the tree takes small, for `ulimit -v`.
   static constexpr std::size_t fan = 4096;
-  static constexpr address leaf_span = address{1} << 24;
   static constexpr address branch_span = leaf_span * fan;
 
   [[gnu::noinline]] shadow_byte byte_for(address user) const {
@@ -145,6 +145,28 @@ class shadow_map {
   }
 
   shadow_byte** branches_[fan];
+};
+
+/// One thread's shortcut to the leaves that it has used. Valid while all zeros.
+class recent_leaves {
+ public:
+  [[gnu::always_inline]] shadow_byte* find(const shadow_map& map, address user) {
+    // It keeps the low bits, so that a misaligned pointer matches no entry.
+    const address key = ~(user & ~(shadow_map::leaf_span - least_alignment));
+    entry& known = entries_[user / shadow_map::leaf_span % 32];
+    if (__builtin_expect(known.key == key, 1))
+      return pointer_at<shadow_byte>(known.bias + user / 32);
+    shadow_byte* shadow = map.find(user);
+    if (shadow != nullptr) known = {key, address_of(shadow) - user / 32};
+    return shadow;
+  }
+
+ private:
+  struct entry {
+    address key;
+    address bias;
+  };
+  entry entries_[32];
 };
 
 HOOKCHECK_DETAIL_GUARD_END

@@ -57,7 +57,7 @@ inline bool keep_owner_out(thread_record& record) {
   const errno_keeper keeper;
   for_each_record(state, [=](thread_record& each) {
     for (std::size_t round = 0; round < small_ring::slots / small_batch; ++round)
-      evict_small(each, 0);
+      evict_small(each, false);
     empty_cache(each);
     evict_large(each, each.large, {0, 0}, 0);
     if (has_run_out) evict_large(each, each.watched, {0, 0}, 0);

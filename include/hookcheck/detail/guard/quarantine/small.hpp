@@ -75,8 +75,8 @@ constexpr address base_in_bin(address user, std::size_t bin) {
   return user - (bin < block_cache::sizes ? compact_header_size : wide_header_size);
 }
 
-/// A bin is filled up to `depth`, which is 0 for any thread but the owner.
-[[gnu::noinline]] inline void evict_small(thread_record& record, std::size_t depth) {
+/// Only the owner `may_cache`.
+[[gnu::noinline]] inline void evict_small(thread_record& record, bool may_cache) {
   process_state& state = *record.process;
   small_ring& ring = record.small;
   address leaving[small_batch];
@@ -92,8 +92,8 @@ constexpr address base_in_bin(address user, std::size_t bin) {
       if (__builtin_expect(!may_leave(entry, shadow), 0)) break;
       store(ring.removed, at + 1);  // first, since the child of a `fork` may see it half done
       store(*entry.shadow, with_state(shadow, block_state::released));
-      if (const std::size_t cached = depth == 0 ? 0 : record.cache.counts[entry.bin];
-          cached < depth) {
+      const std::size_t cached = may_cache ? record.cache.counts[entry.bin] : block_cache::depth;
+      if (cached < block_cache::depth_for(entry.size)) {
         record.cache.bins[entry.bin][cached] = {entry.user, entry.shadow};
         store(record.cache.counts[entry.bin], static_cast<unsigned char>(cached + 1));
       } else {
@@ -113,7 +113,7 @@ inline void trim_small(thread_record& mine) {
   const reentrancy_guard call{mine};
   while (load(mine.small.added) - load(mine.small.removed) >=
          (call.is_nested() ? small_ring::slots : small_ring::limit))
-    evict_small(mine, mine.has_ended ? 0 : block_cache::depth);
+    evict_small(mine, !mine.has_ended);
 }
 
 HOOKCHECK_DETAIL_GUARD_END
