@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../model/ways.hpp"
+#include "../stack/names.hpp"
 #include "cuda.hpp"
 #include "sanitizers.hpp"
 #include "ucm_relay.hpp"

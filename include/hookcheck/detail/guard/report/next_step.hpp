@@ -2,6 +2,7 @@
 // works behind a launcher.
 #pragma once
 
+#include "../../stack/symbols.hpp"
 #include "../../sys/output.hpp"
 #include "../../sys/shell_word.hpp"
 #include "../watch/sites.hpp"
