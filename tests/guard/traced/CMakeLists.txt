@@ -39,3 +39,7 @@ if(hookcheck_all_tests)
   traced_build(fields_2_17 ${HOOKCHECK_CONDA}/glibc-2.12/bin/x86_64-conda-linux-gnu-gfortran -L. -static-libgfortran
                ${link} -fopenmp @fields.F90 ${old_heap})
 endif()
+
+# It is never built: the lint needs its compile command.
+add_library(traced_vectors_flags OBJECT EXCLUDE_FROM_ALL vectors.cpp)
+target_link_libraries(traced_vectors_flags PRIVATE openmpi)
