@@ -117,7 +117,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="where the programs were built")
     for library in ("jemalloc", "mimalloc", "tcmalloc-debug", "glibc-debug", "scudo", "asan"):
         parser.add_argument(f"--{library}", required=True, help="the library to preload")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seeds", type=int, default=2, help="runs of the large arrays in a round")
     parser.add_argument("--only", default="", help="a pattern for the names of the set-ups")
     parser.add_argument("--output", type=Path, required=True)

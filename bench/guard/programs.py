@@ -103,7 +103,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for path in ("hookcheck", "large-blocks", "glibc-debug", "scudo", "asan"):
         parser.add_argument(f"--{path}", required=True, help="an absolute path")
-    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", default="", help="a pattern for the rows")
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
