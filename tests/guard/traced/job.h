@@ -13,7 +13,7 @@ static int begin_job(void) {
   int rank = 0;
   int size = 1;
 #ifndef SERIAL
-  MPI_Init(NULL, NULL);
+  MPI_Init(NULL, NULL); /* NOLINT(modernize-use-nullptr): this is C too */
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
 #endif
