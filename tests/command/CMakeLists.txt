@@ -11,6 +11,8 @@ add_fixture(habits habits.cpp)
 add_fixture(closing_heap closing_heap.cpp)
 add_fixture(profiler profiler.cpp)
 add_fixture(serial_mpi serial_mpi.cpp)
+add_fixture(unknown_mpi_stand_in unknown_mpi_stand_in.cpp)
+target_link_options(fixture_unknown_mpi_stand_in PRIVATE -Wl,--hash-style=sysv)
 
 if(hookcheck_all_tests)
   add_custom_target(archive ALL VERBATIM
@@ -18,4 +20,5 @@ if(hookcheck_all_tests)
             ${PROJECT_SOURCE_DIR}/scripts/make-archive ${PROJECT_BINARY_DIR})
 endif()
 
-add_suite(command command_test.cpp run_test.cpp starts_test.cpp unnoticed_test.cpp show_test.cpp NEEDS hookcheck_command mpi_programs)
+add_suite(command command_test.cpp run_test.cpp starts_test.cpp unnoticed_test.cpp show_test.cpp
+          mpi_library_test.cpp NEEDS hookcheck_command mpi_programs)

@@ -20,6 +20,12 @@ inline std::string conda_mpirun(const std::string& environment) {
          "--prtemca plm_ssh_agent false";
 }
 
+inline const std::string hydra_on_loopback = " -launcher fork -hosts 127.0.0.1 -iface lo";
+
+inline std::string conda_hydra(const std::string& environment) {
+  return conda + "/" + environment + "/bin/mpiexec" + hydra_on_loopback;
+}
+
 /// `settings` are MCA parameters, as "name=value name=value".
 inline std::string mca(const std::string& settings) {
   return "export UCX_TLS=self,sm UCX_NET_DEVICES=lo FI_PROVIDER=shm "
@@ -42,8 +48,7 @@ inline stack open_mpi_3(const std::string& ranks = "2") {
 }
 
 inline stack mpich(const std::string& ranks = "2") {
-  return {subject("mpich"), "mpiexec.mpich -launcher fork -hosts 127.0.0.1 -iface lo -n " + ranks,
-          mca("")};
+  return {subject("mpich"), "mpiexec.mpich" + hydra_on_loopback + " -n " + ranks, mca("")};
 }
 
 inline stack intel_mpi() {

@@ -47,13 +47,15 @@ int mpi_command(const mpi_options& asked) {
     complain("cannot use " + library + ": " + reason);
     return status_bad_input;
   }
+  const std::string gpu_library = cray_gpu_library(library);
+  const std::string libraries = gpu_library.empty() ? library : library + ":" + gpu_library;
   const std::string program = own_file(rank_program);
   const std::string preloads{variable("LD_PRELOAD")};
-  setenv("LD_PRELOAD", (preloads.empty() ? library : preloads + ":" + library).c_str(), 1);
+  setenv("LD_PRELOAD", (preloads.empty() ? libraries : preloads + ":" + libraries).c_str(), 1);
   if (!asked.format.empty()) setenv("HOOKCHECK_FORMAT", asked.format.c_str(), 1);
   if (asked.repairs) setenv("HOOKCHECK_REPAIR", "1", 1);
   if (asked.time_limit != 0)
     setenv("HOOKCHECK_TIME_LIMIT", std::to_string(asked.time_limit).c_str(), 1);
-  execl(program.c_str(), program.c_str(), library.c_str(), nullptr);
+  execl(program.c_str(), program.c_str(), libraries.c_str(), nullptr);
   throw std::system_error{errno, std::generic_category(), "cannot start " + program};
 }

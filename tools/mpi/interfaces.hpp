@@ -1,10 +1,11 @@
-// The two binary interfaces of MPI, spoken without a header and without linking either.
+// The binary interfaces of MPI, spoken without a header and without linking any of them.
 #pragma once
 
 #include <dlfcn.h>
 
 #include <algorithm>
 #include <hookcheck/detail/job/gather.hpp>
+#include <hookcheck/detail/layers/mpi_families.hpp>
 #include <iterator>
 
 /// A function of the library that is loaded, called with just these types.
@@ -13,10 +14,43 @@ int call_mpi(const char* name, Arguments... arguments) {
   return reinterpret_cast<int (*)(Arguments...)>(dlsym(RTLD_DEFAULT, name))(arguments...);
 }
 
+/// The library in which this process finds `name`. All is null if there is none.
+inline Dl_info holder_of(const char* name) {
+  Dl_info holder{};
+  if (void* const found = dlsym(RTLD_DEFAULT, name)) dladdr(found, &holder);
+  return holder;
+}
+
+/// The MPI library itself, and not a profiler in front of it.
+inline Dl_info loaded_mpi() { return holder_of(hookcheck::detail::mpi_library_symbol.spelling); }
+
+/// Whether the library that is loaded is Open MPI's, with whichever interface.
+inline bool is_open_mpi() { return dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") != nullptr; }
+
+/// Any library of MPI 5 may be asked before `MPI_Init`. Without the standard ABI it answers -1.
+inline bool has_standard_abi() {
+  int major = -1;
+  int minor = -1;
+  call_mpi("MPI_Abi_get_version", &major, &minor);
+  return major == 1;
+}
+
+/// Null if it is not known. A wrong guess would crash, so the library has to confirm it.
+inline const hookcheck::detail::mpi_family* loaded_interface() {
+  using namespace hookcheck::detail;
+  const mpi_family* family = mpi_interface([](symbol_name name) {
+    const void* const base = holder_of(name.spelling).dli_fbase;
+    return base != nullptr && base == loaded_mpi().dli_fbase;
+  });
+  if (family == &open_mpi_family && !is_open_mpi()) return nullptr;
+  return family == &standard_abi_family && !has_standard_abi() ? nullptr : family;
+}
+
 inline constexpr const char* needed_calls[] = {
-    "MPI_Init",      "MPI_Finalize",        "MPI_Comm_rank",   "MPI_Comm_size", "MPI_Allreduce",
-    "MPI_Bcast",     "MPI_Reduce",          "MPI_Isend",       "MPI_Irecv",     "MPI_Test",
-    "MPI_Op_create", "MPI_Type_contiguous", "MPI_Type_commit", "MPI_Op_free",   "MPI_Type_free"};
+    "MPI_Init",      "PMPI_Init",     "MPI_Finalize",        "MPI_Comm_rank",   "MPI_Comm_size",
+    "MPI_Allreduce", "MPI_Bcast",     "MPI_Reduce",          "MPI_Isend",       "MPI_Irecv",
+    "MPI_Test",      "MPI_Op_create", "MPI_Type_contiguous", "MPI_Type_commit", "MPI_Op_free",
+    "MPI_Type_free"};
 
 template <class Handle>
 struct mpi_constants {
@@ -25,19 +59,27 @@ struct mpi_constants {
 };
 
 /// Open MPI's handles are the addresses of objects that it exports.
-inline bool is_open_mpi() { return dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") != nullptr; }
-
-inline mpi_constants<void*> open_mpi_constants() {
-  const auto at = [](const char* name) { return dlsym(RTLD_DEFAULT, name); };
+inline mpi_constants<std::uintptr_t> open_mpi_constants() {
+  const auto at = [](const char* name) {
+    return hookcheck::detail::address_of(dlsym(RTLD_DEFAULT, name));
+  };
   return {at("ompi_mpi_comm_world"), at("ompi_mpi_byte"), at("ompi_mpi_int"), at("ompi_mpi_op_max"),
           0};
 }
 
-/// MPICH's header turns `MPI_DUP_FN` into this name, so each library with its interface has it.
-inline bool is_mpich() { return dlsym(RTLD_DEFAULT, "MPIR_Dup_fn") != nullptr; }
-
 inline constexpr mpi_constants<int> mpich_constants{0x44000000, 0x4c00010d, 0x4c000405, 0x58000001,
                                                     1};
+
+/// MPI 5.0 fixes these numbers, and gives the handles the size of a pointer.
+inline constexpr mpi_constants<std::uintptr_t> standard_abi_constants{0x101, 0x247, 0x209, 0x23, 0};
+
+/// Calls `work` with the constants of `family`.
+template <class Work>
+int with_constants(const hookcheck::detail::mpi_family* family, Work work) {
+  if (family == &hookcheck::detail::mpich_family) return work(mpich_constants);
+  return work(family == &hookcheck::detail::open_mpi_family ? open_mpi_constants()
+                                                            : standard_abi_constants);
+}
 
 /// What a program lends the job check, over `MPI_COMM_WORLD` of a running MPI.
 template <class Handle>

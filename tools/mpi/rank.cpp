@@ -7,6 +7,7 @@
 
 #include "../cli/commands.hpp"
 #include "interfaces.hpp"
+#include "launcher.hpp"
 
 namespace {
 
@@ -35,8 +36,6 @@ void restore_preloads(arena& memory, text library) {
 
 /// The version is its own first line, without runs of white space.
 mpi_library describe_library(arena& memory) {
-  Dl_info holder{};
-  dladdr(dlsym(RTLD_DEFAULT, "MPI_Init"), &holder);
   static char banner[1 << 14];  // twice MPICH's MPI_MAX_LIBRARY_VERSION_STRING
   int size = 0;
   if (dlsym(RTLD_DEFAULT, "MPI_Get_library_version") != nullptr)
@@ -48,31 +47,22 @@ mpi_library describe_library(arena& memory) {
     if (!word.empty()) version.separate(" ");
     version.add(word);
   }
-  return {holder.dli_fname, version.result()};
+  return {loaded_mpi().dli_fname, version.result()};
 }
 
 /// Why the library that is loaded cannot be used; empty if it can.
 text obstacle(arena& memory) {
+  if (loaded_mpi().dli_fbase != nullptr && loaded_interface() == nullptr)
+    return "its binary interface is neither Open MPI's nor MPICH's, nor the standard ABI; compile "
+           "examples/mpi_self_check.c with it, and run that with --hookcheck";
   for (const char* name : needed_calls) {
     if (dlsym(RTLD_DEFAULT, name) == nullptr)
       return format(memory, "it could not be loaded, or is no MPI library: there is no {}", {name});
   }
   // There its `MPI_Init` may end the process, with a message about something else.
-  if (is_open_mpi() && is_set("MPI_LOCALNRANKS") && !is_set("PMIX_RANK"))
+  if (is_open_mpi() && is_under_hydra() && !has_pmix_server())
     return "it is Open MPI's, and the launcher is MPICH's or Intel MPI's";
-  return is_open_mpi() || is_mpich()
-             ? ""
-             : "its binary interface is neither Open MPI's nor MPICH's; compile "
-               "examples/mpi_self_check.c with it, and run that with --hookcheck";
-}
-
-/// Under another MPI's launcher each process starts a job of its own. 0 if no launcher says.
-int launchers_job_size() {
-  for (const char* name : job_size_variables) {
-    text value = variable(name);
-    if (!value.empty()) return static_cast<int>(take_number(value));
-  }
-  return 0;
+  return "";
 }
 
 text one_line(arena& memory, const char* pattern, pieces values) {
@@ -80,6 +70,14 @@ text one_line(arena& memory, const char* pattern, pieces values) {
 }
 
 void start_mpi(arena& memory, const mpi_library& library, const options& asked) {
+  // The plugin is not required: a library may reach Slurm through Slurm's own libpmi. But one that
+  // cannot may end the process in `MPI_Init`, so this is the last moment to say it.
+  if (const text plugin = missing_srun_plugin(library.version);
+      !plugin.empty() && launcher_rank() == 0 && launchers_job_size() > 1)
+    complain(
+        memory,
+        "srun lacks the PMI plugin for this MPI; if the job does not start, add --mpi={} to srun",
+        {plugin});
   const watchdog limit{asked.time_limit,
                        one_line(memory,
                                 "MPI_Init of {} did not return within {} s; is this its own "
@@ -111,9 +109,11 @@ int check(arena& memory, const mpi_constants<Handle>& known, const mpi_library& 
   const lent_mpi mpi{all.collectives(), &messages, library};
   const int launched = launchers_job_size();
   if (launched <= mpi.job.size) return *check_job(asked, early, failed_early, mpi);
-  complain(memory,
-           "the launcher started {} ranks, and {} sees {}: it is not this launcher's library",
-           {launched, library.path, mpi.job.size});
+  const text plugin = missing_srun_plugin(library.version);
+  complain(
+      memory, "the launcher started {} ranks, and {} sees {}: {}{}",
+      {launched, library.path, mpi.job.size,
+       plugin.empty() ? "it is not this launcher's library" : "start srun with --mpi=", plugin});
   return status_bad_input;
 }
 
@@ -126,9 +126,10 @@ int main(int argc, char** argv) {
     complain(memory, "this is a part of `hookcheck mpi`; start that", {});
     return status_bad_input;
   }
-  restore_preloads(memory, argv[1]);
+  text libraries = argv[1];
+  restore_preloads(memory, libraries);
   if (const text reason = obstacle(memory); !reason.empty()) {
-    complain(memory, "cannot use {}: {}", {argv[1], reason});
+    complain(memory, "cannot use {}: {}", {take_until(libraries, ":"), reason});
     return status_bad_input;
   }
   int none = 0;
@@ -140,9 +141,9 @@ int main(int argc, char** argv) {
   const bool failed = early != nullptr && print_early_findings(*early, asked);
 
   start_mpi(memory, library, asked);
-  const int status = is_open_mpi()
-                         ? check(memory, open_mpi_constants(), library, asked, early, failed)
-                         : check(memory, mpich_constants, library, asked, early, failed);
+  const int status = with_constants(loaded_interface(), [&](const auto& known) {
+    return check(memory, known, library, asked, early, failed);
+  });
   end_mpi(asked, status);
   return status;
 }

@@ -21,12 +21,13 @@ inline const object* bound_library(const object& part) {
   return nullptr;
 }
 
-/// Whether the two interfaces differ in what the call is given.
+/// Whether the interfaces differ in what the call is given.
 inline bool takes_handles(text name) {
   if (matches("PMPI_* pmpi_*", name)) name = after(name, 1);
   return matches("MPI_* mpi_*", name) &&
          !matches(
              "MPI_Init* MPI_Finalize* MPI_Wti* MPI_Get_*version* MPI_Get_processor_name MPI_F_* "
+             "MPI_Abi_get_version "
              "mpi_init* mpi_finalize* mpi_wti* mpi_fortran_*",
              name);
 }
@@ -68,12 +69,17 @@ inline bool find_crossing(const snapshot& process, const object& caller, mpi_cro
 /// By the handles that it names, and else by the libraries that it needs. Null if they do not tell.
 inline const object* built_for(const object& caller, range<const object*> libraries) {
   const object* needed = nullptr;
-  bool needs_both = false;
+  bool needs_several = false;
+  bool numbers_differ = false;  // it needs two families whose handles are numbers
   for (const object* each : caller.needed) {
     const object* library = family_of(each) != nullptr ? each : bound_library(*each);
     if (library == nullptr) continue;
-    needs_both = needs_both || (needed != nullptr && family_of(needed) != family_of(library));
-    if (needed == nullptr || family_of(library)->handles.empty()) needed = library;
+    const bool is_other = needed != nullptr && family_of(needed) != family_of(library);
+    const bool has_numbers = family_of(library)->handles.empty();
+    needs_several = needs_several || is_other;
+    numbers_differ =
+        numbers_differ || (is_other && has_numbers && family_of(needed)->handles.empty());
+    if (needed == nullptr || has_numbers) needed = library;
   }
   for (const object* library : libraries) {
     const text handles = family_of(library)->handles;
@@ -82,9 +88,10 @@ inline const object* built_for(const object& caller, range<const object*> librar
         }))
       return library;
   }
+  if (!needs_several) return needed;
   // A C program that has a communicator and names no handle has numbers for them.
-  return !needs_both || (caller.is_program && imports(caller.image, "MPI_Comm_rank")) ? needed
-                                                                                      : nullptr;
+  const bool uses_numbers = caller.is_program && imports(caller.image, "MPI_Comm_rank");
+  return uses_numbers && !numbers_differ ? needed : nullptr;
 }
 
 inline void observe_mpi_calls(snapshot& process, arena& memory) {
