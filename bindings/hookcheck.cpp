@@ -192,18 +192,12 @@ void hookcheck_mpi_before_init(int* argc, char** argv) {
   early = inspect_before_init(argc == nullptr ? none : *argc, argv);
 }
 
-int hookcheck_detail_check_job(const hookcheck_detail_collectives* job) {
-  return hookcheck_detail_check_job_with(job, nullptr);
-}
-
-int hookcheck_detail_check_job_with(const hookcheck_detail_collectives* job,
-                                    const hookcheck_detail_messages* messages) {
+int hookcheck_detail_check_job_3(const hookcheck_detail_collectives* job) {
   int none = 0;
   const early_inspection before =
       early ? *early : early_inspection{read_options(none, nullptr), nullptr, false};
 
-  return check_job(before.asked, before.seen, before.failed, {*job, messages})
-      .value_or(HOOKCHECK_GO_ON);
+  return check_job(before.asked, before.seen, before.failed, {*job}).value_or(HOOKCHECK_GO_ON);
 }
 
 void hookcheck_detail_combine(const void* from, void* into, int count) {

@@ -75,10 +75,9 @@ void hookcheck_pool_destroyed(const void* pool, size_t size);
 /* Call it once, before MPI_Init, and hookcheck_mpi_self_check after it. */
 void hookcheck_mpi_before_init(int* argc, char** argv);
 
-/* For the code below; do not use these. The first is what release 0.1 called. */
-int hookcheck_detail_check_job(const struct hookcheck_detail_collectives* job);
-int hookcheck_detail_check_job_with(const struct hookcheck_detail_collectives* job,
-                                    const struct hookcheck_detail_messages* messages);
+/* For the code below; do not use these. The name changes with the record, so that a program that
+ * was compiled for another record does not link. */
+int hookcheck_detail_check_job_3(const struct hookcheck_detail_collectives* job);
 void hookcheck_detail_combine(const void* from, void* into, int count);
 
 #if defined(MPI_VERSION) && !defined(__cplusplus)
@@ -94,13 +93,8 @@ static __inline__ void hookcheck_detail_operation(void* from, void* into, int* c
 static __inline__ int hookcheck_mpi_self_check(MPI_Comm ranks) {
   struct hookcheck_detail_ranks lent;
   struct hookcheck_detail_collectives job;
-  struct hookcheck_detail_exchange exchange;
-  struct hookcheck_detail_messages messages;
-  lent.all = ranks;
-  lent.combine = hookcheck_detail_operation;
-  job = hookcheck_detail_lend(&lent);
-  messages = hookcheck_detail_lend_messages(&exchange, ranks);
-  return hookcheck_detail_check_job_with(&job, &messages);
+  job = hookcheck_detail_lend(&lent, ranks, hookcheck_detail_operation);
+  return hookcheck_detail_check_job_3(&job);
 }
 #endif
 

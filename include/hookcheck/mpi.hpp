@@ -47,11 +47,9 @@ class __attribute__((visibility("default"))) early_look {
 /// get the same answer: an exit code if the job should stop. In the mode `only` it always should,
 /// and real messages are tried first.
 inline std::optional<int> self_check(const early_look& early, MPI_Comm ranks) noexcept {
-  hookcheck_detail_ranks lent{ranks, detail::combine_for_mpi};
-  hookcheck_detail_exchange exchange{};
-  const hookcheck_detail_messages messages = hookcheck_detail_lend_messages(&exchange, ranks);
+  hookcheck_detail_ranks lent{};
   return detail::check_job(early.asked_, detail::report_access::of(early.seen_), early.failed_,
-                           {hookcheck_detail_lend(&lent), &messages});
+                           {hookcheck_detail_lend(&lent, ranks, detail::combine_for_mpi)});
 }
 
 inline std::optional<int> self_check(const early_look& early) noexcept {

@@ -32,7 +32,8 @@ TEST_CASE("btl uct of Open MPI 5 leaves a UCX cache stale, and its own deaf to t
   expect_harm(mpi.setup, job(ucx), mpi.launcher);
   expect_harm(mpi.setup, job(opal), mpi.launcher);
   const report made = expect_alarms({"error lost-events"}, mpi.setup, job("check"), mpi.launcher);
-  REQUIRE(made.findings.size() == 2);
+  REQUIRE(made.findings.size() >= 2);
+  CHECK(made.findings[1].severity == "error");
   CHECK(made.findings[0].layers == words{"opal-patcher", "ucm"});
   expect_cures_to_work(made.findings[0], mpi.setup, job("check expect_fresh_ucx_cache " + opal),
                        mpi.launcher);

@@ -40,6 +40,16 @@ TEST_CASE("patches in the driver catch every caller", "[all]") {
   CHECK_FALSE(made.has("bypassed-cuda-hook"));
 }
 
+TEST_CASE("a library that wraps a free and passes it on does not hide the patch", "[all]") {
+  const std::string program = user_of("shared") + "open=" + fixture("cuda_user") +
+                              ",now track_device_memory check expect_driver_free_to_be_seen";
+  const std::string setup = stub_driver + preload({fixture("gpu_free_wrapper")});
+  const report made = expect_silence(setup + hook_mode("bistro"), program);
+  CHECK(made.hops("cuMemFree_v2", "libcuda_user.so") == "symbol:unknown");
+  CHECK_FALSE(made.has("bypassed-cuda-hook"));
+  expect_alarms({"error bypassed-cuda-hook"}, setup + hook_mode("none"), program);
+}
+
 TEST_CASE("rewritten slots catch a shared runtime, with a note", "[all]") {
   const report made =
       expect_silence(stub_driver + hook_mode("reloc"),

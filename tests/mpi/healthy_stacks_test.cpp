@@ -3,6 +3,18 @@
 
 using namespace support;
 
+TEST_CASE("LAMMPS over UCX with tcmalloc is silent, though libraries import mmap64", "[all]") {
+  const stack mpi = debian_open_mpi(with_pml_ucx, "1");
+  const report made = expect_silence(
+      mpi.setup + preload({tcmalloc}) +
+          "export HOOKCHECK=report HOOKCHECK_FORMAT=json HOOKCHECK_OUTPUT=$PWD/report",
+      "bash -c " + shell_quote(command + "run -- lmp -screen none -log none -in " + source_root +
+                               "/tests/programs/inputs/argon.lmp >&2 && cat report"),
+      mpi.launcher);
+  INFO(made);
+  CHECK(contains(made.json, "UCX is not told when memory is mapped over"));
+}
+
 namespace {
 
 /// The report from after `MPI_Init`.

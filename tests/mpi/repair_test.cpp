@@ -75,6 +75,23 @@ TEST_CASE("run repairs as MPI_Init returns, says so, and the program's own check
                  "repaired: UCX"));
 }
 
+TEST_CASE("a repair that ends with MPI says so, and run warns if a cache outlives it") {
+  const stack mpi = debian_open_mpi("pml=^cm osc=^ucx", "1");
+  const std::string job = command + "run --repair -- " + mpi.program + ucx_cache + "mpi_init ";
+  const outcome outlived = run(mpi.setup, job + "mpi_finalize expect_fresh_ucx_cache", mpi.launcher);
+  INFO(outlived);
+  CHECK(is_harm(outlived.status));
+  CHECK(contains(outlived.err, "the repair ends with MPI_Finalize"));
+  CHECK(outlived.err.rfind("warning[lost-events]: the repair has ended") >
+        outlived.err.rfind("repaired:"));
+  CHECK(contains(outlived.err, "0 errors, 1 warning"));
+
+  const outcome closed = run(mpi.setup, job + "stop_ucx_cache mpi_finalize", mpi.launcher);
+  INFO(closed);
+  CHECK(contains(closed.err, "repaired:"));
+  CHECK_FALSE(contains(closed.err, "warning["));
+}
+
 TEST_CASE("the job check repairs by flag or by variable, and only then") {
   const auto [setup, flag, status] =
       GENERATE(table<std::string, std::string, int>({{"", "--hookcheck-repair", 0},

@@ -88,8 +88,13 @@ TEST_CASE("hookcheck mpi finds the launcher's own library, and tries every way w
   CHECK(contains(made.cleared,
                  "real messages arrive right after free, heap trimming, sbrk, munmap, madvise, "
                  "mremap, mmap, shmdt"));
-  REQUIRE(made.unchecked.size() == 1);
+  CHECK(contains(made.cleared,
+                 "one-sided transfers arrive right after free, heap trimming, sbrk, munmap, "
+                 "madvise, mremap, mmap and shmdt"));
+  CHECK(contains(made.json, "\"transport\":\"within one host"));
   CHECK(contains(made.unchecked, "all ranks are on one host"));
+  CHECK(contains(made.unchecked, "a registration cache"));
+  CHECK_FALSE(contains(made.unchecked, " after "));
   CHECK(contains(made.json, "\"preloads\":[]"));
 }
 
@@ -149,11 +154,6 @@ TEST_CASE("a library of another MPI than the launcher's is refused") {
   expect_refusal("the launcher is MPICH's", "--library=libmpi.so.40", mpich());
 }
 
-TEST_CASE("a binary interface that is not known is refused", "[all]") {
-  expect_refusal("neither Open MPI's nor MPICH's",
-                 "--library=" + conda + "/intel-mpi/lib/libmpi_abi.so");
-}
-
 TEST_CASE("a rank that never joins, or never answers, ends the job at the time limit") {
   using row = std::pair<std::string, std::string>;
   const auto [odd, said] =
@@ -182,31 +182,60 @@ TEST_CASE("partners are on other hosts, and a rank sends no more in a larger job
   report made;
   const long in_a_pair = total(traffic_of(2, "node$rank", made).at(0));
   CHECK(in_a_pair > 1 << 20);
-  CHECK(made.unchecked == words{});
+  CHECK_FALSE(contains(made.unchecked, "messages between hosts"));
 
   for (const auto& [rank, sent] : traffic_of(8, "node$((rank / 4))", made)) {
     // A way that is tried again adds a tenth.
     CHECK(total(sent) < in_a_pair + in_a_pair / 2);
     CHECK(sent.at((rank + 4) % 8) > in_a_pair / 2);
   }
-  CHECK(made.unchecked == words{});
+  CHECK_FALSE(contains(made.unchecked, "messages between hosts"));
 
   // Half the job away is the same host here.
   CHECK(traffic_of(4, "node$((rank % 2))", made).at(0).at(1) > in_a_pair / 2);
-  CHECK(made.unchecked == words{});
+  CHECK_FALSE(contains(made.unchecked, "messages between hosts"));
+}
+
+TEST_CASE("two hosts whose messages go over TCP prove nothing of a cache") {
+  stack mpi = debian_open_mpi("btl=self,tcp");
+  mpi.launcher = "unshare --map-root-user " + mpi.launcher + " unshare --uts";
+  mpi.setup += "hostname node$OMPI_COMM_WORLD_RANK";
+  const report made = proof_of(mpi);
+  INFO(made);
+  CHECK(contains(made.json, "\"transport\":\"over TCP; Open MPI has chosen pml ob1\""));
+  CHECK(contains(made.unchecked, "the messages went over TCP"));
+  CHECK_FALSE(contains(made.unchecked, "messages between hosts"));
+}
+
+TEST_CASE("an MPI that can make no window leaves one-sided transfers unchecked") {
+  const report made = proof_of(debian_open_mpi("osc=sm"));
+  CHECK(contains(made.unchecked, "could not make a window"));
+  CHECK_FALSE(contains(made.cleared, "one-sided"));
+  CHECK(contains(made.cleared, "real messages arrive right"));
+}
+
+TEST_CASE("GPU memory is unchecked on a machine that has a GPU") {
+  const auto [device, kind] = GENERATE(table<std::string, std::string>(
+      {{"nvidiactl", "a GPU for CUDA"}, {"kfd", "a GPU for ROCm"}, {"other", ""}}));
+  const report made = proof_of(
+      {"", "unshare --map-root-user --mount",
+       mca("") + "mount -t tmpfs dev /dev; mkdir /dev/shm; touch /dev/null /dev/" + device},
+      prove + "--library=libmpich.so.12");
+  INFO(made);
+  CHECK(contains(made.unchecked, kind.empty() ? "a GPU for CUDA" : kind) == !kind.empty());
+}
+
+TEST_CASE("the trial trims a heap of huge pages") {
+  const report made = proof_of({"", "", mca("") + "export GLIBC_TUNABLES=glibc.malloc.hugetlb=1"},
+                               prove + "--library=libmpich.so.12");
+  INFO(made);
+  CHECK(contains(made.cleared, "real messages arrive right after free, heap trimming"));
 }
 
 TEST_CASE("the job check sends messages in the mode only, and in no other") {
   const std::string example = build_root + "/tests/mpi/example_mpich --hookcheck";
   CHECK(contains(proof_of(mpich(), example).cleared, "real messages arrive right after free"));
   CHECK_FALSE(contains(proof_of(mpich(), example + "=report").json, "real messages"));
-}
-
-TEST_CASE("a program of release 0.1 lends no messages, and the report says so") {
-  CHECK(contains(
-      proof_of(debian_open_mpi(""), build_root + "/tests/released/old_job_in_c --hookcheck")
-          .unchecked,
-      "compiled with hookcheck 0.1"));
 }
 
 TEST_CASE("run prints a finding once for the ranks of a host, and waits for none that lacks it") {

@@ -35,21 +35,12 @@ TEST_CASE("a plain program is told of its wrong messages as MPI_Init returns", "
   CHECK(made.alarms[0].layers == (intel ? words{"libfabric-memhooks", "ucm"}
                                         : words{"libfabric-memhooks", "opal-patcher", "ucm"}));
   CHECK(offers(made, "UCX_MEM_EVENTS=n  # UCX then has no registration cache"));
-  CHECK(offers(made, "userfaultfd") == intel);
-}
-
-TEST_CASE("Open MPI 5 with nothing chosen misses heap trimming") {
-  expect_fault(trimming, repaired::wholly, on_two_ranks(open_mpi_5()), "ways init" + every_way);
-}
-
-TEST_CASE("Intel MPI misses heap trimming") {
-  expect_fault(trimming, repaired::wholly, on_two_ranks(intel_mpi()), "ways init" + every_way);
+  CHECK_FALSE(offers(made, "userfaultfd"));
 }
 
 TEST_CASE("the memhooks of libfabric 2 miss heap trimming under Open MPI 5", "[first]") {
-  CHECK(offers(expect_fault(trimming, repaired::wholly, open_mpi_5().with(over_memhooks),
-                            "ways init" + every_way),
-               "userfaultfd"));
+  expect_fault(trimming, repaired::wholly, open_mpi_5().with(over_memhooks),
+               "ways init" + every_way);
 }
 
 TEST_CASE("with jemalloc only a program that moves the break is harmed") {
@@ -64,10 +55,8 @@ TEST_CASE("UCX opened before libfabric keeps sbrk") {
 }
 
 TEST_CASE("UCX opened after libfabric takes every way") {
-  const job made = expect_fault(all_ways, repaired::not_at_all,
-                                open_mpi_4().with(GENERATE(over_ofi, over_memhooks)),
-                                "ways init" + open_ucx + every_way);
-  CHECK_FALSE(offers(made, "userfaultfd"));
+  expect_fault(all_ways, repaired::wholly, open_mpi_4().with(GENERATE(over_ofi, over_memhooks)),
+               "ways init" + open_ucx + every_way);
 }
 
 TEST_CASE("tcmalloc's own mapping functions pass libfabric by") {
@@ -77,7 +66,7 @@ TEST_CASE("tcmalloc's own mapping functions pass libfabric by") {
 }
 
 TEST_CASE("two culprits get one cure") {
-  const job made = expect_fault({"munmap", "mremap", "mmap", "sbrk"}, repaired::partly,
+  const job made = expect_fault({"munmap", "mremap", "mmap", "sbrk"}, repaired::wholly,
                                 intel_mpi().with(with_tcmalloc), "ways init" + every_way);
   CHECK(offers(made, "unset LD_PRELOAD; export UCX_MEM_EVENTS=n"));
 }

@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 #include <iterator>
 #include <map>
+#include <regex>
 #include <set>
 #include <sstream>
 #include <support/paths.hpp>
@@ -25,10 +26,6 @@ const std::string any_open_mpi =
     small_machine +
     "export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_ess_singleton_isolated=1 PMIX_MCA_gds=hash\n";
 
-// These components alone, so that the others need not start.
-const std::string few_components =
-    "export OMPI_MCA_btl=self OMPI_MCA_osc=sm OMPI_MCA_coll=basic,libnbc,self\n";
-
 const std::string intel = conda + "/intel-mpi";
 
 /// The calls by which each way of `ways` gives its pages up.
@@ -44,6 +41,14 @@ words wrong_ways(const std::string& output) {
   return {"the receiver never spoke"};
 }
 
+/// Between two ranks, libfabric's rxm at times crashes as it closes a connection, also without
+/// hookcheck. Every frame from the fault to that function must be rxm's own.
+bool is_crash_of_rxm(const outcome& done) {
+  static const std::regex frames{
+      R"re("frames":\[("[^"(]*\(rxm_[^"]*",)*"[^"(]*\(rxm_close_conn)re"};
+  return done.status != 0 && std::regex_search(done.out + done.err, frames);
+}
+
 words summaries(const job& made) {
   words all;
   for (const finding& each : made.alarms) all.push_back(each.id + ": " + each.summary);
@@ -52,36 +57,31 @@ words summaries(const job& made) {
 
 void expect_repair(const words& wrong, repaired extent, const job& made) {
   INFO(made.done);
+  const bool is_whole = extent == repaired::wholly;
   CHECK(made.done.status == 0);
-  CHECK((made.wrong.empty() || extent != repaired::wholly));
-  CHECK((made.wrong == wrong) == (extent == repaired::not_at_all));
+  CHECK(made.wrong == (is_whole ? words{} : wrong));
   REQUIRE(!made.alarms.empty());
   bool has_error = false;
   for (const finding& each : made.alarms) {
     has_error = has_error || each.severity == "error";
-    CHECK((each.severity == "error" ? contains(each.evidence, "not repaired") : each.repaired));
+    // A cache that the program has opened by itself outlives MPI, and so the repair.
+    CHECK((each.severity == "error"     ? contains(each.evidence, "not repaired")
+           : each.severity == "warning" ? contains(each.summary, "the repair has ended")
+                                        : each.repaired));
   }
-  CHECK(contains(made.alarms[0].evidence, "a repair passes on other") ==
-        (extent == repaired::partly));
-  CHECK(has_error == (extent != repaired::wholly));
+  CHECK(has_error == !is_whole);
 }
 
 }  // namespace
 
-const std::string over_ucx =
-    few_components +
-    "export OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any";
+const std::string over_ucx = "export OMPI_MCA_pml=ucx";
 const std::string over_ofi =
-    few_components +
     "export OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_mtl_ofi_provider_include='verbs;ofi_rxm'";
 const std::string over_memhooks = over_ofi + " OMPI_MCA_memory=^patcher";
 const std::string every_way = " munmap madvise mremap mmap free trim sbrk shmdt";
 
-/// It copies a message to the sender itself, so it always has two ranks.
-stack mpich() {
-  return {"mpich", "mpiexec.mpich -launcher fork -n 2",
-          small_machine + "export MPIR_CVAR_NOLOCAL=1\n"};
-}
+/// It copies a message to the sender itself, so it always has two hosts.
+stack mpich() { return on_two_hosts({"mpich", "", small_machine}); }
 
 stack open_mpi_4() { return {"openmpi", "", any_open_mpi}; }
 stack open_mpi_5() { return {"openmpi_5", "", any_open_mpi}; }
@@ -92,23 +92,26 @@ stack intel_mpi() {
               "/lib I_MPI_FABRICS=ofi FI_PROVIDER=verbs FI_OFI_RXM_USE_SRX=0\n"};
 }
 
-stack on_two_ranks(stack mpi) {
-  mpi.launcher = mpi.library == "intel_mpi" ? intel + "/bin/mpiexec.hydra -bootstrap fork -n 2"
-                 : mpi.library == "openmpi"
-                     ? open_mpirun + " -n 2"
-                     : conda + "/openmpi-5/bin/mpirun --allow-run-as-root --oversubscribe -n 2";
-  if (mpi.library != "intel_mpi") {
-    mpi.launcher = "env HWLOC_COMPONENTS=-x86 PMIX_MCA_gds=hash " + mpi.launcher;
-  }
+stack on_two_hosts(stack mpi) {
+  const std::string agent = source_root + "/tests/rdma/second_host";
+  const std::string hydra = " -hosts n1,n2 -localhost 127.0.0.1 -n 2";
+  const std::string open_mpi =
+      " --allow-run-as-root --oversubscribe --bind-to none --host n1,n2 -n 2";
+  const std::map<std::string, std::string> launchers = {
+      {"mpich", "mpiexec.mpich -launcher ssh -launcher-exec " + agent + hydra},
+      {"intel_mpi", intel + "/bin/mpiexec.hydra -bootstrap ssh -bootstrap-exec " + agent + hydra},
+      {"openmpi", "mpirun.openmpi --mca plm_rsh_agent " + agent + open_mpi},
+      {"openmpi_5", conda + "/openmpi-5/bin/mpirun --prtemca plm_ssh_agent " + agent + open_mpi}};
+  mpi.launcher = "env HWLOC_COMPONENTS=-x86 PMIX_MCA_gds=hash " + launchers.at(mpi.library);
   return mpi;
 }
 
 job run(const stack& mpi, const std::string& program) {
   const std::size_t name_end = std::min(program.find(' '), program.size());
   const std::string rank = mpi.setup + "export HOOKCHECK_FORMAT=json HOOKCHECK_OUTPUT=-\nexec " +
-                           command + "run -- " + build_root + "/tests/rdma/" +
-                           program.substr(0, name_end) + "_" + mpi.library +
-                           program.substr(name_end) + " >$$.rank";
+                           command + (mpi.launcher.empty() ? "run -- " : "run --crash -- ") +
+                           build_root + "/tests/rdma/" + program.substr(0, name_end) + "_" +
+                           mpi.library + program.substr(name_end) + " >$$.rank";
   // Each rank has a file, so that no launcher can cut a long line in two.
   const std::string whole =
       mpi.launcher + " bash -c " + shell_quote(rank) + "; status=$?; cat *.rank; exit $status";
@@ -116,11 +119,7 @@ job run(const stack& mpi, const std::string& program) {
     return support::run("", "bash -c " + shell_quote(whole), "", patience);
   };
   job made{attempt(), {}, {}};
-  // Between two ranks, libfabric's rxm at times crashes in `MPI_Finalize`, also without hookcheck.
-  for (int left = 2; left > 0 && made.done.status != 0 && !mpi.launcher.empty() &&
-                     mpi.library != "mpich" && contains(made.done.out, "\nwrong:");
-       --left)
-    made.done = attempt();
+  for (int left = 2; left > 0 && is_crash_of_rxm(made.done); --left) made.done = attempt();
   made.wrong = wrong_ways(made.done.out);
   for (const report& each : made.done.reports()) {
     made.alarms.insert(made.alarms.end(), each.findings.begin(), each.findings.end());

@@ -22,7 +22,8 @@ stack mpich();
 stack open_mpi_4();
 stack open_mpi_5();
 stack intel_mpi();
-stack on_two_ranks(stack mpi);
+/// Each rank has a host name of its own, so that no MPI takes shared memory.
+stack on_two_hosts(stack mpi);
 
 // Lines for `with`.
 extern const std::string over_ucx;
@@ -46,8 +47,7 @@ void expect_health(const stack& mpi, const std::string& steps = "init");
 
 /// What `run --repair` must leave of a fault.
 enum class repaired : unsigned char {
-  wholly,     ///< right data, and only notes
-  partly,     ///< fewer wrong ways, and the error
+  wholly,     ///< right data, and no error
   not_at_all  ///< the same wrong ways, and the error
 };
 

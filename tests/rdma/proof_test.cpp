@@ -1,5 +1,6 @@
 // `hookcheck mpi` fails just the stacks that deliver wrong data, and a repaired job keeps going.
 #include <catch2/catch.hpp>
+#include <regex>
 #include <support/paths.hpp>
 
 #include "device.hpp"
@@ -51,6 +52,8 @@ support::report proof_of(const site& at, const std::string& rank) {
   INFO(made);
   CHECK(made.ok == at.stale.empty());
   // A healthy stack has the note, which shows that its messages use a cache.
+  CHECK_FALSE(contains(made.unchecked, "a registration cache"));
+  CHECK(contains(made.json, "\"transport\":\"over rxe0"));
   const support::finding& first = made.find("stale-transfer");
   CHECK(first.severity == (at.stale.empty() ? "note" : "error"));
   if (!at.stale.empty()) CHECK(first.summary == "messages carry old bytes after " + at.stale);
@@ -92,13 +95,43 @@ TEST_CASE("hookcheck mpi names the ways, the cause and a cure that works", "[fir
   expect_verdict(cured);
 }
 
+TEST_CASE("Open MPI 4 with pml ucx loses a part of a segment, and the cure gives a clean bill") {
+  const site broken{on_two_hosts(open_mpi_4().with(over_ucx)), "", "shmdt", ""};
+  const std::string prove = support::command + "mpi --time-limit=300";
+  const support::finding stale = proof_of(broken, prove).find("stale-transfer");
+  CHECK(contains(stale.evidence, "the cause: at shmdt"));
+  REQUIRE(support::shell_cures(stale).size() == 1);
+  expect_verdict({broken.mpi.with(stale.cures[0]), "", "", ""});
+}
+
+TEST_CASE("hookcheck mpi finds old bytes that only one-sided transfers carry") {
+  const stack mpi = on_two_hosts(open_mpi_5().with(over_ucx).with(
+      "export OMPI_MCA_btl=^ofi OMPI_MCA_btl_uct_memory_domains=rxe0"));
+  const support::outcome done =
+      support::run(mpi.setup, support::command + "mpi --time-limit=300", mpi.launcher, patience);
+  INFO(done);
+  CHECK(done.status == 1);
+  CHECK(contains(done.out, "error[stale-transfer]: one-sided transfers carry old bytes"));
+  CHECK(contains(done.out, "real messages arrive right after free, heap trimming"));
+}
+
+TEST_CASE("a cache that the kernel tells is shown to be in use by its count of hits", "[first]") {
+  const support::outcome done = support::run(
+      intel_mpi().setup + "export FI_MR_CACHE_MONITOR=userfaultfd",
+      support::command + "mpi --time-limit=300 --library=" + intel_library, "", patience);
+  INFO(done);
+  CHECK(done.status == 0);
+  CHECK_FALSE(contains(done.out, "stale-transfer"));
+  CHECK_FALSE(contains(done.out, "unchecked: a registration cache"));
+}
+
 TEST_CASE("real messages alone tell the stacks apart") {
   expect_verdict_by_messages_alone(site_numbered(GENERATE(0, 1)));
 }
 
 TEST_CASE("every stack on two ranks, with and without knowledge of its layers", "[.][matrix]") {
   site at = site_numbered(GENERATE(range(0, 8)));
-  if (at.mpi.launcher.empty()) at.mpi = on_two_ranks(at.mpi);
+  if (at.mpi.launcher.empty()) at.mpi = on_two_hosts(at.mpi);
   expect_verdict(at);
   expect_verdict_by_messages_alone(at);
 }
@@ -121,11 +154,12 @@ TEST_CASE("the manual's batch script tells a broken module from a sound one", "[
   INFO(done);
   CHECK(done.status == 1);
   // The guest is one host, which leaves a part unchecked.
-  CHECK(done.out ==
-        "FAIL      openmpi (vetted/openmpi.txt)\n"
-        "  cure:  export UCX_MEM_EVENTS=n  # UCX then has no registration cache\n"
-        "PARTLY    mpich (vetted/mpich.txt)\n"
-        "NO-RESULT missing (vetted/missing.txt)\n");
+  CHECK(std::regex_match(
+      done.out,
+      std::regex{R"(FAIL      openmpi \(vetted/openmpi.txt\): Open MPI v5.* went over rxe0.*\n)"
+                 R"(  cure:  export UCX_MEM_EVENTS=n  # UCX then has no registration cache\n)"
+                 R"(PARTLY    mpich \(vetted/mpich.txt\): MPICH .* went over rxe0\n)"
+                 R"(NO-RESULT missing \(vetted/missing.txt\)\n)"}));
 }
 
 TEST_CASE("a program that opens UCX late repairs every way by itself") {
@@ -134,8 +168,9 @@ TEST_CASE("a program that opens UCX late repairs every way by itself") {
                                                              "/lib/libhookcheck.so" + every_way);
   INFO(made.done);
   CHECK(made.wrong == words{});
-  REQUIRE(made.alarms.size() == 1);
-  CHECK(made.alarms[0].repaired);
+  // `run` has told of the fault as the library was opened, and so before the program's repair.
+  REQUIRE(!made.alarms.empty());
+  CHECK(made.alarms.back().repaired);
 }
 
 TEST_CASE("a repaired job survives ten thousand transfers beside threads that trim the heap") {

@@ -17,12 +17,7 @@ released_program(job_in_cpp job.cpp hookcheck::hookcheck openmpi)
 released_program(matchers matchers.cpp hookcheck::hookcheck test_support)
 released_program(in_c program.c hookcheck::c)
 released_program(job_in_c program.c hookcheck::c openmpi)
-# As a binary that was linked then, and meets today's library.
-released_program(old_job_in_c program.c hookcheck::c openmpi)
-target_include_directories(released_old_job_in_c BEFORE PRIVATE ${old_include})
-foreach(name job_in_c old_job_in_c)
-  target_compile_definitions(released_${name} PRIVATE WITH_MPI)
-endforeach()
+target_compile_definitions(released_job_in_c PRIVATE WITH_MPI)
 
 add_fixture(old_plugin ${old}/plugin.cpp "-DSTEP(name)=old_##name" -O0 -I${old_include})
 add_fixture(new_plugin ${old}/plugin.cpp "-DSTEP(name)=new_##name" -O0 -I${PROJECT_SOURCE_DIR}/include)

@@ -54,7 +54,7 @@ inline constexpr const char* needed_calls[] = {
 
 template <class Handle>
 struct mpi_constants {
-  Handle world, byte, integer, maximum;
+  Handle world, byte, integer, maximum, no_info, errors_return;
   std::uintptr_t no_status;
 };
 
@@ -63,15 +63,21 @@ inline mpi_constants<std::uintptr_t> open_mpi_constants() {
   const auto at = [](const char* name) {
     return hookcheck::detail::address_of(dlsym(RTLD_DEFAULT, name));
   };
-  return {at("ompi_mpi_comm_world"), at("ompi_mpi_byte"), at("ompi_mpi_int"), at("ompi_mpi_op_max"),
+  return {at("ompi_mpi_comm_world"),
+          at("ompi_mpi_byte"),
+          at("ompi_mpi_int"),
+          at("ompi_mpi_op_max"),
+          at("ompi_mpi_info_null"),
+          at("ompi_mpi_errors_return"),
           0};
 }
 
 inline constexpr mpi_constants<int> mpich_constants{0x44000000, 0x4c00010d, 0x4c000405, 0x58000001,
-                                                    1};
+                                                    0x1c000000, 0x54000001, 1};
 
 /// MPI 5.0 fixes these numbers, and gives the handles the size of a pointer.
-inline constexpr mpi_constants<std::uintptr_t> standard_abi_constants{0x101, 0x247, 0x209, 0x23, 0};
+inline constexpr mpi_constants<std::uintptr_t> standard_abi_constants{0x101, 0x247, 0x209, 0x23,
+                                                                      0x130, 0x143, 0};
 
 /// Calls `work` with the constants of `family`.
 template <class Work>
@@ -88,17 +94,25 @@ class world {
   explicit world(const mpi_constants<Handle>& known) : known_(known) {}
 
   hookcheck_detail_collectives collectives() {
-    hookcheck_detail_collectives job{
-        reinterpret_cast<hookcheck_detail_ranks*>(this), 0, 0, maximum, broadcast, reduce};
+    hookcheck_detail_collectives job{reinterpret_cast<hookcheck_detail_ranks*>(this),
+                                     0,
+                                     0,
+                                     maximum,
+                                     broadcast,
+                                     reduce,
+                                     start,
+                                     is_done,
+                                     open_window,
+                                     put_and_get,
+                                     close_window};
     call_mpi("MPI_Comm_rank", known_.world, &job.rank);
     call_mpi("MPI_Comm_size", known_.world, &job.size);
     return job;
   }
 
-  hookcheck_detail_messages messages() { return {this, start, is_done}; }
-
  private:
-  static const mpi_constants<Handle>& of(void* self) { return static_cast<world*>(self)->known_; }
+  static world& own(hookcheck_detail_ranks* self) { return *reinterpret_cast<world*>(self); }
+  static const mpi_constants<Handle>& of(hookcheck_detail_ranks* self) { return own(self).known_; }
 
   static void maximum(hookcheck_detail_ranks* self, int* values, int count) {
     int mine[16];
@@ -129,20 +143,47 @@ class world {
     call_mpi("MPI_Type_free", &type);
   }
 
-  static void start(void* self, void* out, int to, void* in, int from, int size) {
-    Handle* requests = static_cast<world*>(self)->requests_;
+  static void start(hookcheck_detail_ranks* self, void* out, int to, void* in, int from, int size) {
+    Handle* requests = own(self).requests_;
     call_mpi("MPI_Irecv", in, size, of(self).byte, from, 0, of(self).world, &requests[0]);
     call_mpi("MPI_Isend", out, size, of(self).byte, to, 0, of(self).world, &requests[1]);
   }
 
-  static int is_done(void* self) {
+  static int is_done(hookcheck_detail_ranks* self) {
     int done = 1;
-    for (Handle& request : static_cast<world*>(self)->requests_) {
+    for (Handle& request : own(self).requests_) {
       if (done != 0) call_mpi("MPI_Test", &request, &done, of(self).no_status);
     }
     return done;
   }
 
+  /// A library of MPI 1 has no windows.
+  static int open_window(hookcheck_detail_ranks* self, void* base, int size) {
+    if (dlsym(RTLD_DEFAULT, "MPI_Win_create") == nullptr) return 0;
+    Handle before{};
+    call_mpi("MPI_Comm_get_errhandler", of(self).world, &before);
+    call_mpi("MPI_Comm_set_errhandler", of(self).world, of(self).errors_return);
+    const int status = call_mpi("MPI_Win_create", base, std::intptr_t{size}, 1, of(self).no_info,
+                                of(self).world, &own(self).window_);
+    call_mpi("MPI_Comm_set_errhandler", of(self).world, before);
+    return status == 0 ? 1 : 0;
+  }
+
+  static void put_and_get(hookcheck_detail_ranks* self, void* out, int to, void* in, int from,
+                          int offset, int size) {
+    const Handle byte = of(self).byte;
+    const Handle window = own(self).window_;
+    call_mpi("MPI_Win_fence", 0, window);
+    call_mpi("MPI_Put", out, size, byte, to, std::intptr_t{0}, size, byte, window);
+    call_mpi("MPI_Get", in, size, byte, from, std::intptr_t{offset}, size, byte, window);
+    call_mpi("MPI_Win_fence", 0, window);
+  }
+
+  static void close_window(hookcheck_detail_ranks* self) {
+    call_mpi("MPI_Win_free", &own(self).window_);
+  }
+
   mpi_constants<Handle> known_;
+  Handle window_ = {};
   Handle requests_[2] = {};
 };

@@ -105,8 +105,7 @@ template <class Handle>
 int check(arena& memory, const mpi_constants<Handle>& known, const mpi_library& library,
           const options& asked, const inspection* early, bool failed_early) {
   world<Handle> all{known};
-  const hookcheck_detail_messages messages = all.messages();
-  const lent_mpi mpi{all.collectives(), &messages, library};
+  const lent_mpi mpi{all.collectives(), library};
   const int launched = launchers_job_size();
   if (launched <= mpi.job.size) return *check_job(asked, early, failed_early, mpi);
   const text plugin = missing_srun_plugin(library.version);

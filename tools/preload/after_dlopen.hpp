@@ -65,7 +65,7 @@ inline bool is_other_allocator(const elf_image& image) {
 /// Whether `image` calls a heap function for which `allocator` has none.
 inline bool imports_what_it_lacks(const elf_image& image, const elf_image& allocator) {
   return any_slot(image, [&](const char* name, address /*cell*/) {
-    const unsigned index = entry_names.admits(name) ? known_entries.index_of(name) : entry_count;
+    const unsigned index = entry_index_of(name);
     return index != entry_count && uses_heap(known_entries.all[index]) && !defines(allocator, name);
   });
 }
@@ -96,6 +96,21 @@ inline bool may_have_begun_conflict(const loaded_state& before, int flags,
       return true;
   }
   return false;
+}
+
+/// Whether a library has come that patches the mapping calls as it is loaded. Within a constructor
+/// that is left to the outermost `dlopen`, since other new libraries are not ready yet.
+inline bool has_loaded_patcher(const loaded_state& before) {
+  const loader_pause loader;
+  if (!loader.holds() || loader.is_nested()) return false;
+  std::size_t place = 0;
+  return any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
+    if (place++ < before.objects) return false;
+    for (const layer* kind : known_layers) {
+      if (kind->patches_when_loaded && defines(image, kind->symbol)) return true;
+    }
+    return false;
+  });
 }
 
 /// Those that loading a library can bring about, and that no later step of its start-up ends.

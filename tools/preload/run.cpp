@@ -1,11 +1,13 @@
 // What `hookcheck run` puts into a program. It inspects at start-up, around the start and before
-// the end of MPI or OpenSHMEM, and at exit. It defines no entry point that hookcheck traces.
+// the end of MPI or OpenSHMEM, when the program opens the network by itself, and at exit. It
+// defines no entry point that hookcheck traces.
 #include <hookcheck/detail/self_check/self_check.hpp>
 #include <hookcheck/detail/sys/error_mark.hpp>
 #include <hookcheck/detail/sys/stacks.hpp>
 
 #include "after_dlopen.hpp"
 #include "neighbours.hpp"
+#include "network_calls.hpp"
 #include "seen_findings.hpp"
 
 // The calls that start and end a job. Some Fortran bindings call only the profiling names.
@@ -48,6 +50,8 @@ seen_findings seen;
 inspection* latest = nullptr;
 long first_process = 0;
 bool busy = false;
+bool has_network = false;  ///< MPI has started, or the program has opened the network by itself
+bool has_repaired = false;
 int calls_under_way = 0;
 std::size_t objects_at_start = 0;
 address next_dlopen = 0;
@@ -57,6 +61,8 @@ enum class moment : unsigned char {
   before_start,  ///< of MPI
   before_end,    ///< of MPI
   opened,        ///< a library has been, under any lock
+  network,       ///< has been opened once more, or a library that patches has been
+  after_end,     ///< of MPI
   ending,        ///< of the process, perhaps from a signal handler
 };
 
@@ -73,12 +79,22 @@ void print_news(const inspection& now, moment when) {
     if (each.level == severity::error) mark_error(variable_at_start(error_mark_variable).data());
   }
   if (!full && news.findings.empty()) return;
-  // A full report, a file and JSON are each rank's own. The last two moments allow no waiting.
+  // A full report, a file and JSON are each rank's own. The later moments allow no waiting.
   const bool merges = !full && asked.output.empty() && !asked.json && when < moment::opened;
   const neighbours::meeting met{memory, merges ? news.findings : list<finding>{}, news.host};
   if (met.is_printed_by_another()) return;
   for (finding& each : news.findings) each.where = met.ranks(news.host.name);
   deliver(memory, asked, render_as_asked(memory, news, asked, full));
+}
+
+/// Whatever MPI leaves behind at its end is no cause for alarm, unless a repair was keeping it
+/// sound.
+list<finding> ends_of_repairs(arena& memory, range<finding> all) {
+  list<finding> kept;
+  for (const finding& each : all) {
+    if (same(each.id, "lost-events") && each.level == severity::warning) kept.push(memory, each);
+  }
+  return kept;
 }
 
 /// A child of `fork` may hold locks that no thread of its own will release.
@@ -89,13 +105,16 @@ bool begin_inspecting() {
 
 /// A repair behind the job's messages would hide that they may have been wrong.
 void inspect_and_print(moment when) {
-  const bool is_late = when == moment::before_end || when == moment::ending;
+  const bool is_late = when == moment::before_end || when >= moment::after_end;
   inspection* now =
       is_late ? run_inspection(latest, when == moment::ending) : inspect_as_asked(latest, asked);
   if (now == nullptr) return;
+  if (when == moment::after_end)
+    now->outcome.findings = ends_of_repairs(now->memory, now->outcome.findings);
   if (is_late && asked.repairs)
     mark_unrepaired(now->outcome, now->memory, "not repaired: it arose after MPI_Init");
   print_news(*now, when);
+  has_repaired = has_repaired || !now->process.relays.empty();
   // One that could not list the objects is of no use for a comparison.
   if (!now->process.objects.empty()) std::swap(now, latest);
   release(now);
@@ -148,13 +167,39 @@ int around(const wrapped_call& call, address first, address second, address thir
   const int status = next == nullptr ? 1 : next(first, second, third, fourth);
   if (is_outermost && next != nullptr && call.starts) {
     if (const address renew = load(calls[call_renew].next)) pointer_at<void()>(renew)();
+    store(has_network, true);
     inspect_now(moment::started);
+  } else if (is_outermost && next != nullptr && has_repaired && !may_be_in_handler()) {
+    inspect_now(moment::after_end);
   }
   __atomic_fetch_sub(&calls_under_way, 1, __ATOMIC_ACQ_REL);
   return status;
 }
 
+/// The first time is a start, as that of MPI is.
+void inspect_network() {
+  inspect_and_print(__atomic_exchange_n(&has_network, true, __ATOMIC_ACQ_REL) ? moment::network
+                                                                              : moment::started);
+}
+
+/// A program may open hundreds of domains, on threads with small stacks.
+void inspect_network_within_budget() {
+  if (!begin_inspecting()) return;
+  const errno_keeper keep_errno;
+  call_within_budget<inspect_network>();
+  store(busy, false);
+}
+
 }  // namespace
+
+void hookcheck::detail::network::begin_opening() {
+  __atomic_fetch_add(&calls_under_way, 1, __ATOMIC_ACQ_REL);
+}
+
+void hookcheck::detail::network::end_opening(bool is_open) {
+  if (__atomic_sub_fetch(&calls_under_way, 1, __ATOMIC_ACQ_REL) == 0 && is_open)
+    inspect_network_within_budget();
+}
 
 // A definition that has only a hidden version takes the calls that name no version, and `dlsym`
 // does not find it.
@@ -182,6 +227,9 @@ void withdraw_from_weak_imports() {
       const relocation record = relocation_at(image, at);
       if (record.symbol->st_info >> 4 != STB_WEAK || record.cell % alignof(address) != 0) continue;
       const address target = record.symbol->st_shndx == SHN_UNDEF ? load_word(record.cell) : 0;
+      if (target == address_of(&hookcheck_wrap_ucp_init_version) &&
+          next_definition("ucp_init_version") == 0)
+        clear_protected_word(record.cell);
       for (std::size_t index = 0; target != 0 && index < call_renew; ++index) {
         if (target == address_of(wrappers[index]) && calls[index].next == 0)
           clear_protected_word(record.cell);
@@ -245,6 +293,8 @@ void* open_and_inspect(const char* file, int flags) {
     call_within_budget<inspect_new_libraries>();
     store(busy, false);
   }
+  if (handle != nullptr && load(has_network) && has_loaded_patcher(before))
+    inspect_network_within_budget();
   return handle;
 }
 

@@ -88,7 +88,7 @@ TEST_CASE("the matchers for Catch2 know every finding") {
 TEST_CASE("jobs in C++, C and Fortran get one answer") {
   const scratch folder;
   std::string program =
-      programs + GENERATE("job_in_cpp", "job_in_c", "old_job_in_c", "job_in_fortran");
+      programs + GENERATE("job_in_cpp", "job_in_c", "job_in_fortran");
   if (program == programs + "job_in_fortran") {
     program = folder.path + "/job";
     expect(run("", "mpif90.openmpi " + modules + "hookcheck{,_mpi}.f90 " + sources + "job.f90 -o " +

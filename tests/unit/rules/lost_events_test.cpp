@@ -122,14 +122,6 @@ TEST_CASE("a call that a release does not hook at all is no alarm, and is not cl
   CHECK_FALSE(clears(job, "mmap"));
 }
 
-TEST_CASE("userfaultfd is offered only where it is known to work") {
-  over_libfabric job;
-  job.cache->fed_by = nullptr;
-  job.cache->kernel_could_tell = true;
-  REQUIRE(job.errors() == deaf_to_trimming);
-  CHECK(job.cures() == words{"export UCX_MEM_EVENTS=n", "export FI_MR_CACHE_MONITOR=userfaultfd"});
-}
-
 TEST_CASE("where UCX has a sound cache, the deaf one can go in its place") {
   over_libfabric job;
   job.ucx->depended_on = job.ucx->deliveries[0].arrived = true;
@@ -137,12 +129,115 @@ TEST_CASE("where UCX has a sound cache, the deaf one can go in its place") {
   CHECK(job.cures() == words{"export UCX_MEM_EVENTS=n", "export FI_MR_CACHE_MAX_COUNT=0"});
 }
 
+TEST_CASE("the end of libfabric's cache is the switch that suits its provider") {
+  const auto [provider, is_fed, line] = GENERATE(table<const char*, bool, std::string>({
+      {"verbs", false, "export FI_MR_CACHE_MAX_COUNT=0"},
+      {"cxi", false, "export FI_MR_CACHE_MONITOR=disabled"},
+      {"cxi", true, "export OMPI_MCA_memory=^patcher; export FI_MR_CACHE_MONITOR=disabled"},
+      {"efa", true, "export FI_EFA_MR_CACHE_ENABLE=0"},
+      {"opx", true, "export FI_OPX_TID_DISABLE=1"},
+  }));
+  over_libfabric job;
+  if (!is_fed) job.cache->fed_by = nullptr;
+  job.cache->providers.push(job.memory, provider);
+  job.ucx->depended_on = job.ucx->deliveries[0].arrived = true;
+  REQUIRE(job.errors() == deaf_to_trimming);
+  CHECK(job.cures() == words{"export UCX_MEM_EVENTS=n", line});
+}
+
+TEST_CASE("no cure has EFA or OPX go without a monitor") {
+  const auto [provider, first] = GENERATE(table<const char*, std::string>({
+      {"verbs", "export FI_MR_CACHE_MONITOR=disabled"},
+      {"efa", "export FI_EFA_MR_CACHE_ENABLE=0"},
+      {"opx", "export UCX_MEM_EVENTS=n"},
+  }));
+  process job;
+  job.listeners.reserve(job.memory, 2);
+  const object& fabric = job.load("libfabric.so.1", &libfabric_layer);
+  listener& ucx = job.listen(&job.load("libucm.so.0", &ucm_layer));
+  ucx.depended_on = true;
+  ucx.deliveries.push(job.memory, {&job.patch(munmap_entry, &fabric), false, true});
+  listener& cache = job.listen(&fabric);
+  cache.depended_on = true;
+  cache.providers.push(job.memory, provider);
+  REQUIRE(job.judged_by(find_lost_events).size() == 1);
+  CHECK(job.cures().at(0) == first);
+}
+
+TEST_CASE("the end of UCX's events keeps gdr_copy from 1.18 on") {
+  const auto [release, more] = GENERATE(
+      table<const char*, std::string>({{"1.17.0", ""}, {"1.18.0", " UCX_GDR_COPY_RCACHE=n"}}));
+  process job;
+  job.load("libuct_cuda_gdrcopy.so.0");
+  listener& ucx = job.listen(&job.load("libucm.so.0", &ucm_layer, release));
+  ucx.depended_on = true;
+  ucx.deliveries.push(job.memory, {&job.serve(munmap_entry, job.libc), false, true});
+  REQUIRE(job.judged_by(find_lost_events).size() == 1);
+  CHECK(job.cures() == words{"export UCX_MEM_EVENTS=n" + more});
+}
+
 TEST_CASE("where two caches are deaf, each cure mends both") {
   over_libfabric job;
-  job.ucx->depended_on = job.cache->kernel_could_tell = true;
+  job.ucx->depended_on = true;
   REQUIRE(job.errors().size() == 2);
-  CHECK(job.cures() == words{"export UCX_MEM_EVENTS=n",
-                             "export FI_MR_CACHE_MONITOR=userfaultfd; export UCX_MEM_EVENTS=n"});
+  CHECK(job.cures() == words{"export UCX_MEM_EVENTS=n"});
+  CHECK(job.found.items[1].cures[0].words ==
+        "export OMPI_MCA_memory=^patcher; export FI_MR_CACHE_MONITOR=disabled; export "
+        "FI_MR_CACHE_MAX_COUNT=0");
+
+  job.cache->providers.push(job.memory, "cxi");
+  REQUIRE(job.errors().size() == 2);
+  CHECK(job.found.items[1].cures[0].words ==
+        "export OMPI_MCA_memory=^patcher; export FI_MR_CACHE_MONITOR=disabled");
+}
+
+TEST_CASE("a deaf cache is an error only if a transfer of this job can use it") {
+  over_libfabric job;
+  job.ucx->depended_on = job.ucx->deliveries[0].arrived = true;
+  job.cache->use = {traffic::none, "", &job.opal, {}};
+  job.cache->use.components.push(job.memory, "ofi");
+  job.uses_windows = true;
+  CHECK(job.errors() == words{});
+  CHECK(job.cures() == words{"export OMPI_MCA_btl=^ofi", "export FI_MR_CACHE_MAX_COUNT=0"});
+
+  job.cache->use.carries = traffic::one_sided;
+  REQUIRE(job.errors() == deaf_to_trimming);
+  CHECK(job.cures() == words{"export OMPI_MCA_btl=^ofi", "export FI_MR_CACHE_MAX_COUNT=0",
+                             "export UCX_MEM_EVENTS=n"});
+  job.uses_windows = false;
+  CHECK(job.errors() == words{});
+}
+
+TEST_CASE("a repair that passes on only some events leaves the error, and says so") {
+  over_libfabric job;
+  const route& advising = job.patch(madvise_entry, &job.preload("libtracer.so"));
+  job.cache->deliveries.push(job.memory, {&advising, false, true});
+  job.cache->deliveries.push(job.memory, {job.trimming, true, false});
+  job.relays.push(job.memory, {&job.ucm, &job.opal});
+  REQUIRE(job.errors() == words{"error: libfabric is not told when memory is unmapped"});
+  const range<text> evidence = job.found.items[0].evidence;
+  CHECK(evidence[evidence.size() - 1] == "a repair passes on other events that it missed");
+}
+
+TEST_CASE("a missed mmap is an error only if an allocator makes that call") {
+  process job;
+  const object& tracer = job.preload("libtracer.so");
+  listener& ucx = job.listen(&job.load("libucm.so.0", &ucm_layer));
+  route& mapping = job.serve(mmap64_entry, &tracer);
+  ucx.depended_on = true;
+  ucx.deliveries.push(job.memory, {&mapping, false, true});
+  CHECK(job.judged_by(find_lost_events) ==
+        words{"note: UCX is not told when memory is mapped over"});
+  mapping.callers.push(job.memory, &job.load("libjemalloc.so.2", &jemalloc_layer));
+  CHECK(job.judged_by(find_lost_events) == words{"error: UCX is not told when memory is unmapped"});
+}
+
+TEST_CASE("a btl is left out of the selection that the job has") {
+  const auto [selection, line] = GENERATE(table<const char*, const char*>(
+      {{"", "^ofi"}, {"^openib", "^openib,ofi"}, {"self,ofi,sm", "self,sm"}, {"^ofi", "^ofi"}}));
+  arena memory;
+  const text unwanted[] = {"ofi"};
+  CHECK(without_btls(selection, unwanted, memory) == std::string{"export OMPI_MCA_btl="} + line);
 }
 
 TEST_CASE("a process without MPI clears nothing of MPI's hooks") {

@@ -1,5 +1,4 @@
-/* What the job check needs of MPI, which hookcheck never links: the program lends it its own.
- * Programs that are already built fill these records, so they never change. */
+/* What the job check needs of MPI, which hookcheck never links: the program lends it its own. */
 #pragma once
 
 struct hookcheck_detail_ranks;
@@ -12,11 +11,14 @@ struct hookcheck_detail_collectives {
   void (*broadcast)(struct hookcheck_detail_ranks*, void* bytes, int size, int root);
   /* To rank 0, in rank order, so that ranges join before any is cut. */
   void (*reduce)(struct hookcheck_detail_ranks*, void* mine, void* all, int size);
-};
 
-/* For the transfer trial: one send and one receive of `size` bytes at a time. */
-struct hookcheck_detail_messages {
-  void* context;
-  void (*start)(void* context, void* out, int to, void* in, int from, int size);
-  int (*is_done)(void* context);
+  /* The rest is for the transfer trial. One send and one receive of `size` bytes at a time: */
+  void (*start)(struct hookcheck_detail_ranks*, void* out, int to, void* in, int from, int size);
+  int (*is_done)(struct hookcheck_detail_ranks*);
+  /* Collective. The first returns 0 if this MPI can make no window. The second puts `out` at the
+   * start of the window of rank `to`, and gets `in` from `offset` in the window of rank `from`. */
+  int (*open_window)(struct hookcheck_detail_ranks*, void* base, int size);
+  void (*put_and_get)(struct hookcheck_detail_ranks*, void* out, int to, void* in, int from,
+                      int offset, int size);
+  void (*close_window)(struct hookcheck_detail_ranks*);
 };

@@ -23,6 +23,7 @@ struct job_result {
   list<layer_group> setups;  ///< the largest first
   std::uint32_t size;
   mpi_library library = {};
+  text transport = {};  ///< of the messages that rank 0 got in the transfer trial
 };
 
 inline bool same_layer(const layer_record& one, const layer_record& other) {

@@ -8,6 +8,8 @@
 struct hookcheck_detail_ranks {
   MPI_Comm all;
   MPI_User_function* combine;
+  MPI_Request requests[2];
+  MPI_Win window;
 };
 
 static __inline__ void hookcheck_detail_maximum(struct hookcheck_detail_ranks* ranks, int* values,
@@ -32,60 +34,69 @@ static __inline__ void hookcheck_detail_reduce(struct hookcheck_detail_ranks* ra
   MPI_Type_free(&type);
 }
 
-/* `ranks` must outlive the result. */
+static __inline__ void hookcheck_detail_start(struct hookcheck_detail_ranks* ranks, void* out,
+                                              int to, void* in, int from, int size) {
+  const int tag = 32767; /* the highest that every MPI has */
+  MPI_Irecv(in, size, MPI_BYTE, from, tag, ranks->all, &ranks->requests[0]);
+  MPI_Isend(out, size, MPI_BYTE, to, tag, ranks->all, &ranks->requests[1]);
+}
+
+static __inline__ int hookcheck_detail_is_done(struct hookcheck_detail_ranks* ranks) {
+  MPI_Status statuses[2];
+  int done = 0;
+  MPI_Testall(2, ranks->requests, &done, statuses);
+  return done;
+}
+
+/* An import of MPI_Win_create would make the program look like one with one-sided transfers. */
+static __inline__ int hookcheck_detail_open_window(struct hookcheck_detail_ranks* ranks, void* base,
+                                                   int size) {
+  MPI_Errhandler before;
+  int status;
+  MPI_Comm_get_errhandler(ranks->all, &before);
+  MPI_Comm_set_errhandler(ranks->all, MPI_ERRORS_RETURN);
+  status = PMPI_Win_create(base, size, 1, MPI_INFO_NULL, ranks->all, &ranks->window);
+  MPI_Comm_set_errhandler(ranks->all, before);
+  MPI_Errhandler_free(&before);
+  return status == MPI_SUCCESS;
+}
+
+static __inline__ void hookcheck_detail_put_and_get(struct hookcheck_detail_ranks* ranks, void* out,
+                                                    int to, void* in, int from, int offset,
+                                                    int size) {
+  PMPI_Win_fence(0, ranks->window);
+  PMPI_Put(out, size, MPI_BYTE, to, 0, size, MPI_BYTE, ranks->window);
+  PMPI_Get(in, size, MPI_BYTE, from, offset, size, MPI_BYTE, ranks->window);
+  PMPI_Win_fence(0, ranks->window);
+}
+
+static __inline__ void hookcheck_detail_close_window(struct hookcheck_detail_ranks* ranks) {
+  PMPI_Win_free(&ranks->window);
+}
+
+/* `ranks` is filled in, and must outlive the result. */
 static __inline__ struct hookcheck_detail_collectives hookcheck_detail_lend(
-    struct hookcheck_detail_ranks* ranks) {
+    struct hookcheck_detail_ranks* ranks, MPI_Comm all, MPI_User_function* combine) {
   struct hookcheck_detail_collectives job;
   int started = 0;
   int finished = 0;
+  ranks->all = all;
+  ranks->combine = combine;
   job.context = ranks;
   job.rank = job.size = 0;
   job.maximum = hookcheck_detail_maximum;
   job.broadcast = hookcheck_detail_broadcast;
   job.reduce = hookcheck_detail_reduce;
+  job.start = hookcheck_detail_start;
+  job.is_done = hookcheck_detail_is_done;
+  job.open_window = hookcheck_detail_open_window;
+  job.put_and_get = hookcheck_detail_put_and_get;
+  job.close_window = hookcheck_detail_close_window;
   MPI_Initialized(&started);
   MPI_Finalized(&finished);
   if (started && !finished) {
-    MPI_Comm_rank(ranks->all, &job.rank);
-    MPI_Comm_size(ranks->all, &job.size);
+    MPI_Comm_rank(all, &job.rank);
+    MPI_Comm_size(all, &job.size);
   }
   return job;
-}
-
-struct hookcheck_detail_exchange {
-  MPI_Comm all;
-  MPI_Request requests[2];
-};
-
-#ifdef __cplusplus
-#define HOOKCHECK_DETAIL_EXCHANGE(context) (static_cast<hookcheck_detail_exchange*>(context))
-#else
-#define HOOKCHECK_DETAIL_EXCHANGE(context) (context)
-#endif
-
-static __inline__ void hookcheck_detail_start(void* context, void* out, int to, void* in, int from,
-                                              int size) {
-  struct hookcheck_detail_exchange* it = HOOKCHECK_DETAIL_EXCHANGE(context);
-  const int tag = 32767; /* the highest that every MPI has */
-  MPI_Irecv(in, size, MPI_BYTE, from, tag, it->all, &it->requests[0]);
-  MPI_Isend(out, size, MPI_BYTE, to, tag, it->all, &it->requests[1]);
-}
-
-static __inline__ int hookcheck_detail_is_done(void* context) {
-  struct hookcheck_detail_exchange* it = HOOKCHECK_DETAIL_EXCHANGE(context);
-  MPI_Status statuses[2];
-  int done = 0;
-  MPI_Testall(2, it->requests, &done, statuses);
-  return done;
-}
-
-/* `exchange` must outlive the result. */
-static __inline__ struct hookcheck_detail_messages hookcheck_detail_lend_messages(
-    struct hookcheck_detail_exchange* exchange, MPI_Comm ranks) {
-  struct hookcheck_detail_messages messages;
-  exchange->all = ranks;
-  messages.context = exchange;
-  messages.start = hookcheck_detail_start;
-  messages.is_done = hookcheck_detail_is_done;
-  return messages;
 }

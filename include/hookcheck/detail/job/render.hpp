@@ -13,6 +13,7 @@ inline text render_job_text(arena& memory, const job_result& job, bool full, boo
     out.line(job.library.version.empty() ? "MPI is {}{}" : "MPI is {} ({})",
              {job.library.version, job.library.path});
   }
+  if (!job.transport.empty()) out.line("the messages went {}", {job.transport});
   if (full && !job.merged.layers.empty()) add_overview(out, job.merged);
   for (const layer_group& each : job.setups) {
     const result& most = *job.setups[0].report;
@@ -42,6 +43,7 @@ inline text render_job_json(arena& memory, const job_result& job) {
     json.string("library", job.library.path);
     json.string_or_null("library_version", job.library.version);
   }
+  if (!job.transport.empty()) json.string("transport", job.transport);
   json.objects("groups", job.setups, [&](const layer_group& each) {
     json.string("where", describe_ranks(memory, each.ranks, each.report->host.name));
     json.literal("count", each.ranks.count);

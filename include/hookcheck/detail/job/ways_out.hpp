@@ -50,7 +50,7 @@ inline bool map_blocks_from(const snapshot& process, int size) {
 }
 
 inline constexpr int small_threshold = 128 << 10;
-inline constexpr int large_threshold = 16 << 20;
+inline constexpr int large_threshold = 32 << 20;
 
 // For a leak checker to find.
 inline char* volatile kept_blocks[512];
@@ -99,27 +99,39 @@ inline renewal renew_by_free(const snapshot& process, char* old, std::size_t siz
   return {block + (begin - address_of(block)), was_kept ? pages_kept : ""};
 }
 
+/// With `glibc.malloc.hugetlb=1` the heap shrinks by whole huge pages, so up to one of them stays
+/// at the start of a freed block. The buffer lies that far inside its block.
+inline std::size_t trimming_step() {
+  arena memory;
+  text size = read_file(memory, "/sys/kernel/mm/transparent_hugepage/hpage_pmd_size");
+  const std::uint64_t bytes = take_number(size);
+  return bytes <= large_threshold / 2 ? static_cast<std::size_t>(bytes) : 0;
+}
+
 /// A block at the top of the heap, over gaps that take what MPI allocates while it is in use.
 inline char* top_block(const snapshot& process, std::size_t size) {
+  const std::size_t step = trimming_step();
   map_blocks_from(process, large_threshold);
   char* gaps[16];
   for (char*& gap : gaps) gap = allocate_block(process, small_threshold);
-  char* block = allocate_until(process, size, [&](address begin) {
-    return begin > address_of(gaps[15]) && program_break() - (begin + size) < size;
+  char* block = allocate_until(process, step + size, [&](address begin) {
+    return begin > address_of(gaps[15]) && program_break() - (begin + step + size) < step + size;
   });
   for (std::size_t index = 0; index < 16; index += 2) free_block(process, gaps[index]);
   map_blocks_from(process, small_threshold);
-  return block;
+  return block == nullptr ? nullptr : block + step;
 }
 
 inline renewal renew_by_trimming(const snapshot& process, char* old, std::size_t size) {
   const address middle = address_of(old) + size / 2;
   const bool was_below_break = middle < program_break();
-  free_block(process, old);
+  const std::size_t step = trimming_step();
+  free_block(process, old - step);
   tune_glibc(process, "malloc_trim", 0);
   const bool trimmed = was_below_break && program_break() < middle;
   map_blocks_from(process, large_threshold);
-  char* again = allocate_block(process, size);
+  char* again = allocate_block(process, step + size);
+  if (again != nullptr) again += step;
   map_blocks_from(process, small_threshold);
   return {again, !trimmed       ? "the block was not at the top of the heap"
                  : again == old ? ""

@@ -100,6 +100,8 @@ inline constexpr layer cuda_layer = [] {
   it.version_of = cuda_version;
   it.entry_points = cuda_entry_points;
   it.driver_call = cuda_driver_call;
+  it.bypass_finding = "bypassed-cuda-hook";
+  it.is_installed = [](arena& /*memory*/) { return can_access("/dev/nvidiactl", F_OK); };
   it.describe = describe_cuda;
   it.remedies = cuda_remedies;
   return it;

@@ -1,19 +1,19 @@
 // Every layer that has a name.
 #pragma once
 
-#include "cuda.hpp"
 #include "glibc.hpp"
 #include "guard.hpp"
 #include "jemalloc.hpp"
 #include "libfabric.hpp"
 #include "mimalloc.hpp"
+#include "mpich.hpp"
 #include "opal_patcher.hpp"
 #include "ptmalloc2.hpp"
 #include "sanitizers.hpp"
 #include "scudo.hpp"
 #include "tbbmalloc.hpp"
 #include "tcmalloc.hpp"
-#include "ucm.hpp"
+#include "ucm_devices.hpp"
 #include "valgrind.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -32,12 +32,18 @@ inline constexpr const layer* known_layers[] = {
     &tbbmalloc_layer,
     &scudo_layer,
     &ucm_cuda_layer,
+    &ucm_rocm_layer,
+    &ucm_level_zero_layer,
     &ucm_layer,
     &opal_patcher_layer,
     &opal_ptmalloc2_layer,
     &mvapich_ptmalloc2_layer,
     &libfabric_layer,
     &cuda_layer,
+    &rocm_layer,
+    &level_zero_layer,
+    &mpich_gpu_layer,
+    &cray_mpich_layer,
 #endif
     &glibc_debug_layer,
     &glibc_layer,

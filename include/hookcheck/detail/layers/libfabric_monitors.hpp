@@ -2,8 +2,7 @@
 // its data, and each layout is confirmed there before it is used.
 #pragma once
 
-#include "../sys/mappings.hpp"
-#include "recognise.hpp"
+#include "libfabric_use.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -51,22 +50,51 @@ __attribute__((no_sanitize_address, no_sanitize_thread)) inline bool has_monitor
   return false;
 }
 
-/// Where a monitor's first cache has `notify_cnt`, or 0. `struct ofi_mr_cache` has the monitor's
-/// address shortly before its place in the ring, and ends with that count, a pool and two
-/// functions.
-inline address find_notice_count(const object& owner, const safe_reader& reader, address monitor,
-                                 address cache) {
-  bool points_back = false;
-  for (address back = 1; back <= 16 && !points_back; ++back)
-    points_back = reader.word_at(cache - back * sizeof(address)) == monitor;
+/// What is read of one `struct ofi_mr_cache`.
+struct fabric_cache {
+  address domain;
+  address notice_count;  ///< where it is; 0 if the layout is not confirmed. That of hits is before
+  bool watches_gpu;
+};
+
+/// The cache starts with its domain, later releases' provider, and a monitor for each kind of
+/// memory: the host's, and then three GPUs'. Its place in the host monitor's ring follows. It ends
+/// with two counts, a pool and two functions.
+inline fabric_cache read_cache(const object& owner, const safe_reader& reader, address monitor,
+                               address place) {
+  constexpr address word = sizeof(address);
+  address monitors = place - word;
+  while (monitors >= place - 16 * word && reader.word_at(monitors) != monitor) monitors -= word;
+  if (monitors < place - 16 * word) return {};
+  fabric_cache cache{reader.word_at(monitors - word), 0, false};
+  if (lies_in(owner.image, cache.domain, PF_R)) cache.domain = reader.word_at(monitors - 2 * word);
+  for (address at = monitors + word; at < place && at <= monitors + 3 * word; at += word)
+    cache.watches_gpu = cache.watches_gpu || reader.word_at(at) != 0;
   address words[80] = {};
   std::size_t count = 80;
-  while (count > 8 && !reader.read(cache, words, count * sizeof(address))) --count;
-  for (std::size_t index = 4; points_back && index + 1 < count; ++index) {
+  while (count > 8 && !reader.read(place, words, count * word)) --count;
+  for (std::size_t index = 4; cache.notice_count == 0 && index + 1 < count; ++index) {
     if (lies_in(owner.image, words[index], PF_X) && lies_in(owner.image, words[index + 1], PF_X))
-      return cache + (index - 2) * sizeof(address);
+      cache.notice_count = place + (index - 2) * word;
   }
-  return 0;
+  return cache;
+}
+
+/// Notes what the caches of the monitor at `where` are for.
+inline void read_caches(snapshot& process, arena& memory, const safe_reader& reader, address where,
+                        listener& made) {
+  bool only_datagrams = true;
+  address place = reader.word_at(where);
+  for (int left = 64; left > 0 && place != where && place != 0; --left) {
+    const fabric_cache cache = read_cache(*made.owner, reader, where, place);
+    if (cache.notice_count != 0) made.hit_counts.push(memory, cache.notice_count - sizeof(address));
+    made.watches_gpu = made.watches_gpu || cache.watches_gpu;
+    only_datagrams =
+        only_datagrams && is_datagram_domain(*made.owner, reader, cache.domain, memory);
+    place = reader.word_at(place);
+  }
+  made.providers = open_providers(*made.owner, memory);
+  made.use = use_of_fabric(process, made, only_datagrams && place == where, memory);
 }
 
 /// The listener whose events an imported monitor gets: the object that has its functions, or the
@@ -138,15 +166,6 @@ inline monitor_sort sort_of(const snapshot& process, arena& memory, const safe_r
                                                                        : monitor_sort::unknown;
 }
 
-/// Before 2.0 that monitor needs privilege, and hangs when a registered block is resized. From then
-/// on it asks for faults in user mode only, which Linux 5.11 allows to all.
-inline bool userfaultfd_works(const snapshot& process, arena& memory, const object& owner) {
-  const text allowed = read_file(memory, "/proc/sys/vm/unprivileged_userfaultfd");
-  return owner.version.oldest >= release_number(2, 0) && !allowed.empty() &&
-         (same(allowed, "1") ||
-          parse_version(memory, process.host.kernel).oldest >= release_number(5, 11));
-}
-
 inline void admit_unknown_monitor(snapshot& process, arena& memory, const object& owner) {
   leave_unchecked(process, memory,
                   format(memory, "whether a cache in {} hears of unmaps", {owner.name}),
@@ -169,14 +188,15 @@ inline bool listen_to_monitor(snapshot& process, arena& memory, const object& ow
   const monitor_sort sort =
       read ? sort_of(process, memory, reader, where, it, made) : monitor_sort::unknown;
   if (sort == monitor_sort::deaf_by_design) return false;
+  // Only the memhooks can be judged by their routes alone.
+  if (trial == nullptr && sort != monitor_sort::memhooks) return true;
   watch watched{};
-  watched.counter = find_notice_count(owner, reader, where, it.first_cache);
+  watched.counter = read_cache(owner, reader, where, it.first_cache).notice_count;
   const bool confirmed = sort != monitor_sort::unknown && watched.counter != 0;
+  if (confirmed) read_caches(process, memory, reader, where, made);
   if (sort == monitor_sort::kernel) {
     made.hears = hearing::by_kernel;
-  } else if (confirmed) {
-    made.kernel_could_tell =
-        sort == monitor_sort::memhooks && userfaultfd_works(process, memory, owner);
+  } else if (confirmed && trial != nullptr) {
     trial(process, memory, made, watched);
   }
   // Another thread may have closed that cache meanwhile.
@@ -206,7 +226,9 @@ __attribute__((no_sanitize_address, no_sanitize_thread)) inline void listen_to_l
     if (first == 0 || first == address_of(it)) continue;
     has_cache = listen_to_monitor(process, memory, owner, address_of(it), trial) || has_cache;
   }
-  if (!has_cache) process.listeners.push(memory, idle);
+  if (has_cache || trial == nullptr) return;
+  if (idle.is_at_work) idle.providers = open_providers(owner, memory);
+  process.listeners.push(memory, idle);
 }
 
 HOOKCHECK_DETAIL_COLD_END

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../sys/loader.hpp"
-#include "opal_subscribers.hpp"
+#include "opal_components.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -85,13 +85,16 @@ inline void listen_to_opal(snapshot& process, arena& memory, const object& opal,
   made.owner = &opal;
   made.is_at_work = opal_is_running(opal);
   if (made.is_at_work && constant_from<int>(opal, "opal_mem_hooks_support_level") != 0) {
-    made.depended_on = opal_has_cache(opal);
     if (const address tell = find_address(opal.image, "opal_mem_hooks_release_hook"))
       made.notify = {notify_opal, tell, 0};
     if (!try_opal(process, memory, made, trial)) {
       return leave_unchecked(process, memory,
                              format(memory, "whether {} hears of unmaps", {title_of(&opal)}),
                              "it took no subscription to its events");
+    }
+    if (!made.depended_on && opal_has_cache(opal)) {
+      made.depended_on = true;
+      made.use = use_of_btls(process, opal, "", memory);
     }
   }
   process.listeners.push(memory, made);

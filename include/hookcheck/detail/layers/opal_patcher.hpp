@@ -1,8 +1,6 @@
 // The patcher in OPAL, the base library of Open MPI 2.0 and later.
 #pragma once
 
-#include "../stack/names.hpp"
-#include "../sys/shell_word.hpp"
 #include "libfabric.hpp"
 #include "opal_plans.hpp"
 #include "ucm.hpp"
@@ -21,19 +19,27 @@ inline bool leave_out_uct(const snapshot& process, const object* victim, cure& i
   const text transports = setting_of(process, "OMPI_MCA_btl");
   if (!is(victim, ucm_layer) || starts_with(transports, "^") || !lists(transports, "uct"))
     return false;
-  writer others{memory};
-  for (text rest = transports; !rest.empty();) {
-    const text name = take_until(rest, ",");
-    if (same(name, "uct")) continue;
-    others.separate(",");
-    others.add(name);
+  const text uct = "uct";
+  it = command(without_btls(transports, {&uct, 1}, memory), "Open MPI then does without btl/uct");
+  return true;
+}
+
+/// Leaves out the btls whose caches carry no messages.
+inline bool leave_out_btls(const snapshot& process, const object* opal, cure& it, arena& memory) {
+  list<text> btls;
+  for (const listener& each : process.listeners) {
+    if (each.use.opened_by != opal) continue;
+    for (const text name : each.use.components) btls.insert(memory, name);
   }
-  it = command(format(memory, "export OMPI_MCA_btl={}", {shell_word(memory, others.result())}),
-               "Open MPI then does without btl/uct");
+  if (btls.empty()) return false;
+  it = command(without_btls(mca_parameter(*opal, "btl", memory), btls, memory),
+               format(memory, "no message uses btl/{}; one-sided transfers take another component",
+                      {enumerate(memory, btls)}));
   return true;
 }
 
 inline constexpr text without_opal_cache = "Open MPI then has no registration cache of its own";
+inline constexpr cure no_patcher = command(without_patcher);
 
 /// The patcher costs nothing to lose unless something depends on it. Without it no monitor is
 /// imported, and libfabric patches over `victim` in its turn.
@@ -46,8 +52,9 @@ inline bool fit_end_of_patcher(const snapshot& process, const object* victim, cu
   for (const listener& each : process.listeners) {
     if (is(victim, ucm_layer) && is(each.owner, libfabric_layer) &&
         (each.fed_by != nullptr || each.is_at_work)) {
-      it = join_cures(memory, it, no_memhooks);
-      break;
+      const cure rest = end_of_memhooks(process, memory);
+      it = join_cures(memory, it, rest);
+      return !rest.words.empty();
     }
   }
   return true;
@@ -105,8 +112,41 @@ inline component open_mpi_component(const frame& one, const frame& own, arena& m
       contains(own.function, "convertor")};
 }
 
+/// The patcher takes the size of a segment from the first line that /proc/self/maps has for it.
+/// Where libibverbs guards against `fork`, registering a part of a segment splits it into several.
+inline defect_case examine_shmdt(const snapshot& process, const object& /*opal*/, arena& memory) {
+  bool can_harm = false;
+  for (const listener& each : process.listeners) can_harm = can_harm || is_in_use(process, each);
+  if (!can_harm ||
+      (process.transfers.empty() && !process.objects[0].imported.contains(shmdt_entry)))
+    return {};
+  defect_case found{
+      "at shmdt, Open MPI tells the caches only of the segment's first mapping, and registering a "
+      "part of a segment can split it into several",
+      {}};
+  if (cure it = no_patcher;
+      fit_end_of_patcher(process, first_object(process, ucm_layer), it, memory))
+    found.cures.push(memory, it);
+  return found;
+}
+
+inline constexpr defect opal_patcher_defects[] = {
+    {shmdt_entry,
+     0,
+     nullptr,
+     severity::note,
+     "Open MPI's patcher can pass on only a part of a detached shared memory segment",
+     "none, unless the program sends from a System V segment, detaches it, and uses the address "
+     "again",
+     nullptr,
+     {},
+     examine_shmdt,
+     false,
+     true}};
+
 inline constexpr remedy opal_patcher_remedies[] = {
-    {purpose::unpatch, command("export OMPI_MCA_memory=^patcher"), 0, nullptr, fit_end_of_patcher},
+    {purpose::unpatch, no_patcher, 0, nullptr, fit_end_of_patcher},
+    {purpose::leave_out, {}, 0, nullptr, leave_out_btls},
     {purpose::share_hooks, {}, 0, "OMPI_MCA_btl", leave_out_uct},
     {purpose::drop_cache, command("export OMPI_MCA_mpi_leave_pinned=0", without_opal_cache), 0,
      nullptr, only_own_cache_listens},
@@ -126,7 +166,10 @@ inline constexpr layer opal_patcher_layer = [] {
   it.observe = observe_planned_patches;
   it.listen = listen_to_opal;
   it.subscribe = subscribe_to_opal;
+  it.events_end = "MPI_Finalize";
+  it.describe_transport = describe_pml;
   it.rule_out = rule_out_uct;
+  it.defects = opal_patcher_defects;
   it.remedies = opal_patcher_remedies;
   it.signs.title = "Open MPI's memory patcher";
   it.signs.is_hook = true;

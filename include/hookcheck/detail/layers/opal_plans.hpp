@@ -5,34 +5,6 @@
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-/// Whether a selection such as "^patcher" or "a,b" leaves `component` out.
-inline bool deselects(text selection, text component) {
-  const bool negated = starts_with(selection, "^");
-  return !selection.empty() && lists(after(selection, negated ? 1 : 0), component) == negated;
-}
-
-/// An MCA parameter, from the environment or else from the user's or the installation's file.
-inline text mca_parameter(const object& opal, text name, arena& memory) {
-  const text variable_name = format(memory, "OMPI_MCA_{}", {name});
-  if (is_set(variable_name.data())) return variable(variable_name.data());
-  const text directory{opal.path.data(), opal.path.size() - opal.name.size()};
-  for (const text path : {format(memory, "{}/.openmpi/mca-params.conf", {variable("HOME")}),
-                          format(memory, "{}../etc/openmpi-mca-params.conf", {directory})}) {
-    text found;
-    for (text rest = read_file(memory, path.data()); !rest.empty();) {
-      text line = take_until(rest, "\n");
-      writer packed{memory, 0};
-      for (const char letter : line) {  // as in Open MPI, a "#" after a value is a part of it
-        if (letter != ' ' && letter != '\t') packed.add(letter);
-      }
-      text value = packed.result();
-      if (same(take_until(value, "="), name)) found = value;
-    }
-    if (!found.empty()) return found;
-  }
-  return "";
-}
-
 /// The patcher takes `dlsym(RTLD_NEXT, name)` and, failing that, the global definition. As a plugin
 /// of its own, or in an OPAL that was opened late, it finds libc's, whose functions are long
 /// enough.

@@ -1,9 +1,8 @@
-// UCM, the memory event library of UCX, and its module for CUDA.
+// UCM, the memory event library of UCX.
 #pragma once
 
 #include "../model/ways.hpp"
 #include "../stack/names.hpp"
-#include "cuda.hpp"
 #include "sanitizers.hpp"
 #include "ucm_relay.hpp"
 
@@ -32,27 +31,40 @@ inline constexpr cure no_ucx_events = command("export UCX_MEM_EVENTS=n", without
 
 inline constexpr cure no_device_caches =
     command("export UCX_MEMTYPE_CACHE=n UCX_MEM_EVENTS=n",
-            "UCX then asks CUDA about each buffer, and has no registration cache");
+            "UCX then asks the GPU about each buffer, and has no registration cache");
 
-/// A registration cache listens for device frees whatever `UCX_MEMTYPE_CACHE` says.
-inline bool forget_cached_devices_too(const snapshot& process, const object* ucm, cure& it,
-                                      arena& /*memory*/) {
-  const listener* own = listener_in(process, ucm);
-  if (own != nullptr && own->caches_devices) it = no_device_caches;
+/// From 1.18 on UCX drops its transport gdr_copy if that cannot have the cache that it asks for.
+inline bool keep_gdr_copy(const snapshot& process, const object* /*other*/, cure& it,
+                          arena& memory) {
+  bool has_gdr_copy = false;
+  bool is_new = false;
+  for (const object& each : process.objects) {
+    has_gdr_copy = has_gdr_copy || starts_with(each.name, "libuct_cuda_gdrcopy");
+    is_new =
+        is_new || (same(layer_id(&each), "ucm") && each.version.newest >= release_number(1, 18));
+  }
+  if (has_gdr_copy && is_new) it.words = format(memory, "{} UCX_GDR_COPY_RCACHE=n", {it.words});
   return true;
 }
 
+/// A registration cache listens for device frees whatever `UCX_MEMTYPE_CACHE` says.
+inline bool forget_cached_devices_too(const snapshot& process, const object* ucm, cure& it,
+                                      arena& memory) {
+  const listener* own = listener_in(process, ucm);
+  if (own == nullptr || !own->caches_devices) return true;
+  it = no_device_caches;
+  return keep_gdr_copy(process, ucm, it, memory);
+}
+
 inline constexpr remedy ucm_remedies[] = {
-    {purpose::unpatch, no_ucx_events},
-    {purpose::drop_cache, no_ucx_events},
+    {purpose::unpatch, no_ucx_events, 0, nullptr, keep_gdr_copy},
+    {purpose::drop_cache, no_ucx_events, 0, nullptr, keep_gdr_copy},
     {purpose::remove_heap, command("export UCX_MEM_MMAP_HOOK_MODE=bistro")},
     {purpose::remove_heap, command("export UCX_MEM_MALLOC_RELOC=n", without_ucx_cache)},
     {purpose::stay_loaded, command("unset UCX_MEM_MODULE_UNLOAD_PREVENT_MODE"), 0,
      "UCX_MEM_MODULE_UNLOAD_PREVENT_MODE"},
-    {purpose::track_devices, command("export UCX_MEM_CUDA_HOOK_MODE=bistro"), 0,
-     "UCX_MEM_CUDA_HOOK_MODE"},
     {purpose::forget_devices,
-     command("export UCX_MEMTYPE_CACHE=n", "UCX then asks CUDA about each buffer"), 0, nullptr,
+     command("export UCX_MEMTYPE_CACHE=n", "UCX then asks the GPU about each buffer"), 0, nullptr,
      forget_cached_devices_too},
     {purpose::leave_signals, command("export UCX_ERROR_SIGNALS=SIGILL,SIGBUS,SIGFPE",
                                      "UCX then prints no backtrace at a SIGSEGV")},
@@ -102,7 +114,7 @@ inline constexpr layer ucm_layer = [] {
       "UCX_MEM_CUDA_HOOK_MODE UCX_MEM_MODULE_UNLOAD_PREVENT_MODE UCX_MEMTYPE_CACHE "
       "UCX_RCACHE_ENABLE UCX_ERROR_SIGNALS";
   it.has_heap = true;  // a dlmalloc, which it puts in place of `malloc` in its reloc mode
-  it.never_chains = true;
+  it.never_chains = it.patches_when_loaded = true;
   it.listen = listen_to_ucm;
   it.subscribe = subscribe_to_ucm;
   it.own_munmap = "ucm_munmap";
@@ -124,34 +136,6 @@ inline constexpr layer ucm_layer = [] {
       "failed to install reloc hook for|foreign block release function is NULL";
   it.signs.failures = "could not find address of original|failed to allocate maps buffer";
   it.signs.suspicion_in = suspicion_of_uct;
-  return it;
-}();
-
-inline constexpr remedy ucm_cuda_remedies[] = {
-    {purpose::avoid_crash, no_device_caches},
-    {purpose::answer_warning, command("export UCX_MEMTYPE_CACHE=n")}};
-
-/// It has a function for each call that its release can hook: the asynchronous ones from 1.14,
-/// `cuMemMap` from 1.18, and never those for per-thread streams.
-inline void observe_hookable_calls(snapshot& process, arena& memory, const object& module) {
-  for (const entry_point& entry : cuda_entry_points) {
-    if (defines(module.image, format(memory, "ucm_{}", {label_of(&entry)}).data()))
-      process.hookable_device_calls.insert(memory, &entry);
-  }
-}
-
-inline constexpr layer ucm_cuda_layer = [] {
-  layer it = named_layer("ucm-cuda", "UCX's CUDA hook");
-  it.symbol = "ucm_cudaMalloc";
-  it.device_hook_of = &ucm_layer;
-  it.observe = observe_hookable_calls;
-  it.remedies = ucm_cuda_remedies;
-  it.signs.title = "UCX's CUDA hooks";
-  it.signs.is_hook = true;
-  it.signs.code = {"libucm_cuda*", "ucm_cu*"};
-  it.signs.sources = "src/ucm/cuda/";
-  it.signs.warnings = "failed to set UCM memtype event handler";
-  it.signs.failures = "ucs_memtype_cache_delete: Assertion|Assertion `pgt_region != ";
   return it;
 }();
 

@@ -38,13 +38,22 @@ inline bool read_ucx_action(const ucx_action_table& table, int number, address& 
 
 __attribute__((no_sanitize_address, no_sanitize_thread)) inline bool read_replaced_by_ucx(
     const object& ucs, int number, address& handler) {
-  const range<address> words = variables_of(ucs.image, true);
-  for (std::size_t at = 0; at + sizeof(ucx_action_table) / sizeof(address) <= words.size(); ++at) {
-    const auto* head = pointer_at<const volatile ucx_action_table>(address_of(words.begin() + at));
+  // Each signal is asked for in turn, so the search starts where the last one has ended.
+  static std::size_t last = 0;
+  constexpr std::size_t table_words = sizeof(ucx_action_table) / sizeof(address);
+  const range<address> variables = variables_of(ucs.image, true);
+  const address* words = variables.begin();
+  const std::size_t places =
+      variables.size() < table_words ? 0 : variables.size() - table_words + 1;
+  for (std::size_t left = places, at = load(last); left > 0; --left, ++at) {
+    if (at >= places) at = 0;
+    const auto* head = reinterpret_cast<const volatile ucx_action_table*>(words + at);
     if (head->buckets < 4 || head->buckets > 64) continue;
     const ucx_action_table table{head->buckets, head->size, head->occupied, head->upper_bound,
                                  head->flags,   head->keys, head->values};
-    if (table.is_plausible() && read_ucx_action(table, number, handler)) return true;
+    if (!table.is_plausible() || !read_ucx_action(table, number, handler)) continue;
+    store(last, at);
+    return true;
   }
   return false;
 }

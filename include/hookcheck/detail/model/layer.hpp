@@ -18,8 +18,9 @@ struct watch;
 enum class purpose : unsigned char {
   unpatch,         ///< it has overwritten a function, and must not
   share_hooks,     ///< it has taken the hooks of `other`
-  hear_otherwise,  ///< its own hooks were taken
-  drop_cache,      ///< the same, and it is to do without events
+  hear_otherwise,  ///< it is to hear of unmaps without hooks
+  drop_cache,      ///< its own hooks were taken, and it is to do without events
+  leave_out,       ///< the same, and it is to do without the components that have the caches
   remove_heap,
   stay_loaded,  ///< a hook dangles; all layers are asked, since its owner is gone
   align,
@@ -40,17 +41,26 @@ struct remedy {
   bool (*fits)(const snapshot&, const object* other, cure&, arena&) = nullptr;
 };
 
-/// A fault that is documented upstream.
+/// A defect in one process.
+struct defect_case {
+  text proof;  ///< empty if this process does not have it
+  list<cure> cures;
+};
+
+/// A fault that a layer is known to have.
 struct defect {
-  entry_id entry;        ///< the layer's hook must be on this function
+  entry_id entry;        ///< the layer's hook must be on this function, unless null
   unsigned fixed_in;     ///< the first sound release; 0 if no fix is known
   const layer* partner;  ///< must be live too, unless null
   severity level;
   const char* summary;
   const char* risk;
-  const char* reference;
-  cure offer;
+  const char* reference;  ///< the report upstream; may be null
+  cure offer;             ///< may be empty
+  /// For a defect that has further conditions, or whose cures depend on the process.
+  defect_case (*examine)(const snapshot&, const object& owner, arena&) = nullptr;
   bool by_hand_over = false;  ///< it is in the events that another layer's hook passes on to it
+  bool loses_events = false;  ///< so it explains wrong data after a call to `entry`
 };
 
 /// A string in two parts, or its descriptor would put the whole of it into every program.
@@ -116,7 +126,7 @@ struct layer {
   const char* name;
 
   // An object is the layer if it defines `symbol`, or if it `matches`.
-  const char* symbol;
+  symbol_name symbol = "";
   bool (*matches)(const object&);
   split_constant constant;                ///< by which an allocator is known within a program
   bool (*is_embedded_in)(const object&);  ///< a hidden copy, once the object's imports are known
@@ -139,14 +149,24 @@ struct layer {
   entry_id (*forward)(const object&, entry_id entry);
 
   bool never_chains;  ///< it overwrites a hook without a thought for who had it before
+  bool patches_when_loaded;
   /// Of a device: the driver's entry point in which a call to `entry` ends.
   entry_id (*driver_call)(entry_id entry);
-  const layer* device_hook_of;  ///< the listener that it tells of device allocations
+  const char* bypass_finding;    ///< of a device: the id for calls that avoid a listener's hook
+  bool (*is_installed)(arena&);  ///< of a device: whether this machine has one
+  const layer* device_hook_of;   ///< the listener that it tells of device allocations
+  const layer* hooked_device;    ///< the device whose calls it takes for that listener
+  /// It defines a device's frees, to keep a cache of its own fresh. Whether that cache is on.
+  bool (*needs_device_frees)(const snapshot&);
   void (*observe)(snapshot&, arena&, const object&);  ///< reads what else a rule needs of it
   /// Subscribes, runs `trial`, and adds a listener or else an unchecked item.
   void (*listen)(snapshot&, arena&, const object&, unmap_trial* trial);
+  bool listens_by_reading;  ///< with a null `trial`, `listen` calls nothing in the process
   /// Has the calls that end in its hooks passed on by `relay` from now on. It may be asked again.
   bool (*subscribe)(const object&, relay&);
+  const char* events_end;  ///< the call after which it passes no events on, or null
+  /// What it has chosen to carry the job's messages, as a clause; may be empty.
+  text (*describe_transport)(const snapshot&, const object&, arena&);
   const char* own_munmap;  ///< its hook by name, which a test page can take where no route does
   text (*describe)(const snapshot&, const layer&, arena&);  ///< a row for the report, under its id
   text (*rule_out)(const snapshot&, const layer&,

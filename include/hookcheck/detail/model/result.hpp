@@ -16,6 +16,7 @@ constexpr cure advice(text words) { return {words, {}, false}; }
 /// One step that does what both do. It is advice unless both are commands.
 [[gnu::noinline]] inline cure join_cures(arena& memory, const cure& one, const cure& other) {
   if (one.words.empty() || other.words.empty()) return one.words.empty() ? other : one;
+  if (same(one.words, other.words)) return one;
   const bool both = one.is_command && other.is_command;
   writer price{memory};
   for (const text part : {one.price, other.price}) {

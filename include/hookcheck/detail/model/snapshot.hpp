@@ -17,7 +17,8 @@ struct object {
   address end;
   const layer* kind;
   const layer* embeds;
-  const layer* hidden_heap;  ///< an allocator that is linked into it, and serves it alone
+  const layer* hidden_heap;         ///< an allocator that is linked into it, and serves it alone
+  const language_runtime* runtime;  ///< if it is one that needs the fault signals
   detail::version version;
   text title;  ///< "glibc 2.36", or the file name of an object that we do not know
   list<entry_id> defined;
@@ -141,20 +142,35 @@ enum class hearing : unsigned char {
   by_kernel,
 };
 
+/// The transfers that can meet a stale registration in a cache.
+enum class traffic : unsigned char { any, one_sided, none };
+
+/// What a listener's caches are for. All zeros means that any transfer may use them.
+struct cache_use {
+  traffic carries;
+  text why;  ///< unless that is `any`
+  /// The library whose optional components have opened the caches, if they all carry no messages.
+  const object* opened_by;
+  list<text> components;
+};
+
 /// One loaded copy of a layer that listens for memory events.
 struct listener {
   const object* owner;
   hearing hears;
   bool depended_on;         ///< it has a cache, or something has subscribed to its unmap events
   bool may_be_depended_on;  ///< it does not say
-  bool kernel_could_tell;   ///< this release, for this user, has a sound way to hear `by_kernel`
-  bool is_at_work;          ///< its library has been started, whether or not it listens
-  bool tracks_devices;      ///< something has subscribed to its device allocation events
-  bool caches_devices;      ///< something else has subscribed to its device frees
-  const object* client;     ///< whose callback that is; null for its own cache, or if unknown
-  const object* fed_by;     ///< the listener that passes events on to it, if it sets no hooks
+  bool watches_gpu;      ///< its cache also holds GPU memory, and asks the GPU's runtime about it
+  bool is_at_work;       ///< its library has been started, whether or not it listens
+  bool tracks_devices;   ///< something has subscribed to its device allocation events
+  bool caches_devices;   ///< something else has subscribed to its device frees
+  const object* client;  ///< whose callback that is; null for its own cache, or if unknown
+  const object* fed_by;  ///< the listener that passes events on to it, if it sets no hooks
   list<delivery> deliveries;
   notifier notify = {};
+  cache_use use = {};
+  list<text> providers = {};      ///< the fabrics that it has open
+  list<address> hit_counts = {};  ///< where its caches count the registrations that they reuse
 };
 
 /// A repair has the events of `source` passed on to `sink`.
@@ -207,7 +223,8 @@ struct snapshot {
   address break_cell;                  ///< glibc's `__curbrk`
   address first_use_cell;              ///< the `__malloc_hook` that an old glibc consults
   list<route> routes;                  ///< ordered by entry point
-  list<route> inner_routes;            ///< from libc's own functions, where no slot leads to them
+  /// From the own functions of libc and of a device's driver, where no slot leads to them.
+  list<route> inner_routes;
   list<hook_variable> hook_variables;
   list<signal_hook> signals;
   fault_handlers faults;
@@ -222,6 +239,7 @@ struct snapshot {
   list<misalignment> misalignments;
   unsigned alignment_trials;
   list<listener> listeners;
+  bool uses_windows;         ///< the job may make one-sided transfers; set only where that matters
   list<transfer> transfers;  ///< only after the transfer trial of a job
   list<displacement> displacements;
   list<closed_library> closed;  ///< the latest first

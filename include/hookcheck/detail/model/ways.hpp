@@ -96,6 +96,35 @@ inline bool is_loss(const snapshot& process, const delivery& one, const listener
   return false;
 }
 
+/// Whether a transfer of this job can use a cache that depends on `subscriber`.
+inline bool is_in_use(const snapshot& process, const listener& subscriber) {
+  const traffic carries = subscriber.use.carries;
+  return subscriber.depended_on &&
+         (carries == traffic::any || (carries == traffic::one_sided && process.uses_windows));
+}
+
+/// Most code imports these calls to get new memory. They give up old memory only when they are told
+/// to map over it, which of all callers only an allocator is known to do.
+inline bool only_maps_over(const route& way) {
+  for (const object* caller : way.callers) {
+    if (has_heap(caller) && !layer_of(caller).never_chains) return false;
+  }
+  return way.entry == mmap_entry || way.entry == mmap64_entry || way.entry == shmat_entry;
+}
+
+/// Whether `subscriber` misses a call that is there to give memory up.
+[[gnu::noinline]] inline bool misses_releases(const snapshot& process, const listener& subscriber) {
+  for (const delivery& one : subscriber.deliveries) {
+    if (is_loss(process, one, subscriber) && !only_maps_over(*one.way)) return true;
+  }
+  return false;
+}
+
+/// Whether an ordinary transfer of this job can meet a stale registration there.
+inline bool is_deaf_cache(const snapshot& process, const listener& subscriber) {
+  return is_in_use(process, subscriber) && misses_releases(process, subscriber);
+}
+
 /// Whether a repair passes on to `subscriber` the calls that end in `source`.
 [[gnu::noinline]] inline bool is_relayed(const snapshot& process, const object* source,
                                          const listener& subscriber) {

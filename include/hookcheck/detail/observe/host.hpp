@@ -82,7 +82,7 @@ inline void observe_preloads(snapshot& process, arena& memory) {
 
 inline void observe_settings(host_facts& host, arena& memory) {
   for (char** item = environment(); item != nullptr && *item != nullptr; ++item) {
-    if (!setting_names.admits(*item)) continue;
+    if (!setting_hashes.admits_hash(hash_of_setting(*item))) continue;
     text value = *item;
     const text name = take_until(value, "=");
 

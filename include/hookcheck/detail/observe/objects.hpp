@@ -4,12 +4,53 @@
 #include <cstdlib>
 
 #include "../layers/known.hpp"
+#include "../layers/signal_users.hpp"
 
+HOOKCHECK_DETAIL_BEGIN
+
+/// It runs for each entry point in each object, and so is optimised in full.
+[[gnu::noinline]] inline list<entry_id> defined_entries(const elf_image& image, arena& memory) {
+  const gnu_hash_table hashes{image};
+  list<entry_id> defined;
+  for (const entry_id entry : known_entries.all) {
+    if (hashes.may_define(entry->symbol.hash) && find_symbol(image, entry->symbol) != nullptr &&
+        family_of(entry) != family::marker)
+      defined.push(memory, entry);
+  }
+  return defined;
+}
+
+/// An object's tables lie in pages that nothing has read since start-up, and each leads to the
+/// next. So each step is fetched for all objects at once, and the waits overlap.
+[[gnu::noinline]] inline list<elf_image> read_images(const list<dl_phdr_info>& loaded,
+                                                     arena& memory) {
+  for (const dl_phdr_info& info : loaded) {
+    prefetch(address_of(info.dlpi_phdr), info.dlpi_phnum * sizeof(elf_segment) + 128);
+    prefetch(address_of(info.dlpi_name), 64);
+  }
+  for (const dl_phdr_info& info : loaded) {
+    const elf_image bare{info.dlpi_addr, info.dlpi_phdr, info.dlpi_phnum};
+    if (const elf_segment* dynamic = segment_of_type(bare, PT_DYNAMIC))
+      prefetch(bare.bias + dynamic->p_vaddr, dynamic->p_memsz);
+  }
+  list<elf_image> images;
+  images.reserve(memory, loaded.size());
+  for (const dl_phdr_info& info : loaded) {
+    const elf_image image = read_image(info);
+    prefetch(address_of(image.gnu_hash), 256);
+    prefetch(address_of(image.strings) + tag_value(image, DT_SONAME), 32);
+    images.push(memory, image);
+  }
+  return images;
+}
+
+HOOKCHECK_DETAIL_END
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-inline object describe_object(const dl_phdr_info& info, bool is_program, arena& memory) {
+inline object describe_object(const dl_phdr_info& info, const elf_image& image, bool is_program,
+                              arena& memory) {
   object made{};
-  made.image = read_image(info);
+  made.image = image;
   made.is_program = is_program;
   made.path = is_program ? read_link(memory, "/proc/self/exe") : "";
   if (made.path.empty()) {
@@ -28,16 +69,13 @@ inline object describe_object(const dl_phdr_info& info, bool is_program, arena& 
   }
   made.is_loader = defines(made.image, "_rtld_global");
   // Before 2.32 the loader exports a bootstrap `malloc`, which nothing uses once libc is there.
-  for (const entry_id entry : known_entries.all) {
-    if (find_symbol(made.image, entry->symbol) != nullptr && !made.is_loader &&
-        family_of(entry) != family::marker)
-      made.defined.push(memory, entry);
-  }
+  if (!made.is_loader) made.defined = defined_entries(made.image, memory);
   made.uses_guard = uses_guard(made);
+  made.runtime = runtime_named(made.name);
   const text own_name = soname(made.image);
   made.is_cxx_runtime = starts_with(own_name, "libstdc++.") || starts_with(own_name, "libc++");
   for (const layer* kind : known_layers) {
-    if ((kind->symbol != nullptr && defines(made.image, kind->symbol)) ||
+    if ((*kind->symbol.spelling != 0 && defines(made.image, kind->symbol)) ||
         (kind->matches != nullptr && kind->matches(made)) || holds_allocator(made, *kind)) {
       made.kind = kind;
       break;
@@ -134,11 +172,16 @@ inline list<dl_phdr_info> list_loaded(arena& memory) {
 /// be half way through an object that was opened after start-up.
 inline void observe_objects(snapshot& process, arena& memory, bool loader_paused) {
   const list<dl_phdr_info> loaded = list_loaded(memory);
-  if (loaded.empty() || !process.objects.reserve(memory, loaded.size())) return;
-  for (const dl_phdr_info& info : loaded) {
+  const list<elf_image> images = read_images(loaded, memory);
+  if (loaded.empty() || !process.objects.reserve(memory, loaded.size()) || memory.exhausted())
+    return;
+  for (const elf_image& image : images) {
+    const dl_phdr_info& info = loaded[process.objects.size()];
+    if (&image + 1 != images.end()) gnu_hash_table{(&image)[1]}.prefetch_filter();
     // The loader lists the program first, and without a name.
     const bool unnamed = info.dlpi_name == nullptr || info.dlpi_name[0] == 0;
-    process.objects.push(memory, describe_object(info, process.objects.empty() && unnamed, memory));
+    process.objects.push(memory,
+                         describe_object(info, image, process.objects.empty() && unnamed, memory));
   }
 
   trace_loading(process.objects, memory);

@@ -80,7 +80,7 @@ inline bool has_printing_handlers(text file) {
 inline void observe_victim(const snapshot& process, fault_handler& it, int number, arena& memory) {
   it.victim = it.replaced > 1 ? object_at(process, it.replaced) : nullptr;
   for (const object& each : process.objects) {
-    const language_runtime* runtime = runtime_named(each.name);
+    const language_runtime* runtime = each.runtime;
     if (runtime == nullptr ||
         (&each != it.victim && (runtime->is_running == nullptr || !runtime->is_running(each))))
       continue;

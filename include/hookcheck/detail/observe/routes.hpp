@@ -19,6 +19,7 @@ class route_builder {
         libc_hooks_(process, process.libc),
         debug_hooks_(process, first_object(process, glibc_debug_layer)) {
     for (object& caller : process_.objects) {
+      if (&caller + 1 != process_.objects.end()) prefetch_slots((&caller)[1].image);
       if (caller.settled) observe_slots(caller, slots_, memory_);
     }
     process_.first_use_cell = libc_hooks_.cell_for(process_.libc, malloc_entry);
@@ -188,12 +189,24 @@ class route_builder {
     return memory_.exhausted() ? nullptr : routes_[index].end() - 1;
   }
 
-  /// libc calls its own mapping functions without a slot, and a wrapper finds them by name.
+  /// libc calls its own mapping functions without a slot, and a wrapper finds them by name. So does
+  /// a wrapper of a device's driver.
   void add_inner_route(unsigned index) {
     const entry_id entry = known_entries.all[index];
-    if (family_of(entry) != family::mapping && entry != malloc_entry && entry != free_entry) return;
-    const address own = definition_in(*process_.libc, entry).where;
-    if (own == 0 || libc_route(process_, entry) != nullptr) return;
+    if (family_of(entry) == family::mapping || entry == malloc_entry || entry == free_entry)
+      add_inner_route(index, *process_.libc);
+    if (family_of(entry) != family::device || routes_[index].empty()) return;
+    for (const object& each : process_.objects) {
+      if (each.settled && layer_of(&each).driver_call != nullptr) add_inner_route(index, each);
+    }
+  }
+
+  void add_inner_route(unsigned index, const object& owner) {
+    const address own = definition_in(owner, known_entries.all[index]).where;
+    if (own == 0) return;
+    for (const route& known : routes_[index]) {
+      if (first_hop(known).how == mechanism::symbol && first_hop(known).owner == &owner) return;
+    }
     if (const route* way = add_route(index, own, true)) process_.inner_routes.push(memory_, *way);
   }
 

@@ -47,41 +47,80 @@ inline bool may_hide_heap(const object& caller) {
          !caller.defined.contains(malloc_entry) && segment_of_type(caller.image, PT_TLS) != nullptr;
 }
 
+/// The records of one stretch of a table that may be for an entry point. Symbols and their names
+/// lie scattered, and waiting for them is most of an inspection. So those that have a hash are
+/// judged by that, and the others are fetched together.
+class relocation_batch {
+ public:
+  /// Only the symbols that an object defines have a hash, and in a program those whose address it
+  /// takes.
+  explicit relocation_batch(const object& caller)
+      : image_(caller.image),
+        hashes_(caller.image),
+        has_own_entries_(!caller.defined.empty() || caller.is_program || caller.is_loader) {}
+
+  /// Takes records from `at` on, and moves that past them.
+  range<address> next(const relocation_table& table, address& at) {
+    std::size_t count = 0;
+    for (; at < table.end && count < capacity; at += table.stride) {
+      const std::size_t index = symbol_index_at(at);
+      __builtin_prefetch(pointer_at<const void>(at + 2048));
+      records_[count] = at;
+      count += static_cast<std::size_t>((index != 0) & !hashes_.has_hash_of(index));
+      if (has_own_entries_ && hashes_.has_hash_of(index))
+        count += entry_hashes.admits_hash(hashes_.hash_of(index)) ? 1U : 0U;
+    }
+    const range<address> taken{records_, count};
+    for (const address each : taken) __builtin_prefetch(image_.symbols + symbol_index_at(each));
+    for (const address each : taken)
+      __builtin_prefetch(image_.strings + image_.symbols[symbol_index_at(each)].st_name);
+    return taken;
+  }
+
+ private:
+  static constexpr std::size_t capacity = 64;
+  const elf_image& image_;
+  gnu_hash_table hashes_;
+  bool has_own_entries_;
+  address records_[capacity] = {};
+};
+
+inline void observe_slot(object& caller, const relocation& record, unsigned index, bool is_call,
+                         list<slot>& slots, arena& memory) {
+  const entry_id entry = known_entries.all[index];
+  slot_kind kind = slot_kind::call;
+  if (!is_call) {
+    const bool got = record.type == native_cpu.got_relocation;
+    if (!got && record.type != native_cpu.pointer_relocation && cpu_is_known) return;
+    kind = got ? slot_kind::bound : slot_kind::pointer;
+  }
+  if (record.cell % alignof(address) != 0) return;
+  __builtin_prefetch(pointer_at<const void>(record.cell));
+  caller.imported.insert(memory, entry);
+  if (family_of(entry) != family::marker)
+    slots.push(memory, {&caller, record.symbol, record.cell, entry, index, kind});
+}
+
+/// For the object that is next, so that it is there in time.
+inline void prefetch_slots(const elf_image& image) {
+  for (const relocation_table& table : {call_relocations(image), load_relocations(image)})
+    prefetch(table.begin, table.end - table.begin < 2048 ? table.end - table.begin : 2048);
+  prefetch(address_of(image.symbols), 1024);
+  prefetch(address_of(image.strings), 512);
+}
+
 /// Appends the slots of `caller`, and notes what it imports.
 inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
   const elf_image& image = caller.image;
-
+  relocation_batch batch{caller};
   for (const bool calls : {true, false}) {
     const relocation_table table = calls ? call_relocations(image) : load_relocations(image);
-    const elf_symbol* refused = image.symbols;  // the linker sorts records by symbol
-    for (address at = table.begin; at < table.end; at += table.stride) {
-      // Symbols and their names lie scattered, and waiting for them is most of an inspection.
-      if (const address ahead = at + 24 * table.stride; ahead < table.end) {
-        __builtin_prefetch(relocation_at(image, ahead).symbol);
-        __builtin_prefetch(image.strings +
-                           relocation_at(image, ahead - 12 * table.stride).symbol->st_name);
+    for (address at = table.begin; at < table.end;) {
+      for (const address each : batch.next(table, at)) {
+        const relocation record = relocation_at(image, each);
+        const unsigned index = entry_index_of(image.strings + record.symbol->st_name);
+        if (index != entry_count) observe_slot(caller, record, index, calls, slots, memory);
       }
-      const relocation record = relocation_at(image, at);
-      if (record.symbol == refused) continue;
-      const char* name = image.strings + record.symbol->st_name;
-      const std::size_t index =
-          entry_names.admits(name) ? known_entries.index_of(name) : entry_count;
-      if (index == entry_count) {
-        refused = record.symbol;
-        continue;
-      }
-      const entry_id entry = known_entries.all[index];
-      slot_kind kind = slot_kind::call;
-      if (!calls) {
-        const bool got = record.type == native_cpu.got_relocation;
-        if (!got && record.type != native_cpu.pointer_relocation && cpu_is_known) continue;
-        kind = got ? slot_kind::bound : slot_kind::pointer;
-      }
-      if (record.cell % alignof(address) != 0) continue;
-      caller.imported.insert(memory, entry);
-      if (family_of(entry) == family::marker) continue;
-      slots.push(memory,
-                 {&caller, record.symbol, record.cell, entry, static_cast<unsigned>(index), kind});
     }
   }
   if (caller.kind == nullptr && caller.defined.contains(free_entry))

@@ -26,6 +26,21 @@ inline void probe_listeners(snapshot& process, arena& memory, bool opened_late) 
   }
 }
 
+/// Without a trial, a call is only known to be lost where it ends in a patch that never chains, and
+/// where no repair may pass it on.
+inline void judge_listeners_by_reading(snapshot& process, arena& memory) {
+  for (const object& each : process.relays.empty() ? process.objects : list<object>{}) {
+    if (each.settled && layer_of(&each).listens_by_reading)
+      each.kind->listen(process, memory, each, nullptr);
+  }
+  for (listener& subscriber : process.listeners) {
+    for_each_way(process, [&](const route& way) {
+      if (layer_of(carried_out_at(process, way).owner).never_chains)
+        judge_by_route(process, memory, subscriber, way);
+    });
+  }
+}
+
 /// The test unmaps go by the routes. Some heaps, and perhaps an unknown one, go by none.
 inline void admit_raw_unmaps(snapshot& process, arena& memory) {
   const route* usual = usual_route(process, malloc_entry);
@@ -59,6 +74,7 @@ inline void probe(snapshot& process, arena& memory, loader_pause& loader, const 
     assign_providers(process, memory);
   }
   if (process.is_ending) {
+    judge_listeners_by_reading(process, memory);
     return leave_unchecked(process, memory, "alignment, unknown heaps and unmap events",
                            "no trial is safe in a process that is ending");
   }

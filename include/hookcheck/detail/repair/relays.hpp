@@ -35,12 +35,12 @@ inline bool keep_for_good(const object& owner) {
   return false;
 }
 
-/// Whether any relay was set up. A listener on which nothing depends is left alone.
+/// Whether any relay was set up. A cache that no transfer uses is left alone.
 inline bool relay_lost_events(const snapshot& process) {
   bool changed = false;
   for (const listener& deaf : process.listeners) {
     const listener* sink = deaf.fed_by == nullptr ? &deaf : listener_in(process, deaf.fed_by);
-    if (!deaf.depended_on || sink == nullptr || sink->notify.call == nullptr) continue;
+    if (!is_deaf_cache(process, deaf) || sink == nullptr || sink->notify.call == nullptr) continue;
     list<const object*> sources;
     arena memory;
     for (const delivery& one : deaf.deliveries) {
@@ -49,7 +49,7 @@ inline bool relay_lost_events(const snapshot& process) {
       if (!one.arrived && source != sink->owner && layer_of(source).subscribe != nullptr)
         sources.insert(memory, source);
     }
-    if (sources.empty() || !loses_events(process, deaf)) continue;
+    if (sources.empty()) continue;
     const loader_pause loader;
     const object* self = object_at(process, address_of(&own_relays));
     if (loader.timed_out() || self == nullptr || !keep_for_good(*self) ||

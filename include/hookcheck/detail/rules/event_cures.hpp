@@ -1,13 +1,10 @@
-// Cures for a cache that does not hear. Each is one step that leaves no cache deaf.
+// Cures for a cache that does not hear. Each is one step that leaves no cache deaf, and the one
+// that costs this job least comes first.
 #pragma once
 
 #include "cures.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
-
-inline bool is_deaf_cache(const snapshot& process, const listener& subscriber) {
-  return subscriber.depended_on && loses_events(process, subscriber);
-}
 
 inline const listener* deaf_cache_in(const snapshot& process, const object* owner) {
   for (const listener& each : process.listeners) {
@@ -85,54 +82,97 @@ inline cure without_cache(const snapshot& process, const listener& subscriber, a
                        {title_of(subscriber.client == nullptr ? owner : subscriber.client)}));
 }
 
-/// Offers `step`, which cures `victim` and ends the hooks of `removed`, together with the end of
-/// any other cache that it would leave deaf.
-[[gnu::noinline]] inline void offer_whole(const snapshot& process, const listener& victim,
-                                          cure step, const list<const object*>& removed,
-                                          draft& out) {
-  if (step.words.empty()) return;
+/// What the job loses by a cure. The prices of a cure's parts add up.
+namespace cost {
+inline constexpr int nothing = 0;
+inline constexpr int little = 1;  ///< a preloaded library, or the cache of one-sided transfers
+inline constexpr int much = 2;    ///< the cache of its messages
+}  // namespace cost
+
+inline int cost_of_ending(const snapshot& process, const listener* cache) {
+  if (cache == nullptr || !is_in_use(process, *cache)) return cost::nothing;
+  return cache->use.carries == traffic::one_sided ? cost::little : cost::much;
+}
+
+struct costed_cure {
+  cure step;
+  int cost;
+};
+
+/// `it` cures `victim` and ends the hooks of `removed`. This adds the end of any other cache that
+/// it would leave deaf, unless a component of `left_out` has opened that.
+[[gnu::noinline]] inline costed_cure made_whole(const snapshot& process, const listener& victim,
+                                                costed_cure it, const list<const object*>& removed,
+                                                const object* left_out, arena& memory) {
+  if (it.step.words.empty()) return it;
   list<const layer*> settled;
-  settled.push(out.memory(), victim.owner->kind);
+  settled.push(memory, victim.owner->kind);
   for (const listener& other : process.listeners) {
     if (!is_deaf_cache(process, other) || removed.contains(other.owner) ||
-        settled.contains(other.owner->kind))
+        settled.contains(other.owner->kind) ||
+        (left_out != nullptr && other.use.opened_by == left_out))
       continue;
     bool stays_deaf = false;
-    for (const object* culprit : culprits_for(process, other, out.memory()))
+    for (const object* culprit : culprits_for(process, other, memory))
       stays_deaf = stays_deaf || !removed.contains(culprit);
     if (!stays_deaf) continue;
-    settled.push(out.memory(), other.owner->kind);
-    step = join_cures(out.memory(), step, without_cache(process, other, out.memory()));
+    settled.push(memory, other.owner->kind);
+    it.step = join_cures(memory, it.step, without_cache(process, other, memory));
+    it.cost += cost_of_ending(process, &other);
   }
-  out.offer(step);
+  return it;
+}
+
+inline list<costed_cure> cures_for(const snapshot& process, const listener& victim, arena& memory) {
+  const object* owner = victim.owner;
+  list<costed_cure> all;
+  const auto add = [&](cure step, int price, const list<const object*>& removed,
+                       const object* left_out = nullptr) {
+    all.push(memory, made_whole(process, victim, {step, price}, removed, left_out, memory));
+  };
+  const int own_cost = cost_of_ending(process, &victim);
+  if (const object* opener = victim.use.opened_by)
+    add(first_cure(process, opener, purpose::leave_out, opener, memory), cost::nothing, {}, opener);
+
+  const list<const object*> culprits = culprits_for(process, victim, memory);
+  const cure removal = removal_of(process, culprits, owner, memory);
+  int removal_cost = removal.is_command ? cost::nothing : cost::much;
+  bool ends_sound_cache = !removal.is_command;
+  for (const object* each : culprits) {
+    const listener* own = listener_in(process, each);
+    removal_cost += own == nullptr ? cost::little : cost_of_ending(process, own);
+    ends_sound_cache = ends_sound_cache || own == nullptr ||
+                       (is_in_use(process, *own) && !is_deaf_cache(process, *own));
+  }
+  add(removal, removal_cost, culprits);
+  if (culprits.size() == 1) {
+    const object* culprit = culprits[0];
+    add(first_cure(process, culprit, purpose::share_hooks, owner, memory), removal_cost, culprits);
+    add(first_cure(process, culprit, purpose::hear_otherwise, culprit, memory), cost::nothing,
+        culprits);
+  }
+  add(first_cure(process, owner, purpose::hear_otherwise, owner, memory), cost::nothing, {});
+  // The end of the victim's cache is worth offering where a culprit, or its sound cache, is of use.
+  if (ends_sound_cache) add(without_cache(process, victim, memory), own_cost, {});
+  return all;
 }
 
 inline void cure_lost_events(const snapshot& process, const listener& victim, draft& out) {
-  arena& memory = out.memory();
-  const object* owner = victim.owner;
   if (victim.hears == hearing::by_munmap) {
-    out.offer(preloading(process, owner->path, {&owner, 1}, "", memory));
-    if (victim.depended_on) out.offer(without_cache(process, victim, memory));
+    out.offer(preloading(process, victim.owner->path, {&victim.owner, 1}, "", out.memory()));
+    if (victim.depended_on) out.offer(without_cache(process, victim, out.memory()));
     return;
   }
-  const list<const object*> culprits = culprits_for(process, victim, memory);
-  const cure removal = removal_of(process, culprits, owner, memory);
-  offer_whole(process, victim, removal, culprits, out);
-  if (culprits.size() == 1) {
-    offer_whole(process, victim,
-                first_cure(process, culprits[0], purpose::share_hooks, owner, memory), culprits,
-                out);
+  const list<costed_cure> all = cures_for(process, victim, out.memory());
+  int highest = 0;
+  for (const costed_cure& each : all) highest = each.cost > highest ? each.cost : highest;
+  // A cache that nothing uses is not worth the cache of the job's messages.
+  if (victim.depended_on && !is_in_use(process, victim)) highest = cost::little;
+  for (int price = 0; price <= highest; ++price) {
+    for (const costed_cure& each : all) {
+      if (each.cost == price && !each.step.words.empty()) out.offer(each.step);
+    }
   }
-  offer_whole(process, victim, first_cure(process, owner, purpose::hear_otherwise, nullptr, memory),
-              {}, out);
-  // The end of the victim's cache is worth offering where a culprit, or its sound cache, is of use.
-  bool costs_nothing = removal.is_command;
-  for (const object* each : culprits) {
-    const listener* own = listener_in(process, each);
-    costs_nothing =
-        costs_nothing && own != nullptr && (!own->depended_on || is_deaf_cache(process, *own));
-  }
-  if (!costs_nothing) offer_whole(process, victim, without_cache(process, victim, memory), {}, out);
 }
 
 HOOKCHECK_DETAIL_COLD_END

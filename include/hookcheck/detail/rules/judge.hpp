@@ -1,7 +1,7 @@
 // From a snapshot to a result.
 #pragma once
 
-#include "bypassed_cuda_hook.hpp"
+#include "bypassed_gpu_hook.hpp"
 #include "dangling_hook.hpp"
 #include "dead_hook.hpp"
 #include "displaced_hook.hpp"
@@ -37,10 +37,11 @@ inline constexpr rule rules[] = {
     {"stale-transfer", find_stale_transfers},
     {"lost-events", find_lost_events},
     {"displaced-hook", find_displaced_hooks},
-    {"bypassed-cuda-hook", find_bypassed_device_hooks},
+    {"bypassed-cuda-hook", find_bypassed_trackers},
+    {"bypassed-gpu-hook", find_bypassed_gpu_hooks},
     {"legacy-mpi-heap", find_legacy_mpi_heaps},
     {"dead-hook", find_dead_hooks},
-    {"known-defect", find_known_defects},
+    {"known-defect", find_known_defects, harm::in_mpi_init},
     {"shadowed-allocator", find_shadowed_allocators},
 };
 

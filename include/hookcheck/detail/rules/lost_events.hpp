@@ -30,6 +30,50 @@ inline void prove_dependence(const listener& subscriber, draft& lost) {
   }
 }
 
+/// The layer whose events a repair has passed on to `subscriber`, if those have ended; or null.
+inline const object* ended_source(const snapshot& process, const listener& subscriber) {
+  for (const listener& source : process.listeners) {
+    if (source.owner->kind->events_end != nullptr && !source.is_at_work &&
+        is_relayed(process, source.owner, subscriber))
+      return source.owner;
+  }
+  return nullptr;
+}
+
+struct loss_verdict {
+  severity level;
+  const char* risk;
+};
+
+/// A lost event is an error only if a transfer of this job can come to harm by it.
+inline loss_verdict judge_loss(const snapshot& process, const listener& subscriber) {
+  constexpr const char* wrong_data = "a transfer can silently use pages that you have freed";
+  if (!subscriber.depended_on && !subscriber.may_be_depended_on)
+    return {severity::note, "none today; a registration cache that starts later would go stale"};
+  if (!misses_releases(process, subscriber))
+    return {severity::note, "none, unless the program maps over a buffer that it has sent from"};
+  if (!subscriber.depended_on) return {severity::warning, wrong_data};
+  if (subscriber.use.carries == traffic::none)
+    return {severity::note, "none; no transfer can use a stale registration there"};
+  if (!is_in_use(process, subscriber))
+    return {severity::note, "none for this program, which makes no one-sided transfers"};
+  if (ended_source(process, subscriber) != nullptr)
+    return {severity::warning, "a transfer from now on can silently use pages that you have freed"};
+  return {severity::error, subscriber.use.carries == traffic::one_sided
+                               ? "a one-sided transfer can silently use pages that you have freed"
+                               : wrong_data};
+}
+
+/// Says until when a repair lasts, where that is not the end of the process.
+inline void prove_end_of_repair(const snapshot& process, const listener& subscriber, draft& lost) {
+  for (const hand_over& each : process.relays) {
+    const char* end = layer_of(each.source).events_end;
+    if (end != nullptr && is_relayed(process, each.source, subscriber))
+      lost.proof("the repair ends with {}, after which {} passes no events on",
+                 {end, each.source->kind->name});
+  }
+}
+
 /// Tells of all the losses that end where `first` does, and are known in the same way.
 inline void prove_losses_like(const snapshot& process, const listener& subscriber,
                               const delivery& first, draft& lost) {
@@ -74,35 +118,46 @@ inline void prove_takers(const snapshot& process, const listener& subscriber, dr
   if (!callers.empty()) lost.proof("such calls are in {}", {names_of(lost.memory(), callers)});
 }
 
-/// `cure(draft)` adds the lasting cures, and what a repair has done.
-template <class Cure>
-void report_lost_events(const snapshot& process, const listener& subscriber, bool repaired,
-                        findings& out, Cure cure) {
-  const severity level = repaired                        ? severity::note
-                         : subscriber.depended_on        ? severity::error
-                         : subscriber.may_be_depended_on ? severity::warning
-                                                         : severity::note;
-  draft lost{out, level};
+inline std::size_t count_losses(const snapshot& process, const listener& subscriber) {
+  std::size_t count = 0;
+  for (const delivery& one : subscriber.deliveries)
+    count += is_loss(process, one, subscriber) ? 1U : 0U;
+  return count;
+}
+
+/// `unaided` is `now` in `bare`, the process without its repairs, for which the cures are.
+inline void report_lost_events(const snapshot& process, const listener& now, const snapshot& bare,
+                               const listener& unaided, findings& out) {
+  const bool repaired = is_deaf_cache(bare, unaided) && !is_deaf_cache(process, now);
+  const listener& subscriber = repaired ? unaided : now;
+  const loss_verdict verdict =
+      repaired ? loss_verdict{severity::note, "none for memory that is given up after the repair"}
+               : judge_loss(process, subscriber);
+  draft lost{out, verdict.level};
   lost.layer(subscriber.owner);
   prove_dependence(subscriber, lost);
+  if (!subscriber.use.why.empty()) lost.proof("{}", {subscriber.use.why});
   bool only_trimming = true;
   for (const delivery& one : subscriber.deliveries) {
     if (!is_loss(process, one, subscriber)) continue;
-    only_trimming = only_trimming && moves_break(one.way->entry);
+    only_trimming = only_trimming && (moves_break(one.way->entry) || only_maps_over(*one.way));
     lost.route(*one.way);
     prove_losses_like(process, subscriber, one, lost);
   }
   prove_takers(process, subscriber, lost);
-  cure(lost);
-  if (repaired)
+  cure_lost_events(bare, unaided, lost);
+  if (repaired) {
     lost.mark_repaired("since the repair those events are passed on, and a test page arrives");
-  lost.submit(repaired ? "none for memory that is given up after the repair"
-              : level == severity::note
-                  ? "none today; a registration cache that starts later would go stale"
-                  : "a transfer can silently use pages that you have freed",
-              only_trimming ? "{} is not told when the heap is trimmed"
-                            : "{} is not told when memory is unmapped",
-              {subscriber.owner->kind->name});
+  } else if (count_losses(process, now) < count_losses(bare, unaided)) {
+    lost.proof("a repair passes on other events that it missed");
+  }
+  prove_end_of_repair(process, subscriber, lost);
+  lost.submit(verdict.risk, "{}{} is not told when {}",
+              {ended_source(process, subscriber) != nullptr ? "the repair has ended, and " : "",
+               subscriber.owner->kind->name,
+               !misses_releases(process, subscriber) ? "memory is mapped over"
+               : only_trimming                       ? "the heap is trimmed"
+                                                     : "memory is unmapped"});
 }
 
 /// Names the calls that arrive by every route that is taken, unless a test page was lost.
@@ -139,13 +194,6 @@ inline bool is_told_of_elsewhere(const snapshot& process, const listener& subscr
   return false;
 }
 
-inline std::size_t count_losses(const snapshot& process, const listener& subscriber) {
-  std::size_t count = 0;
-  for (const delivery& one : subscriber.deliveries)
-    count += is_loss(process, one, subscriber) ? 1U : 0U;
-  return count;
-}
-
 /// A layer that caches registrations must hear of every unmap, or it reuses a stale one.
 inline void find_lost_events(const snapshot& process, findings& out) {
   const snapshot bare = without_relays(process, out.memory);
@@ -154,13 +202,8 @@ inline void find_lost_events(const snapshot& process, findings& out) {
     if (is_told_of_elsewhere(bare, unaided)) continue;
     const text name = subscriber.owner->kind->name;
     const bool loses = loses_events(process, subscriber);
-    if (loses || is_deaf_cache(bare, unaided)) {
-      report_lost_events(process, loses ? subscriber : unaided, !loses, out, [&](draft& lost) {
-        cure_lost_events(bare, unaided, lost);
-        if (loses && count_losses(process, subscriber) < count_losses(bare, unaided))
-          lost.proof("a repair passes on other events that it missed");
-      });
-    }
+    if (loses || is_deaf_cache(bare, unaided))
+      report_lost_events(process, subscriber, bare, unaided, out);
     if (subscriber.hears == hearing::by_kernel) {
       out.clear("the kernel tells {} of every unmap, whatever its route", {name});
     } else if (subscriber.deliveries.empty() && !subscriber.depended_on) {

@@ -11,8 +11,8 @@ HOOKCHECK_DETAIL_BEGIN
 
 struct lent_mpi {
   collectives job;
-  const hookcheck_detail_messages* messages;  ///< null from a program of release 0.1
   mpi_library library = {};
+  text transport = {};  ///< which the trial finds out
 };
 
 /// The strictest of all ranks' settings, with this rank's format and output.
@@ -39,6 +39,7 @@ inline void print_job_report(arena& memory, const result& own, const list<rank_g
                              const options& agreed, const lent_mpi& mpi) {
   job_result all = merge_job(memory, own, groups, static_cast<std::uint32_t>(mpi.job.size));
   all.library = mpi.library;
+  all.transport = mpi.transport;
   if (!is_worth_printing(all.merged, agreed)) return;
   const text words =
       agreed.json ? render_job_json(memory, all)
@@ -58,40 +59,46 @@ inline std::optional<int> merge_and_print(arena& memory, const result& own, cons
 }
 
 /// What a rank prints if the job's report never comes: its own findings, and why it ends.
-inline text words_at_time_limit(arena& memory, const result& own, const options& asked) {
+inline text words_at_time_limit(arena& memory, const result& own, const options& asked, text part) {
   page out{memory, false};
   for (const finding& found : own.findings) {
     if (found.level != severity::note) add_finding(out, found, own.host);
   }
   out.line(
-      "{}: the transfer trial did not end within {} s, so nothing is proved; HOOKCHECK_TIME_LIMIT "
-      "sets that time",
-      {describe_place(memory, own.host), asked.time_limit});
+      "{}: {} did not end within {} s, so nothing is proved; HOOKCHECK_TIME_LIMIT sets that time",
+      {describe_place(memory, own.host), part, asked.time_limit});
   return out.result();
 }
 
 /// The mode `only`. The trial may leave stale registrations behind, and the program stops after it.
 inline std::optional<int> prove_job(arena& memory, const inspection* done, result own,
-                                    const options& agreed, bool has_error, const lent_mpi& mpi) {
-  const watchdog limit{agreed.time_limit, words_at_time_limit(memory, own, agreed), 1};
-  int cannot_send = mpi.messages == nullptr ? 1 : 0;
-  mpi.job.maximum(mpi.job.context, &cannot_send, 1);
+                                    const options& agreed, bool has_error, lent_mpi mpi) {
   snapshot process = done == nullptr ? snapshot{} : done->process;
   process.unchecked = {};
   if (done != nullptr) {
     for (const unchecked_item& item : done->process.unchecked) process.unchecked.push(memory, item);
   }
-  if (cannot_send == 0 && mpi.messages != nullptr) {
-    transfer_trial{process, memory, mpi.job, *mpi.messages}.run(limit.runs());
-  } else {
-    leave_unchecked(process, memory, "real messages",
-                    "the program was compiled with hookcheck 0.1");
-  }
-  if (done != nullptr) {
+  const auto judge_again = [&] {
+    if (done == nullptr) return;
     own = judge(process, memory);
     if (agreed.repairs) mark_unrepaired(own, memory, no_relay_possible);
     own = without_ignored(memory, own, agreed);
+  };
+  transfer_trial trial{process, memory, mpi.job};
+  {
+    const watchdog limit{agreed.time_limit,
+                         words_at_time_limit(memory, own, agreed, "the transfer trial"), 1};
+    mpi.transport = trial.try_messages(limit.runs());
   }
+  // What the messages have shown is not to be lost if a window hangs.
+  judge_again();
+  const watchdog limit{agreed.time_limit,
+                       words_at_time_limit(memory, own, agreed, "the trial of one-sided transfers"),
+                       1};
+  int stopped = mpi.transport.empty() ? 1 : 0;
+  mpi.job.maximum(mpi.job.context, &stopped, 1);
+  if (stopped == 0) trial.try_window();
+  judge_again();
   // A result that was cut short may have lost its error.
   return merge_and_print(memory, own, agreed, has_error || memory.exhausted(), mpi);
 }

@@ -169,24 +169,61 @@ inline std::uint32_t sysv_hash_of(const char* name) {
   return hash;
 }
 
+/// An object's GNU hash table. Its filter and its hashes are small and dense, so they answer most
+/// questions without a look at a symbol or a name.
+class gnu_hash_table {
+ public:
+  explicit gnu_hash_table(const elf_image& image) {
+    const std::uint32_t* table = image.gnu_hash;
+    if (table == nullptr || table[0] == 0 || table[2] == 0) return;
+    bucket_count_ = table[0];
+    filter_mask_ = table[2] - 1;
+    shift_ = table[3];
+    filter_ = pointer_at<const address>(address_of(table + 4));
+    buckets_ = pointer_at<const std::uint32_t>(address_of(filter_ + table[2]));
+    // An empty table gives any number as its first symbol.
+    if (bucket_count_ > 1 || buckets_[0] != 0) first_ = table[1];
+  }
+
+  /// False only if the object certainly defines no name with that hash.
+  bool may_define(std::uint32_t hash) const {
+    constexpr unsigned bits = 8 * sizeof(address);
+    if (filter_ == nullptr) return true;
+    const address word = filter_[(hash / bits) & filter_mask_];
+    return ((word >> (hash % bits)) & (word >> ((hash >> shift_) % bits)) & 1) != 0;
+  }
+
+  /// 0 if no symbol has a hash like that.
+  std::uint32_t start_of_chain(std::uint32_t hash) const {
+    return filter_ == nullptr || !may_define(hash) ? 0 : buckets_[hash % bucket_count_];
+  }
+
+  void prefetch_filter() const {
+    prefetch(address_of(filter_), (filter_mask_ < 512 ? filter_mask_ + 1 : 0) * sizeof(address));
+  }
+
+  bool has_hash_of(std::size_t index) const { return index >= first_; }
+
+  /// Its lowest bit says instead whether the chain ends there.
+  std::uint32_t hash_of(std::size_t index) const {
+    return buckets_[bucket_count_ + index - first_];
+  }
+
+ private:
+  const address* filter_ = nullptr;
+  const std::uint32_t* buckets_ = nullptr;
+  std::uint32_t bucket_count_ = 0, filter_mask_ = 0, shift_ = 0;
+  std::uint32_t first_ = ~std::uint32_t{0};
+};
+
 /// The object's own definition of `name`, or null. A null `version` takes any.
 [[gnu::noinline]] inline const elf_symbol* find_symbol(const elf_image& image, symbol_name name,
                                                        const char* version = nullptr) {
   if (image.symbols == nullptr) return nullptr;
-  if (const std::uint32_t* table = image.gnu_hash) {
-    constexpr unsigned bits = 8 * sizeof(address);
-    const std::uint32_t bucket_count = table[0];
-    const std::uint32_t first = table[1];
-    const std::uint32_t filter_size = table[2];
-    if (bucket_count == 0 || filter_size == 0) return nullptr;
-    const auto* filter = pointer_at<const address>(address_of(table + 4));
-    const address word = filter[(name.hash / bits) & (filter_size - 1)];
-    if (((word >> (name.hash % bits)) & (word >> ((name.hash >> table[3]) % bits)) & 1) == 0) {
-      return nullptr;
-    }
-    const auto* buckets = pointer_at<const std::uint32_t>(address_of(filter + filter_size));
-    for (std::uint32_t index = buckets[name.hash % bucket_count]; index != 0; ++index) {
-      const std::uint32_t link = buckets[bucket_count + index - first];
+  if (image.gnu_hash != nullptr) {
+    const gnu_hash_table table{image};
+    for (std::uint32_t index = table.start_of_chain(name.hash); index != 0; ++index) {
+      const std::uint32_t link = table.hash_of(index);
       if ((link | 1) == (name.hash | 1) && defines_as(image, index, name.spelling, version)) {
         return image.symbols + index;
       }
@@ -218,7 +255,7 @@ inline address address_in(const elf_image& image, const elf_symbol& symbol) {
   return symbol == nullptr ? 0 : address_in(image, *symbol);
 }
 
-inline bool defines(const elf_image& image, const char* name) {
+inline bool defines(const elf_image& image, symbol_name name) {
   return find_symbol(image, name) != nullptr;
 }
 

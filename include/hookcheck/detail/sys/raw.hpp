@@ -50,6 +50,12 @@ inline address load_word(address cell) {
   return __atomic_load_n(pointer_at<const address>(cell), __ATOMIC_RELAXED);
 }
 
+/// Has the CPU fetch these bytes while it does other work. It cannot fault.
+inline void prefetch(address begin, std::size_t size) {
+  for (address at = begin & ~address{63}; at < begin + size; at += 64)
+    __builtin_prefetch(pointer_at<const void>(at));
+}
+
 /// The base of a class that cannot be copied.
 struct pinned {
   pinned() = default;

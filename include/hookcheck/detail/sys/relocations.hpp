@@ -38,12 +38,17 @@ struct relocation {
   const elf_symbol* symbol;  ///< the table's first, nameless symbol where the record names none
 };
 
+inline constexpr unsigned relocation_type_bits = sizeof(address) == 8 ? 32 : 8;
+
+inline std::size_t symbol_index_at(address where) {
+  return pointer_at<const ElfW(Rel)>(where)->r_info >> relocation_type_bits;
+}
+
 inline relocation relocation_at(const elf_image& image, address where) {
-  constexpr unsigned type_bits = sizeof(address) == 8 ? 32 : 8;
   const auto& record = *pointer_at<const ElfW(Rel)>(where);
   return {image.bias + record.r_offset,
-          static_cast<unsigned>(record.r_info & ((address{1} << type_bits) - 1)),
-          image.symbols + (record.r_info >> type_bits)};
+          static_cast<unsigned>(record.r_info & ((address{1} << relocation_type_bits) - 1)),
+          image.symbols + symbol_index_at(where)};
 }
 
 /// Whether `visit(name, cell)` is true for any slot of the object.
@@ -63,9 +68,18 @@ bool any_slot(const elf_image& image, Visit visit) {
 /// Whether the object takes `name` from another. It reads every record, so it is for rare
 /// questions.
 [[gnu::noinline]] inline bool imports(const elf_image& image, const char* name) {
-  return !defines(image, name) && any_slot(image, [=](const char* each, address /*cell*/) {
-    return each[0] == name[0] && std::strcmp(each, name) == 0;
-  });
+  if (defines(image, name)) return false;
+  const gnu_hash_table hashes{image};
+  const std::uint32_t wanted = symbol_name{name}.hash | 1;
+  for (const relocation_table& table : {call_relocations(image), load_relocations(image)}) {
+    for (address at = table.begin; at < table.end; at += table.stride) {
+      const std::size_t index = symbol_index_at(at);
+      if ((!hashes.has_hash_of(index) || (hashes.hash_of(index) | 1) == wanted) &&
+          std::strcmp(image.strings + image.symbols[index].st_name, name) == 0)
+        return true;
+    }
+  }
+  return false;
 }
 
 /// Also in a page that the loader has made read-only. Without `/proc` it does nothing.

@@ -1,0 +1,52 @@
+// Whether a transfer can use libfabric's caches, which depends on who has opened them.
+#pragma once
+
+#include "opal_components.hpp"
+
+HOOKCHECK_DETAIL_COLD_BEGIN
+
+/// Whether MPI is loaded, and nothing else is linked with `fabric` or with a copy of it.
+inline bool serves_only_mpi(const snapshot& process, const object& fabric) {
+  bool has_mpi = false;
+  for (const object& each : process.objects) {
+    const bool is_mpi = !each.is_program && defines(each.image, "PMPI_Init");
+    has_mpi = has_mpi || is_mpi;
+    if (is_mpi || each.kind == fabric.kind || is_of_open_mpi(each)) continue;
+    for (const object* needed : each.needed) {
+      if (needed->kind == fabric.kind && defines(needed->image, "fi_getinfo")) return false;
+    }
+  }
+  return has_mpi && !fabric.is_program;
+}
+
+inline bool is_on(text value) { return lists("1 on yes true ON YES TRUE", value); }
+
+inline bool has_provider(const list<text>& providers, text wanted) {
+  for (const text each : providers) {
+    if (same(each, wanted)) return true;
+  }
+  return false;
+}
+
+/// `only_datagrams` says that each of the caches is that of a datagram domain.
+inline cache_use use_of_fabric(snapshot& process, const listener& fabric, bool only_datagrams,
+                               arena& memory) {
+  if (has_provider(fabric.providers, "opx") && !has_provider(fabric.providers, "verbs") &&
+      is_on(variable("FI_OPX_TID_DISABLE")))
+    return {traffic::none, "FI_OPX_TID_DISABLE is set, so OPX registers no buffer", nullptr, {}};
+  if (!serves_only_mpi(process, *fabric.owner)) return {};
+  for (const object& each : process.objects) {
+    if (!each.settled || !defines(each.image, "opal_mem_hooks_release_hook") ||
+        !lists("ucx ob1", selected_pml(process, each, memory)))
+      continue;
+    const cache_use use = use_of_btls(process, each, "ofi", memory);
+    if (use.carries != traffic::any) return use;
+  }
+  if (!only_datagrams) return {};
+  return {traffic::none,
+          "MPI uses a datagram domain only through rxd, which copies every transfer",
+          nullptr,
+          {}};
+}
+
+HOOKCHECK_DETAIL_COLD_END
