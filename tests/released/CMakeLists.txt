@@ -24,3 +24,9 @@ add_fixture(new_plugin ${old}/plugin.cpp "-DSTEP(name)=new_##name" -O0 -I${PROJE
 
 add_suite(released ${old}/promises_test.cpp NEEDS hookcheck_command)
 target_link_libraries(released_tests PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(findings_in_cpp 0.2/program.cpp)
+target_link_libraries(findings_in_cpp PRIVATE hookcheck::hookcheck)
+add_executable(findings_in_c 0.2/program.c)
+target_link_libraries(findings_in_c PRIVATE hookcheck::c)
+target_sources(released_tests PRIVATE 0.2/promises_test.cpp)
