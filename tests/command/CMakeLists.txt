@@ -20,5 +20,5 @@ if(hookcheck_all_tests)
             ${PROJECT_SOURCE_DIR}/scripts/make-archive ${PROJECT_BINARY_DIR})
 endif()
 
-add_suite(command command_test.cpp run_test.cpp starts_test.cpp unnoticed_test.cpp show_test.cpp
-          mpi_library_test.cpp NEEDS hookcheck_command mpi_programs)
+add_suite(command command_test.cpp run_test.cpp starts_test.cpp unnoticed_test.cpp outcome_test.cpp
+          show_test.cpp mpi_library_test.cpp NEEDS hookcheck_command mpi_programs)

@@ -1,8 +1,11 @@
 // Steps that correct programs take, and that a preloaded library could trip over.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -67,6 +70,43 @@ int overrun_block() {
   const volatile std::size_t size = 24;
   std::free(std::memset(std::malloc(size), 1, size + 1));
   return 0;
+}
+
+int use_up_descriptors() {
+  const rlimit few{64, 64};
+  setrlimit(RLIMIT_NOFILE, &few);
+  while (open("/dev/null", O_RDONLY) >= 0) {
+  }
+  return 0;
+}
+
+/// It takes a while over its checkpoint, in which a second signal would arrive.
+int count_term_signals() {
+  static volatile sig_atomic_t count = 0;
+  signal(SIGTERM, [](int) { count = count + 1; });
+  close(open("ready", O_WRONLY | O_CREAT, 0600));
+  while (count == 0) usleep(100);
+  timespec writing{0, 200'000'000};
+  while (nanosleep(&writing, &writing) != 0) {
+  }
+  return std::printf("%d signal\n", count) < 0;
+}
+
+int fork_beside_dlopen() {
+  pthread_t thread;
+  dlopen("libm.so.6", RTLD_NOW);
+  pthread_create(
+      &thread, nullptr,
+      [](void*) -> void* {
+        for (;;) dlclose(dlopen("libm.so.6", RTLD_NOW));
+      },
+      nullptr);
+  int status = 0;
+  for (int child = 0; child < 100 && status == 0; ++child) {
+    if (fork() == 0) alarm(8), _exit(dlopen("libresolv.so.2", RTLD_NOW) == nullptr);
+    wait(&status);
+  }
+  _exit(status != 0);
 }
 
 int raise_abort() { std::abort(); }

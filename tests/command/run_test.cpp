@@ -175,7 +175,9 @@ TEST_CASE("run --guard does no harm to a program with allocation functions of it
   const outcome done = run("", guarded + program);
   INFO(done);
   CHECK(done.status == 0);
-  CHECK(done.err.empty());
+  CHECK(contains(done.err, "it has its own malloc") ==
+        (contains(program, "OWN_MALLOC") || contains(program, "jemalloc")));
+  CHECK(done.err.find('\n') == done.err.rfind('\n'));
 }
 
 TEST_CASE("run --guard guards new and delete, and says when a sanitizer is in its way") {

@@ -72,7 +72,7 @@ TEST_CASE("a report is the same however it was saved") {
   const std::string plain = saved(preload({mimalloc}));
   const std::string change =
       GENERATE("sed 's/$/\\r/'", "sed '1s/^/\\xef\\xbb\\xbf/'", "sed 's/$/\\n\\nstep 1 done/'",
-               "sed 's/^/ 12: /'", "head -c -1", "/usr/bin/python3 -m json.tool",
+               "sed 's/^/ 12: /'", "head -c -1", "iconv -t UTF-16", "/usr/bin/python3 -m json.tool",
                "/usr/bin/python3 -m json.tool | sed 's/^/[1,0]<stdout>:/; s/$/\\r/'");
   const std::string changed =
       run("", "cat <<<" + shell_quote(plain.substr(0, plain.size() - 1)) + " | " + change).out;
@@ -122,4 +122,31 @@ TEST_CASE("a report behind other output on its line is not lost") {
   const std::string faulty = saved(preload({mimalloc}));
   CHECK(show("progress... " + faulty).status == 1);
   CHECK(contains(show(saved("").substr(0, 300) + faulty).out, "error[misaligned-allocation]"));
+}
+
+TEST_CASE("UTF-16 without its mark is refused, with the line that converts it") {
+  const outcome done = run(saver + " | iconv -t UTF-16LE >saved", command + "show saved");
+  CHECK(done.status == 2);
+  CHECK(contains(done.err, "iconv"));
+}
+
+TEST_CASE("a healthy job leaves no reports, and show calls that healthy") {
+  const std::string job = "mkdir reports; export HOOKCHECK_OUTPUT=reports/%r.json\n";
+  const std::string rank = command + "run --format=json -- true";
+  const std::string pattern = GENERATE("reports/*.json", "'reports/*.json'");
+  CHECK(run(job + rank, command + "show " + pattern).status == 0);
+  CHECK(run(job + "(" + preload({mimalloc}) + rank + ")", command + "show " + pattern).status == 1);
+  CHECK(run(job + rank, command + "show misspelt/*.json").status == 2);
+}
+
+TEST_CASE("one bug on eight ranks is shown once") {
+  const outcome done =
+      run("for rank in 0 1 2 3 4 5 6 7; do PMI_RANK=$rank HOOKCHECK_OUTPUT=%r.json " + command +
+              "run --guard --format=json -- " + subject() + "open=" + fixture("habits") +
+              " overrun_block; done",
+          command + "show *.json");
+  INFO(done);
+  CHECK(done.status == 1);
+  CHECK(contains(done.out, "ranks 0-7"));
+  CHECK(done.out.find("seen:") == done.out.rfind("seen:"));
 }

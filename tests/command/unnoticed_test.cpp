@@ -68,6 +68,26 @@ TEST_CASE("under run, MPI_Finalize in a signal handler does not call the heap") 
   CHECK(run(setup, checked + program + "close_heap end_mpi").status == 9);
 }
 
+TEST_CASE("under run, a forked child can dlopen while its parent's thread was doing so") {
+  CHECK(expect_as_alone("", with_habits + "fork_beside_dlopen").status == 0);
+}
+
+TEST_CASE("an overrun that glibc aborts for is not hidden by run") {
+  const std::string build =
+      "gcc -w -fno-builtin -xc - <<'end'\n"
+      "#include <stdlib.h>\n#include <string.h>\n"
+      "int main(int count, char** words) {\n"
+      "  size_t size = atoi(words[1]);\n"
+      "  char *first = malloc(size), *second = malloc(size);\n"
+      "  memset(first, 'A', size + 24);\n  free(second);\n  free(first);\n}\n"
+      "end\n"
+      "each() { for size in 16 40 100 256 500 1000 2000 8000; do \"$@\" $size; echo $?; done; }\n";
+  const std::string alone = run(build + "each ./a.out", ":").out;
+  REQUIRE(contains(alone, "134"));
+  const std::string prefix = command + GENERATE("run -- ", "run --crash -- ");
+  CHECK(run(build + "each " + prefix + "./a.out", ":").out == alone);
+}
+
 TEST_CASE("under run, a program can exit on a short stack") {
   CHECK(expect_as_alone("export STACK=6144", with_habits + "exit_on_short_stack").status == 0);
 }

@@ -80,8 +80,8 @@ std::string reflowed(const std::string& text) {
   return out;
 }
 
-std::string in_utf16(const std::string& text, bool is_big, bool has_mark) {
-  std::string out = !has_mark ? "" : is_big ? "\xfe\xff" : "\xff\xfe";
+std::string in_utf16(const std::string& text, bool is_big) {
+  std::string out = is_big ? "\xfe\xff" : "\xff\xfe";
   for (const char letter : text)
     out += is_big ? std::string{'\0', letter} : std::string{letter, '\0'};
   return out;
@@ -115,7 +115,7 @@ std::string mistreated(std::string text, std::mt19937& dice, std::string& story)
         "Could it be ptmalloc2, or the hooks of UCX (libucm)? See opal_memory_ptmalloc2_free:\n\n" +
         text + "\nI blame UCX.\n";
   if (roll(4) == 0) text = before_each_line(text, "", "\r\n");
-  if (roll(8) == 0) return in_utf16(text, roll(2) == 0, roll(2) == 0);
+  if (roll(8) == 0) return in_utf16(text, roll(2) == 0);
   for (std::size_t count = roll(4) == 0 && !contains(text, "\033") && !contains(text, "&") ? 5 : 0;
        count-- > 0;)
     text.insert(roll(text.size()), 1, "\xff\x80\xfe"[roll(3)]);

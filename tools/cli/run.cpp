@@ -1,6 +1,5 @@
 // `hookcheck run`. It becomes the program, so streams, signals and the exit status are the
 // program's.
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -16,6 +15,7 @@
 #include "../preload/seen_findings.hpp"
 #include "commands.hpp"
 #include "elf_file.hpp"
+#include "obstacles.hpp"
 
 namespace {
 
@@ -107,23 +107,6 @@ std::string own_library(const std::string& name) {
                            ": the loader splits paths at spaces and colons");
 }
 
-/// Why the loader will not preload into the file at `path`; empty if nothing shows that.
-std::string obstacle(const std::string& path) {
-  struct stat file {};
-  if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return "";
-  if ((file.st_mode & S_ISUID) != 0 && file.st_uid != getuid()) return "it is set-uid";
-  if ((file.st_mode & S_ISGID) != 0 && file.st_gid != getgid()) return "it is set-gid";
-
-  const elf_file program{path};
-  if (program.is_elf && !program.is_native) return "it is built for another word size";
-  if (!program.is_static()) return "";
-  // The loader itself has no interpreter either.
-  return fs::path{path}.filename().string().rfind("ld", 0) == 0 &&
-                 path.find(".so") != std::string::npos
-             ? ""
-             : "it is statically linked";
-}
-
 /// Whether it comes with a library whose heap allows nothing in front of it.
 bool has_exclusive_heap(const std::string& path) {
   std::string libraries = variable_or("LD_PRELOAD", "");
@@ -176,15 +159,15 @@ std::string own_file(const std::string& name) {
 int run_command(const std::vector<std::string>& program, const run_options& asked) {
   bool guard = asked.guard || asked.keeps_going || !asked.depth.empty() || !asked.watch.empty();
   restore_preloads();
-  if (const std::string reason = obstacle(locate(program[0])); !reason.empty()) {
-    complain("cannot get into " + program[0] + ": " + reason + "; it runs unchecked");
-  }
+  const obstacle found = find_obstacle(locate(program[0]), program);
+  if (!found.reason.empty())
+    complain("cannot get into " + program[0] + ": " + found.reason + "; it runs unchecked");
   if (guard && has_exclusive_heap(locate(program[0]))) {
     complain("cannot guard " + program[0] +
              ": it has a sanitizer's heap; it runs without the guard");
     guard = false;
   }
-  add_preloads(guard, asked.crash);
+  if (!found.dies_of_preload) add_preloads(guard, asked.crash);
   pass_on_start();
   if (!asked.format.empty()) setenv("HOOKCHECK_FORMAT", asked.format.c_str(), 1);
   if (!asked.depth.empty()) setenv("HOOKCHECK_GUARD", asked.depth.c_str(), 1);

@@ -1,8 +1,8 @@
 #include "saved_report.hpp"
 
+#include <exception>
 #include <hookcheck/detail/layers/known.hpp>
 #include <hookcheck/detail/render/json.hpp>
-#include <nlohmann/json.hpp>
 #include <stdexcept>
 
 using namespace hookcheck;
@@ -15,22 +15,37 @@ class reader {
  public:
   explicit reader(arena& memory) : memory_(memory) {}
 
-  result report(const json& all) {
-    result made{};
-    made.allocator = optional(all, "malloc");
-    for (const json& each : array(all, "layers")) {
-      made.layers.push(memory_, {required(each, "id"), required(each, "state") == "live",
-                                 optional(each, "object"), optional(each, "version")});
+  /// A parsed report takes many times the size of its text. So each item of the long lists is taken
+  /// as soon as it is parsed, and then dropped. False for an item of any other list.
+  bool take_item(const std::string& list_name, const json& item) {
+    if (list_name == "layers") {
+      made_.layers.push(memory_, {required(item, "id"), required(item, "state") == "live",
+                                  optional(item, "object"), optional(item, "version")});
+    } else if (list_name == "routes") {
+      made_.routes.push(memory_, route(item));
+    } else if (list_name == "findings") {
+      made_.findings.push(memory_, one_finding(item));
+    } else if (list_name == "unchecked") {
+      made_.unchecked.push(memory_, {required(item, "what"), required(item, "why")});
+    } else {
+      return false;
     }
-    for (const json& each : array(all, "routes"))
-      made.routes.push(memory_, route(each, made.layers));
-    for (const json& each : array(all, "findings")) made.findings.push(memory_, one_finding(each));
-    for (const json& each : array(all, "unchecked"))
-      made.unchecked.push(memory_, {required(each, "what"), required(each, "why")});
-    made.cleared = strings(all, "cleared");
-    made.ignored = all.value("ignored", std::size_t{0});
-    made.host = host(all.value("host", json::object()));
-    return made;
+    return true;
+  }
+
+  /// `all` is what is left of the document.
+  result report(const json& all) {
+    for (const char* name : {"layers", "routes", "findings", "unchecked"}) {
+      for (const json& item : array(all, name)) take_item(name, item);
+    }
+    for (route_record& way : made_.routes) {
+      for (hop_record& step : way.hops) step.title = title(step, made_.layers);
+    }
+    made_.allocator = optional(all, "malloc");
+    made_.cleared = strings(all, "cleared");
+    made_.ignored = all.value("ignored", std::size_t{0});
+    made_.host = host(all.value("host", json::object()));
+    return made_;
   }
 
  private:
@@ -78,7 +93,7 @@ class reader {
     return "";
   }
 
-  route_record route(const json& from, const list<layer_record>& layers) {
+  route_record route(const json& from) {
     route_record way{required(from, "entry_point"),
                      nullptr,
                      from.value("usual", true),
@@ -90,10 +105,8 @@ class reader {
       const auto how =
           named(each, "mechanism",
                 {mechanism::symbol, mechanism::got, mechanism::patch, mechanism::hook_variable});
-      hop_record step{how, required(each, "layer"), "", optional(each, "object"),
-                      each.value("offset", std::uint64_t{0})};
-      step.title = title(step, layers);
-      way.hops.push(memory_, step);
+      way.hops.push(memory_, {how, required(each, "layer"), "", optional(each, "object"),
+                              each.value("offset", std::uint64_t{0})});
     }
     return way;
   }
@@ -150,16 +163,10 @@ class reader {
   }
 
   arena& memory_;
+  result made_{};
 };
 
-}  // namespace
-
-bool is_violation(const std::string& object) {
-  return json::parse(object, nullptr, false).contains("violations");
-}
-
-std::optional<result> read_saved_report(arena& memory, const std::string& object) {
-  const json all = json::parse(object, nullptr, false);
+void check_schema(const json& all) {
   if (all.is_discarded()) throw std::runtime_error("this is not valid JSON");
   if (!all.contains("schema") || !all.at("schema").is_number_unsigned() || all.at("schema") == 0) {
     throw std::runtime_error("not a hookcheck report: it has no schema number");
@@ -169,12 +176,35 @@ std::optional<result> read_saved_report(arena& memory, const std::string& object
                              " is newer than this hookcheck, which reads schema " +
                              std::to_string(json_schema));
   }
-  if (all.contains("crashes") || all.contains("violations")) return std::nullopt;
-  try {
-    return reader{memory}.report(all);
-  } catch (const json::exception& error) {
-    const std::string_view cause = error.what();
-    throw std::runtime_error("not a hookcheck report: " +
-                             std::string{cause.substr(cause.find("] ") + 2)});
-  }
+}
+
+}  // namespace
+
+saved_document read_saved_document(arena& memory, const std::string& object) try {
+  reader items{memory};
+  std::string member;
+  std::exception_ptr bad_item;  // it counts only once the schema is known to be ours
+  const auto take = [&](int depth, json::parse_event_t event, json& parsed) {
+    if (depth == 1 && event == json::parse_event_t::key) member = parsed.get<std::string>();
+    if (depth != 2 || event != json::parse_event_t::object_end) return true;
+    try {
+      return !items.take_item(member, parsed);
+    } catch (const std::exception&) {
+      if (!bad_item) bad_item = std::current_exception();
+      return false;
+    }
+  };
+  json all = json::parse(object, take, false);
+  check_schema(all);
+  if (bad_item) std::rethrow_exception(bad_item);
+  // Release 0.1 wrote no `kind`.
+  const std::string kind = all.value("kind", all.contains("crashes") ? "crashes" : "report");
+  if (kind == "crashes") return {saved_document::sort::crashes, {}, {}};
+  if (kind == "violation")
+    return {saved_document::sort::violations, {}, std::move(all.at("violations"))};
+  return {saved_document::sort::report, items.report(all), {}};
+} catch (const json::exception& error) {
+  const std::string_view cause = error.what();
+  throw std::runtime_error("not a hookcheck report: " +
+                           std::string{cause.substr(cause.find("] ") + 2)});
 }

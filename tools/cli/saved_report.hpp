@@ -1,14 +1,15 @@
-// From the JSON of a report back to a result.
+// From a saved JSON document back to what it was made of.
 #pragma once
 
 #include <hookcheck/detail/model/result.hpp>
-#include <optional>
+#include <nlohmann/json.hpp>
 #include <string>
 
-/// Nothing for a list of crashes. It throws `std::runtime_error`, with words for the user, if
-/// `object` is no report of ours.
-std::optional<hookcheck::detail::result> read_saved_report(hookcheck::detail::arena& memory,
-                                                           const std::string& object);
+struct saved_document {
+  enum class sort : unsigned char { report, violations, crashes } kind;
+  hookcheck::detail::result report;  ///< of an inspection, a job or a comparison
+  nlohmann::json violations;
+};
 
-/// Whether it is a report of the guard.
-bool is_violation(const std::string& object);
+/// It throws `std::runtime_error`, with words for the user, if `object` is no document of ours.
+saved_document read_saved_document(hookcheck::detail::arena& memory, const std::string& object);

@@ -1,4 +1,6 @@
 // `hookcheck show`.
+#include <glob.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -10,11 +12,12 @@
 #include <hookcheck/detail/render/text.hpp>
 #include <hookcheck/detail/self_check/destination.hpp>
 #include <iostream>
+#include <list>
 #include <map>
 #include <set>
 
 #include "commands.hpp"
-#include "report_scanner.hpp"
+#include "job_output.hpp"
 #include "saved_report.hpp"
 #include "source_lines.hpp"
 
@@ -26,8 +29,9 @@ namespace {
 using facts = std::set<std::pair<std::string, std::string>>;
 
 /// All that two reports must share to be equal: not the pid, addresses or free memory.
-facts facts_of(arena& memory, const result& report) {
+facts facts_of(const result& report) {
   const host_facts& host = report.host;
+  arena memory;
   facts all;
   const auto add = [&](const char* topic, const char* pattern, pieces values) {
     all.emplace(topic, format(memory, pattern, values));
@@ -64,7 +68,7 @@ struct origin {
 
 struct group {
   result report;
-  facts content;
+  const facts* content;
   std::vector<origin> origins;
 };
 
@@ -106,7 +110,6 @@ class collection {
     paths_.push_back(path);
     std::size_t failures = 0;
     const std::size_t before = count_ + violation_count_;
-    violation_line_ = 1;
     const auto failed = [&](std::size_t line, const std::string& cause) {
       if (++failures <= 20) complain(path + ":" + std::to_string(line) + ": " + cause);
     };
@@ -188,20 +191,23 @@ class collection {
   /// Only a group's first report is kept.
   void add(const std::string& path, std::size_t line, const std::string& object) {
     const std::string place = path + ":" + std::to_string(line);
-    arena scratch;
-    const std::optional<result> saved = read_saved_report(scratch, object);
-    if (!saved && is_violation(object)) {
-      for (; violation_line_ < line; ++violation_line_) violations_.feed("\n");
-      violations_.feed(object);
+    arena memory;
+    const saved_document saved = read_saved_document(memory, object);
+    if (memory.exhausted()) throw std::bad_alloc{};
+    if (saved.kind == saved_document::sort::crashes)
+      return complain(place + ": this is a crash, not a report; `hookcheck triage` shows it");
+    if (saved.kind == saved_document::sort::violations) {
+      if (!violations_.take_violations(saved.violations, line))
+        throw std::runtime_error("this is a violation that this hookcheck does not know");
       ++violation_count_;
       return;
     }
-    if (!saved)
-      return complain(place + ": this is a crash, not a report; `hookcheck triage` shows it");
-    const result& report = *saved;
-    const facts content = facts_of(scratch, report);
-    const auto [known, is_new] = index_.emplace(content, groups_.size());
-    if (is_new) groups_.push_back({*read_saved_report(memory_, object), content, {}});
+    const result& report = saved.report;
+    const auto [known, is_new] = index_.emplace(facts_of(report), groups_.size());
+    if (is_new) {
+      reports_.push_back(std::move(memory));
+      groups_.push_back({report, &known->first, {}});
+    }
     groups_[known->second].origins.push_back(
         {place, std::string{report.host.name}, report.host.rank});
     one_job_ = one_job_ && report.host.rank >= 0 && ranks_.insert(report.host.rank).second;
@@ -214,14 +220,15 @@ class collection {
 
   list<text> only_in(const group& one, const group& other) {
     list<text> lines;
-    for (const auto& fact : one.content) {
-      if (other.content.count(fact) == 0)
+    for (const auto& fact : *one.content) {
+      if (other.content->count(fact) == 0)
         lines.push(memory_, format(memory_, "{} {}", {text{fact.first}, text{fact.second}}));
     }
     return lines;
   }
 
   arena memory_;
+  std::list<arena> reports_;  ///< what the groups' reports lie in
   std::vector<group> groups_;
   std::map<facts, std::size_t> index_;
   std::set<long> ranks_;
@@ -231,8 +238,40 @@ class collection {
   triage::log_reader violations_;
   std::vector<std::string> paths_;
   std::size_t violation_count_ = 0;
-  std::size_t violation_line_ = 1;
 };
+
+/// A rank that has no finding writes no file. The shell then passes the pattern on as it is.
+bool is_pattern(const std::string& path) {
+  const std::filesystem::path given{path};
+  std::error_code ignored;
+  return given.filename().string().find_first_of("*?") != std::string::npos &&
+         !std::filesystem::exists(given, ignored) &&
+         std::filesystem::is_directory(given.has_parent_path() ? given.parent_path() : ".",
+                                       ignored);
+}
+
+/// The files that `pattern` names, for one that was quoted to keep a long list from the shell.
+std::vector<std::string> files_matching(const std::string& pattern) {
+  glob_t found{};
+  std::vector<std::string> files;
+  if (glob(pattern.c_str(), 0, nullptr, &found) == 0)
+    files.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  return files;
+}
+
+int show_no_reports(bool json) {
+  arena memory;
+  json_writer document{memory};
+  document.open_document();
+  document.literal("ok", "true");
+  for (const char* name : {"layers", "routes", "findings", "unchecked", "groups"})
+    document.strings(name, list<text>{});
+  const text words =
+      json ? document.close_document("comparison")
+           : "hookcheck: there are no reports; a rank writes one only if it has a finding\n";
+  return print(std::string{words}) ? status_clean : status_bad_input;
+}
 
 }  // namespace
 
@@ -240,7 +279,14 @@ int show_command(const std::vector<std::string>& files, bool json) {
   std::ios::sync_with_stdio(false);
   collection reports;
   bool whole = true;
-  for (const std::string& path : files) whole = reports.read(path) && whole;
+  bool has_files = false;
+  for (const std::string& given : files) {
+    for (const std::string& path : is_pattern(given) ? files_matching(given) : std::vector{given}) {
+      whole = reports.read(path) && whole;
+      has_files = true;
+    }
+  }
+  if (!has_files) return show_no_reports(json);
   if (reports.empty() && !reports.has_violations()) return status_bad_input;
   std::string words;
   bool has_error = reports.has_violations();

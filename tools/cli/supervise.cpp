@@ -2,11 +2,13 @@
 // be in any process of the job, and that may end in any way.
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
-#include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <hookcheck/detail/sys/error_mark.hpp>
+#include <hookcheck/detail/sys/process.hpp>
 #include <system_error>
 
 #include "commands.hpp"
@@ -15,14 +17,68 @@ namespace {
 
 using namespace hookcheck::detail;
 
-/// Passes signals on until `child` ends, and returns its wait status.
-int wait_for(pid_t child, const sigset_t& all) {
+[[noreturn]] void fail(const char* what) {
+  throw std::system_error{errno, std::generic_category(), what};
+}
+
+/// A signal does not say whether it was sent to us alone, or to the program too: to the process
+/// group, as by `mpirun` and `timeout`, or to each process of the job, as by Slurm. So a second
+/// child stands by, with all signals blocked. What has reached it has reached the program.
+class signal_witness : pinned {
+ public:
+  signal_witness() {
+    int ends[2] = {};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
+    process_ = fork();
+    if (process_ == 0) stand_by(ends[1], ends[0]);
+    close(ends[1]);
+    socket_ = ends[0];
+  }
+
+  /// False too if there is no witness.
+  bool has_got(int number) const {
+    char has_it = 0;
+    return send(socket_, &number, sizeof number, MSG_NOSIGNAL) > 0 &&
+           recv(socket_, &has_it, 1, 0) == 1 && has_it != 0;
+  }
+
+  void dismiss() const {
+    if (process_ > 0 && kill(process_, SIGKILL) == 0) waitpid(process_, nullptr, 0);
+  }
+
+ private:
+  [[noreturn]] static void stand_by(int socket, int other_end) {
+    for (const int unused : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, other_end}) {
+      if (unused != socket) close(unused);
+    }
+    // What picks the command by its name, and so not the program, must not pick the witness.
+    prctl(PR_SET_NAME, "signal-witness");
+    arena memory;
+    std::memset(program_invocation_name, 0, read_file(memory, "/proc/self/cmdline").size());
+    for (int number = 0; recv(socket, &number, sizeof number, MSG_WAITALL) > 0;) {
+      const sigset_t wanted = only_signal(number);
+      const timespec round_of_processes{0, 100000000};
+      const char has_it = sigtimedwait(&wanted, nullptr, &round_of_processes) == number ? 1 : 0;
+      send(socket, &has_it, 1, MSG_NOSIGNAL);
+    }
+    _exit(0);
+  }
+
+  pid_t process_ = -1;
+  int socket_ = -1;
+};
+
+/// Passes on the signals that `child` has not got by itself until it ends, and returns its wait
+/// status.
+int wait_for(pid_t child, const sigset_t& all, const signal_witness& witness) {
   for (int ending = 0;;) {
     siginfo_t info{};
     const int number = sigwaitinfo(&all, &info);
     if (waitpid(child, &ending, WNOHANG) == child) return ending;
+    if (number <= 0 || (number == SIGCHLD && !was_sent(&info))) continue;
+    const bool came_to_all = witness.has_got(number) && getpgid(child) == getpgrp();
     // A terminal sends its signals to both.
-    if (number > 0 && was_sent(&info) && info.si_pid != child) kill(child, number);
+    if (!came_to_all && was_sent(&info) && info.si_pid != child) kill(child, number);
   }
 }
 
@@ -39,11 +95,12 @@ int wait_for(pid_t child, const sigset_t& all) {
 }  // namespace
 
 void supervise(int status) {
-  std::FILE* marks = std::tmpfile();
-  if (marks == nullptr || fchmod(fileno(marks), S_IWUSR) != 0)
-    throw std::system_error{errno, std::generic_category(), "cannot make a temporary file"};
-  const std::string path =
-      "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(fileno(marks));
+  int mark[2] = {};
+  if (pipe2(mark, O_CLOEXEC) != 0 || fchmod(mark[0], unmarked_mode) != 0)
+    fail("cannot make a pipe");
+  close(mark[1]);
+  const std::string path = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(mark[0]);
+  if (access(path.c_str(), F_OK) != 0) fail("--error-exitcode needs /proc");
   setenv(error_mark_variable, path.c_str(), 1);
 
   sigset_t all;
@@ -52,15 +109,18 @@ void supervise(int status) {
   const sigset_t before = change_mask(SIG_BLOCK, all);
   const sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
   const pid_t child = fork();
-  if (child < 0) throw std::system_error{errno, std::generic_category(), "cannot fork"};
+  if (child < 0) fail("cannot fork");
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    static_cast<void>(std::fclose(marks));
+    close(mark[0]);
     static_cast<void>(signal(SIGCHLD, on_child));
     change_mask(SIG_SETMASK, before);
     return;
   }
-  const int ending = wait_for(child, all);
-  if (lseek(fileno(marks), 0, SEEK_END) > 0) _exit(status);
+  const signal_witness witness;
+  const int ending = wait_for(child, all, witness);
+  witness.dismiss();
+  struct stat facts {};
+  if (fstat(mark[0], &facts) == 0 && (facts.st_mode & unmarked_mode) == 0) _exit(status);
   end_as(ending);
 }

@@ -5,11 +5,13 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 #include <algorithm>
 #include <hookcheck/detail/job/rank_set.hpp>
 #include <hookcheck/detail/model/result.hpp>
+#include <hookcheck/detail/sys/output.hpp>
 #include <hookcheck/detail/sys/process.hpp>
 
 #pragma GCC visibility push(hidden)
@@ -50,16 +52,29 @@ inline bool receive(int descriptor, void* into, std::size_t size, int millisecon
          recv(descriptor, into, size, 0) == static_cast<long>(size);
 }
 
-/// The first rank to come gathers the others, and they go on once it has printed: their crash could
-/// have it killed.
+/// Ranks share a report only if their standard error leads to one place, or to their launcher,
+/// which gives each a pipe or a terminal of its own. Empty for a rank that has none, or is
+/// silenced.
+inline text place_of_errors(arena& memory) {
+  struct stat64 facts {};
+  if (fstat64(STDERR_FILENO, &facts) != 0) return "";
+  if (S_ISREG(facts.st_mode)) return format(memory, "file {} {}", {facts.st_dev, facts.st_ino});
+  return S_ISFIFO(facts.st_mode) || S_ISSOCK(facts.st_mode) || is_terminal(STDERR_FILENO)
+             ? "launcher"
+             : "";
+}
+
+/// The first rank to come gathers the others. The lowest prints, since a script that filters the
+/// ranks' output keeps that one's. The others go on once it has: their crash could have it killed.
 class meeting : pinned {
  public:
   /// With no `findings`, this rank stays alone.
   meeting(arena& memory, range<finding> findings, const host_facts& host) : memory_(memory) {
     const long expected = number_in("OMPI_COMM_WORLD_LOCAL_SIZE") + number_in("MPI_LOCALNRANKS");
     const text job = findings.empty() || host.rank < 0 || expected == 1 ? "" : job_name(memory);
-    if (job.empty()) return;
-    std::uint64_t topic = digest(job, digest(host.name));
+    const text errors = job.empty() ? "" : place_of_errors(memory);
+    if (errors.empty()) return;
+    std::uint64_t topic = digest(job, digest(host.name, digest(errors)));
     for (const finding& each : findings)
       topic = digest(each.summary, digest(name_of(each.level), topic));
     sockaddr_un place{AF_UNIX, {}};
@@ -74,19 +89,20 @@ class meeting : pinned {
       const bool follows = !leads && connect(own, name, sizeof place) == 0;
       if (leads) gather(own, rank, host.name, expected);
       if (follows) join(own, rank);
-      close(own);
+      if (own != leader_) close(own);
       if (leads || follows) return;
     }
   }
 
   ~meeting() {
-    for (const visitor& guest : guests_) {
-      send(guest.descriptor, "!", 1, MSG_NOSIGNAL);
-      close(guest.descriptor);
-    }
+    for (const visitor& guest : guests_) tell(guest.descriptor);
+    if (leader_ >= 0) tell(leader_);
   }
 
-  bool is_printed_by_another() const { return is_printed_; }
+  bool is_printed() const { return is_printed_; }
+
+  /// Unless this is called, each of the others prints for itself.
+  void mark_printed() { is_printed_ = true; }
 
   /// Empty unless this rank speaks for others too.
   text ranks(text host) const {
@@ -98,6 +114,11 @@ class meeting : pinned {
     int descriptor;
     std::uint32_t rank;
   };
+
+  void tell(int descriptor) const {
+    if (is_printed_) send(descriptor, "!", 1, MSG_NOSIGNAL);
+    close(descriptor);
+  }
 
   void gather(int own, std::uint32_t own_rank, text host, long expected) {
     ranks_ = single_rank(own_rank, host);
@@ -124,18 +145,30 @@ class meeting : pinned {
         continue;
       ranks_ = united(ranks_, single_rank(each.rank, host));
     }
+    if (guests_.empty() || guests_[0].rank >= own_rank) return;
+    char answer = 0;
+    is_printed_ = send(guests_[0].descriptor, &ranks_, sizeof ranks_, MSG_NOSIGNAL) > 0 &&
+                  receive(guests_[0].descriptor, &answer, 1, answer_wait);
   }
 
   void join(int own, std::uint32_t rank) {
-    char answer = 0;
-    is_printed_ = peer_of(own).uid == geteuid() &&
-                  send(own, &rank, sizeof rank, MSG_NOSIGNAL) > 0 &&
-                  receive(own, &answer, 1, answer_wait);
+    pollfd ready{own, POLLIN, 0};
+    if (peer_of(own).uid != geteuid() || send(own, &rank, sizeof rank, MSG_NOSIGNAL) <= 0 ||
+        poll(&ready, 1, answer_wait) != 1)
+      return;
+    // The answer is one byte, or the ranks for which this one is to print.
+    rank_set all{};
+    const long size = recv(own, &all, sizeof all, 0);
+    is_printed_ = size == 1;
+    if (size != sizeof all) return;
+    ranks_ = all;
+    leader_ = own;
   }
 
   arena& memory_;
   rank_set ranks_{};
   list<visitor> guests_;
+  int leader_ = -1;  ///< the socket of the rank that waits for this one to print
   bool is_printed_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include <hookcheck/detail/sys/stacks.hpp>
 
 #include "after_dlopen.hpp"
+#include "free_chunks.hpp"
 #include "neighbours.hpp"
 #include "network_calls.hpp"
 #include "seen_findings.hpp"
@@ -81,10 +82,12 @@ void print_news(const inspection& now, moment when) {
   if (!full && news.findings.empty()) return;
   // A full report, a file and JSON are each rank's own. The later moments allow no waiting.
   const bool merges = !full && asked.output.empty() && !asked.json && when < moment::opened;
-  const neighbours::meeting met{memory, merges ? news.findings : list<finding>{}, news.host};
-  if (met.is_printed_by_another()) return;
+  neighbours::meeting met{memory, merges ? news.findings : list<finding>{}, news.host};
+  if (met.is_printed()) return;
   for (finding& each : news.findings) each.where = met.ranks(news.host.name);
-  deliver(memory, asked, render_as_asked(memory, news, asked, full));
+  const text words = render_as_asked(memory, news, asked, full);
+  if (!merges) return deliver(memory, asked, words);
+  if (write_error(words) == 0) met.mark_printed();
 }
 
 /// Whatever MPI leaves behind at its end is no cause for alarm, unless a repair was keeping it
@@ -239,6 +242,27 @@ void withdraw_from_weak_imports() {
   });
 }
 
+/// The guard stands behind the program, so a `malloc` of the program's own gets every call.
+void admit_idle_guard(const snapshot& process) {
+  const route* usual = usual_route(process, malloc_entry);
+  const object* first = usual == nullptr ? nullptr : first_hop(*usual).owner;
+  if (&hookcheck_run_sweep_at_abort == nullptr || first == nullptr || first->uses_guard ||
+      process.underlying_allocator != nullptr || guard_is_off())
+    return;
+  arena memory;
+  complain(memory, "cannot guard {}: {} its own malloc; its heap runs unchecked",
+           {process.objects[0].name,
+            first->is_program ? "it has" : format(memory, "{} comes first with", {first->name})});
+}
+
+/// glibc opens only the loader's main lock in a child of `fork`. We take the other one at each
+/// `dlopen`, also of a library that is loaded, where glibc does not. The thread that had it is
+/// gone.
+void reopen_object_list() {
+  constexpr pthread_mutex_t open = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+  if (pthread_mutex_t* locks = loader_locks()) locks[1] = open;
+}
+
 __attribute__((constructor)) void at_start() {
   const errno_keeper keep_errno;
   first_process = process_id();
@@ -253,7 +277,12 @@ __attribute__((constructor)) void at_start() {
   store(next_dlopen, next_definition("dlopen"));
   withdraw_from_weak_imports();
   objects_at_start = read_loaded_state().objects;
+  if (loader_locks() != nullptr) pthread_atfork(nullptr, nullptr, reopen_object_list);
+  spares_plain_glibc = true;
   inspect_now(moment::started);
+  if (latest == nullptr) return;
+  admit_idle_guard(latest->process);
+  use_up_free_chunks(latest->process);
 }
 
 void inspect_ending() { inspect_and_print(moment::ending); }

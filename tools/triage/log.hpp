@@ -3,6 +3,7 @@
 
 #include "scanner.hpp"
 #include "tally.hpp"
+#include "utf8_text.hpp"
 
 namespace triage {
 
@@ -22,26 +23,24 @@ class log_reader {
  public:
   log_reader();
 
-  /// The first part decides the encoding, and should have a few hundred bytes if the log has.
+  /// The first part has the byte-order mark, if there is one.
   void feed(string_view bytes);
+
+  /// In place of `feed`, for a log whose reports have been parsed already. False if one is not
+  /// known.
+  bool take_violations(const nlohmann::json& violations, std::uint64_t line);
 
   /// What is fed from now on is another log.
   void end_log();
   findings finish();
 
  private:
-  enum class encoding : unsigned char { unknown, bytes, utf16_little, utf16_big };
-
-  void feed_utf16(string_view bytes);
-
   tally tally_;
   assembler ledger_{[this](crash_record&& record) { tally_.add(std::move(record)); }};
   std::optional<scanner> scanner_{ledger_};
   std::uint64_t lines_ = 0;
-  encoding encoding_ = encoding::unknown;
-  int odd_byte_ = -1;
-  std::uint32_t high_surrogate_ = 0;
-  std::string decoded_;
+  std::uint64_t last_line_taken_ = 0;  ///< by `take_violations`, of this log
+  utf8_text text_;
 };
 
 std::string render_text(const findings& found, bool colour);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <nlohmann/json_fwd.hpp>
 #include <utility>
 
 #include "assembler.hpp"
@@ -40,6 +41,9 @@ reader open_mpi_reader();
 reader python_reader();
 reader saved_json_reader();
 reader ucx_reader();
+
+/// False if `found` is no violation of ours.
+bool read_saved_violation(const nlohmann::json& found, const origin& from, assembler& records);
 
 /// "SIGSEGV" or "Segmentation fault". A signal that is not fatal is `SIGTERM`, and none is 0.
 int take_signal_name(cursor& in);

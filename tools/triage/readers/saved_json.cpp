@@ -1,7 +1,7 @@
 // A crash or a violation in the JSON of the handler, the guard or `triage` itself.
 #include <nlohmann/json.hpp>
 
-#include "../json_nesting.hpp"
+#include "../json_scanner.hpp"
 #include "../reader.hpp"
 
 namespace triage {
@@ -30,44 +30,53 @@ struct wrapping {
   std::size_t margin = string_view::npos;  ///< the width of the marks before a line
 };
 
+/// The place of the next part of this process's output, if `rest` starts with another's tag.
+string_view behind_other_ranks(string_view rest, string_view tag) {
+  if (tag.size() < 10 || rest[0] != '[' || starts_with(rest, tag)) return rest;
+  const origin other = tag_at(rest);
+  if (!other.has_long_tag || other.start != rest.data()) return rest;
+  return after(rest, std::min(rest.find(tag), rest.size()));
+}
+
 /// The object at `in`, less line breaks and the marks behind them. Of one that is cut off or mixed
 /// with other output, its first members.
 json take_object(cursor& in, string_view tag, bool& is_whole) {
   json object = json::object();
-  std::string member;
   string_view rest = in.rest();
   const wrapping breaks{rest, tag};
-  json_nesting nesting;
-  do {
+  json_scanner scanner;
+  std::size_t member = 1;  // where the one that is being read starts
+  for (auto now = json_scanner::state::open; now == json_scanner::state::open;) {
+    if (rest.empty() || (!scanner.text().empty() && starts_with(rest, report_start))) break;
+    if ((rest = behind_other_ranks(rest, tag)).empty()) break;
     const char letter = rest[0];
     if (letter == '\n' || (tag.size() > 9 && starts_with(rest, tag))) {
       cursor behind{rest, tag};
       behind.peek();
       const bool had_space = breaks.is_between_words
-                                 ? member.back() != ' '
+                                 ? scanner.text().back() != ' '
                                  : rest.size() - behind.rest().size() - 1 > breaks.margin;
-      if (letter == '\n' && had_space && nesting.in_string && !nesting.escaped) member += ' ';
+      if (letter == '\n' && had_space && scanner.is_in_string() && !scanner.is_behind_backslash())
+        now = scanner.take(' ');
       rest = behind.rest();
       continue;
     }
     rest.remove_prefix(1);
     if (letter == '\0' || letter == '\r') continue;
-    nesting.take(letter);
-    member += letter;
-    if (nesting.depth != 0 && (letter != ',' || nesting.depth != 1 || nesting.in_string)) continue;
-    member.back() = '}';
-    const json parsed = json::parse(member, nullptr, false);
+    now = scanner.take(letter);
+    if (!scanner.has_ended_member()) continue;
+    const std::string& text = scanner.text();
+    const json parsed =
+        json::parse("{" + text.substr(member, text.size() - 1 - member) + "}", nullptr, false);
     if (!parsed.is_object() || parsed.contains("schema")) break;
     object.insert(parsed.begin(), parsed.end());
     in.take_to(rest.data());
-    member = "{";
-    is_whole = nesting.depth == 0;
-  } while (!rest.empty() && nesting.depth > 0 && nesting.depth < 8 &&
-           !starts_with(rest, "{\"schema\":"));
+    member = text.size();
+    is_whole = now == json_scanner::state::whole;
+  }
   // That member only says again what `frames` has said.
-  is_whole = is_whole ||
-             (object.contains("frames") &&
-              same(member.substr(0, 12), string_view{"{\"backtrace\""}.substr(0, member.size())));
+  const text last = after(scanner.text(), member).substr(0, 11);
+  is_whole = is_whole || (object.contains("frames") && starts_with("\"backtrace\"", last));
   return object;
 }
 
@@ -106,33 +115,6 @@ origin process_in(const json& report, origin process) {
   return process;
 }
 
-bool read_violation(const json& found, const origin& from, assembler& records) {
-  const std::string headline = "error[" + member<std::string>(found, "id") + "]";
-  const std::string words = "hookcheck: " + headline;
-  cursor in{words};
-  const abort_message* said = take_message(in, abort_messages());
-  if (said == nullptr) return false;
-  strings rows{headline + ": " + member<std::string>(found, "summary")};
-  for (const char* key : {"found", "damage"}) {
-    if (const auto value = member<std::string>(found, key); !value.empty())
-      rows.push_back(key + (": " + value));
-  }
-  std::vector<named_stack> stacks;
-  for (const char* key : {"access", "allocated", "freed", "found"})
-    stacks.push_back({key, frames_in(member<json>(found, "stacks"), key)});
-  std::string next = member<std::string>(found, "next");
-  crash_record& record = records.open(own_report, process_in(found, from));
-  set_message(record, *said);
-  for (const named_stack& stack : stacks) {
-    for (const log_frame& one : stack.frames)
-      record.site = digest(one.source, record.site + one.in_object);
-  }
-  record.damage = std::move(rows);
-  record.stacks = std::move(stacks);
-  record.next = std::move(next);
-  return records.close(record), true;
-}
-
 std::shared_ptr<saved_crash> verdict_in(const json& crash, bool is_whole) {
   const std::string name = member<std::string>(crash, "verdict");
   verdict_kind kind{};
@@ -163,7 +145,7 @@ bool read(cursor& in, const origin& from, assembler& records) try {
   if (in.peek() != '{') return false;
   bool is_whole = false;
   const json crash = take_object(in, from.tag.empty() ? from.line_tag : from.tag, is_whole);
-  if (is_violation) return read_violation(crash, from, records);
+  if (is_violation) return read_saved_violation(crash, from, records);
   const auto saved = verdict_in(crash, is_whole);
   if (saved == nullptr) return false;
   const std::string signal = member<std::string>(crash, "signal");
@@ -188,6 +170,35 @@ bool read(cursor& in, const origin& from, assembler& records) try {
 }
 
 }  // namespace
+
+bool read_saved_violation(const json& found, const origin& from, assembler& records) try {
+  const std::string headline = "error[" + member<std::string>(found, "id") + "]";
+  const std::string words = "hookcheck: " + headline;
+  cursor in{words};
+  const abort_message* said = take_message(in, abort_messages());
+  if (said == nullptr) return false;
+  strings rows{headline + ": " + member<std::string>(found, "summary")};
+  for (const char* key : {"found", "damage"}) {
+    if (const auto value = member<std::string>(found, key); !value.empty())
+      rows.push_back(key + (": " + value));
+  }
+  std::vector<named_stack> stacks;
+  for (const char* key : {"access", "allocated", "freed", "found"})
+    stacks.push_back({key, frames_in(member<json>(found, "stacks"), key)});
+  std::string next = member<std::string>(found, "next");
+  crash_record& record = records.open(own_report, process_in(found, from));
+  set_message(record, *said);
+  for (const named_stack& stack : stacks) {
+    for (const log_frame& one : stack.frames)
+      record.site = digest(one.source, record.site + one.in_object);
+  }
+  record.damage = std::move(rows);
+  record.stacks = std::move(stacks);
+  record.next = std::move(next);
+  return records.close(record), true;
+} catch (const json::exception&) {
+  return false;
+}
 
 // The first key as we write it, and as `jq -S` and the like leave it.
 reader saved_json_reader() {

@@ -14,25 +14,42 @@ inline bool same_item(const unchecked_item& one, const unchecked_item& other) {
   return same(one.what, other.what) && same(one.why, other.why);
 }
 
-/// Each of the groups' `items` once. `place(item, holders)` says where it is, by the groups that
-/// have it.
+inline std::uint64_t hash_of(const finding& item) { return digest(item.summary, digest(item.id)); }
+inline std::uint64_t hash_of(const unchecked_item& item) {
+  return digest(item.why, digest(item.what));
+}
+
+/// Each of the groups' `items` once, in the order in which they first come. `place(item, holders)`
+/// says where it is, by the groups that have it.
 template <class Item, class Groups, class Place>
 list<Item> merge_items(arena& memory, const Groups& groups, list<Item> result::*items,
                        Place place) {
-  list<Item> merged;
-  list<decltype(&*groups.begin())> holders;
-  for (const auto& first : groups) {
-    for (const Item& item : first.report.*items) {
-      holders.clear();
-      for (const auto& group : groups) {
-        const Item* own = (group.report.*items).begin();
-        while (own != (group.report.*items).end() && !same_item(*own, item)) ++own;
-        if (own == (group.report.*items).end()) continue;
-        if (&group < &first || (&group == &first && own != &item)) break;  // it is merged already
-        holders.push(memory, &group);
+  struct distinct {
+    const Item* item;
+    list<decltype(&*groups.begin())> holders;
+  };
+  std::size_t count = 0;
+  for (const auto& group : groups) count += (group.report.*items).size();
+  const std::size_t cell_count = 2 * count + 1;
+  auto* cells = static_cast<distinct**>(memory.allocate(cell_count * sizeof(void*)));
+  list<distinct> all;
+  if (cells == nullptr || !all.reserve(memory, count)) return {};
+  for (const auto& group : groups) {
+    for (const Item& item : group.report.*items) {
+      auto at = static_cast<std::size_t>(hash_of(item) % cell_count);
+      while (cells[at] != nullptr && !same_item(*cells[at]->item, item)) at = (at + 1) % cell_count;
+      if (cells[at] == nullptr) {
+        all.push(memory, {&item, {}});
+        cells[at] = all.end() - 1;
       }
-      if (!holders.empty()) merged.push(memory, place(item, holders));
+      auto& holders = cells[at]->holders;
+      if (holders.empty() || holders.end()[-1] != &group) holders.push(memory, &group);
     }
+  }
+  list<Item> merged;
+  merged.reserve(memory, all.size());
+  for (const distinct& each : all) {
+    if (!each.holders.empty()) merged.push(memory, place(*each.item, each.holders));
   }
   return merged;
 }
@@ -48,6 +65,8 @@ result merge_reports(arena& memory, result base, const Groups& groups, Where whe
                                                   }));
   base.unchecked = merge_items(
       memory, groups, &result::unchecked, [&](const unchecked_item& item, const auto& holders) {
+        // That of a saved job has its ranks already.
+        if (contains(item.what, " (rank")) return item;
         return unchecked_item{format(memory, "{} ({})", {item.what, where(holders, "")}), item.why};
       });
   return base;

@@ -74,10 +74,24 @@ class alignment_trial {
   misalignment outcome_{};
 };
 
+/// `hookcheck run` sets it. The trial's blocks would stay in glibc's lists of free chunks, and a
+/// program whose overrun glibc notices alone might then survive it.
+inline bool spares_plain_glibc = false;
+
+/// Whether nothing but glibc, and the C++ runtime before it, has a part in a call by `way`.
+inline bool is_plain_glibc(const snapshot& process, const route& way) {
+  const object* owner = last_hop(way).owner;
+  if (way.hops.size() != 1 || first_hop(way).how != mechanism::symbol) return false;
+  return way.forwards_to == nullptr
+             ? owner == process.libc
+             : owner->is_cxx_runtime && is_plain_glibc(process, *way.forwards_to);
+}
+
 /// Whether `way` is worth a trial. One that nothing imports is tried only in a heap that is awake.
 inline bool needs_alignment_trial(const snapshot& process, const route& way) {
   if (way.source == nullptr || !has(way.entry, allocates) || takes_blocks(way.entry)) return false;
   if (way.forwards_to != nullptr && !has(way.entry, aligned)) return false;
+  if (spares_plain_glibc && is_plain_glibc(process, way)) return false;
   if (!way.callers.empty()) return true;
   return way.forwards_to == nullptr && !has(way.entry, libc_alias) &&
          has_callers(process, way.source);

@@ -1,13 +1,10 @@
-// Cutting JSON objects out of a job's output.
+// Taking a launcher's tags off a job's output, to get at the JSON objects in it.
 #pragma once
 
 #include <cstddef>
 #include <functional>
 #include <istream>
 #include <string>
-
-inline constexpr std::size_t largest_report = std::size_t{16} << 20;
-inline constexpr int deepest_report = 32;
 
 struct scan_handlers {
   std::function<void(std::size_t line, const std::string& object)> found;

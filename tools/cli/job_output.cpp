@@ -1,17 +1,20 @@
-#include "report_scanner.hpp"
+#include "job_output.hpp"
 
 #include <algorithm>
 #include <map>
 #include <string_view>
-#include <triage/json_nesting.hpp>
+#include <triage/json_scanner.hpp>
 #include <triage/origin.hpp>
+#include <triage/utf8_text.hpp>
 #include <vector>
 
 namespace {
 
 using std::string_view;
 constexpr std::size_t npos = string_view::npos;
-constexpr string_view report_start = R"({"schema":)";
+using triage::json_scanner;
+using triage::largest_report;
+using triage::report_start;
 
 /// The length of the launcher's tag that `line` starts with, or 0. A short one ends in a space, and
 /// counts only at the start of a line.
@@ -23,16 +26,18 @@ std::size_t tag_size(string_view line, bool starts_line) {
   return starts_line && line.substr(size, 1) == " " ? size + 1 : 0;
 }
 
-struct stream : triage::json_nesting {
-  std::string object;
+/// The output of one rank.
+struct stream {
+  json_scanner object;
   std::size_t first_line = 0;
-
   bool spaced = false;  ///< each part has a space behind its tag
+
+  bool is_open() const { return !object.text().empty(); }
 };
 
-class scanner {
+class streams {
  public:
-  explicit scanner(const scan_handlers& handlers) : handlers_(handlers) {}
+  explicit streams(const scan_handlers& handlers) : handlers_(handlers) {}
 
   /// False once a limit is passed.
   bool take_line(std::size_t number, string_view line) {
@@ -57,12 +62,16 @@ class scanner {
   }
 
  private:
+  void close(stream& open) {
+    held_ -= open.object.text().size();
+    open.object = {};
+  }
+
   void give_up(stream& open) {
-    if (open.depth != 0)
+    if (open.is_open())
       handlers_.failed(open.first_line,
                        "the report that starts here is cut off, or mixed with other output");
-    held_ -= open.object.size();
-    open = {};
+    close(open);
   }
 
   /// A report may start behind other output, or behind one that was cut off.
@@ -76,38 +85,36 @@ class scanner {
 
   bool feed_piece(const std::string& tag, string_view part) {
     stream& open = streams_[tag];
-    if (open.depth == 0) open.spaced = !tag.empty() && part.substr(0, 2) == " {";
+    if (!open.is_open()) open.spaced = !tag.empty() && part.substr(0, 2) == " {";
     if (open.spaced && part.substr(0, 1) == " ") part.remove_prefix(1);
-    const bool fresh_start =
-        part.substr(0, report_start.size()) == report_start || (part == "{" && !open.in_string);
-    if (open.depth != 0 && (fresh_start || (tag.empty() && open.in_string))) give_up(open);
+    const bool fresh_start = part.substr(0, report_start.size()) == report_start ||
+                             (part == "{" && !open.object.is_in_string());
+    if (open.is_open() && (fresh_start || (tag.empty() && open.object.is_in_string())))
+      give_up(open);
     for (const char letter : part) {
-      if (open.depth == 0) {
+      if (!open.is_open()) {
         if (letter == ' ' || letter == '\t') continue;
         if (letter != '{') break;
         open.first_line = line_;
       }
       if (!take(open, letter)) return false;
     }
-    if (open.depth == 0) streams_.erase(tag);
+    if (!open.is_open()) streams_.erase(tag);
     return true;
   }
 
   bool take(stream& open, char letter) {
-    open.object += letter;
-    ++held_;
-    open.take(letter);
-    if (open.depth > deepest_report || open.object.size() > largest_report ||
-        held_ > 16 * largest_report) {
+    const json_scanner::state now = open.object.take(letter);
+    if (++held_ > 16 * largest_report || now > json_scanner::state::whole) {
       handlers_.failed(open.first_line,
-                       open.depth > deepest_report
+                       now == json_scanner::state::too_deep
                            ? "nested deeper than 32 levels; the rest is not read"
                            : "a report is larger than 16 MiB; the rest is not read");
       return false;
     }
-    if (open.depth == 0) {
-      handlers_.found(open.first_line, open.object);
-      give_up(open);
+    if (now == json_scanner::state::whole) {
+      handlers_.found(open.first_line, open.object.text());
+      close(open);
     }
     return true;
   }
@@ -121,19 +128,32 @@ class scanner {
 }  // namespace
 
 void scan_reports(std::istream& in, const scan_handlers& handlers) {
-  scanner reports{handlers};
-  static std::vector<char> buffer(largest_report + 2);
-  for (std::size_t number = 1;
-       in.getline(buffer.data(), static_cast<std::streamsize>(buffer.size())) || in.gcount() > 0;
-       ++number) {
-    string_view line{buffer.data(), static_cast<std::size_t>(in.gcount()) - (in.good() ? 1 : 0)};
-    if (number == 1 && line.find('\0') != npos)
-      return handlers.failed(number, "this is not UTF-8 text");
-    if (in.fail())
-      return handlers.failed(number, "a line is longer than 16 MiB; the rest is not read");
-    if (line.substr(0, 3) == "\xef\xbb\xbf") line.remove_prefix(3);
-    while (!line.empty() && line.back() == '\r') line.remove_suffix(1);
-    if (!reports.take_line(number, line)) return;
+  streams ranks{handlers};
+  triage::utf8_text text;
+  std::vector<char> buffer(std::size_t{64} << 10);
+  std::string line;
+  std::size_t number = 1;
+  const auto end_line = [&] {
+    string_view whole = line;
+    if (whole.substr(0, 3) == "\xef\xbb\xbf") whole.remove_prefix(3);
+    while (!whole.empty() && whole.back() == '\r') whole.remove_suffix(1);
+    const bool goes_on = ranks.take_line(number++, whole);
+    line.clear();
+    return goes_on;
+  };
+  while (in.read(buffer.data(), static_cast<std::streamsize>(buffer.size())).gcount() > 0) {
+    string_view rest = text.convert({buffer.data(), static_cast<std::size_t>(in.gcount())});
+    while (!rest.empty()) {
+      const string_view part = rest.substr(0, rest.find('\n'));
+      line += part;
+      if (number == 1 && part.find('\0') != npos)
+        return handlers.failed(number, "this is not UTF-8 text; iconv converts other encodings");
+      if (line.size() > largest_report)
+        return handlers.failed(number, "a line is longer than 16 MiB; the rest is not read");
+      if (part.size() == rest.size()) break;
+      rest.remove_prefix(part.size() + 1);
+      if (!end_line()) return;
+    }
   }
-  reports.finish();
+  if (end_line()) ranks.finish();
 }

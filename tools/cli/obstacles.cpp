@@ -1,0 +1,66 @@
+#include "obstacles.hpp"
+
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <sstream>
+
+#include "elf_file.hpp"
+
+namespace {
+
+using hookcheck::detail::lists;
+
+std::string name_of(const std::string& path) { return std::filesystem::path{path}.filename(); }
+
+/// The program that a script names in its first line; else empty.
+std::string interpreter_of_script(const std::string& path) {
+  char line[256] = {};
+  std::ifstream{path}.getline(line, sizeof line);
+  std::string program;
+  if (line[0] == '#' && line[1] == '!') std::istringstream{line + 2} >> program;
+  return program;
+}
+
+obstacle obstacle_in_file(const std::string& path) {
+  struct stat file {};
+  if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return {};
+  if ((file.st_mode & S_ISUID) != 0 && file.st_uid != getuid()) return {"it is set-uid", false};
+  if ((file.st_mode & S_ISGID) != 0 && file.st_gid != getgid()) return {"it is set-gid", false};
+  if (getuid() != 0 && getxattr(path.c_str(), "security.capability", nullptr, 0) > 0)
+    return {"it has file capabilities", false};
+
+  elf_file program{path};
+  if (program.is_elf && !program.is_native) return {"it is built for another word size", false};
+  if (name_of(program.interpreter()).rfind("ld-musl", 0) == 0)
+    return {"it is built for musl, and not for glibc", true};
+  // The loader itself has no interpreter either.
+  const bool is_loader = name_of(path).rfind("ld", 0) == 0 && path.find(".so") != std::string::npos;
+  return {program.is_static() && !is_loader ? "it is statically linked" : "", false};
+}
+
+/// A command that starts another without our libraries, also behind `time`, `numactl` and the like.
+std::string obstacle_in_command(const std::vector<std::string>& command) {
+  for (std::size_t at = 0; at + 1 < command.size(); ++at) {
+    const std::string name = name_of(command[at]);
+    const std::string& next = command[at + 1];
+    if (name == "env" && lists("-i - --ignore-environment", next))
+      return "env clears the environment; put `hookcheck run` behind it";
+    if ((lists("apptainer singularity docker podman podman-hpc enroot sarus", name) &&
+         (at == 0 || lists("run exec shell start", next))) ||
+        (at == 0 && lists("shifter ch-run", name)))
+      return name + " starts the program in a container; put `hookcheck run` inside that";
+  }
+  return "";
+}
+
+}  // namespace
+
+obstacle find_obstacle(const std::string& path, const std::vector<std::string>& command) {
+  if (const std::string reason = obstacle_in_command(command); !reason.empty())
+    return {reason, false};
+  const std::string interpreter = interpreter_of_script(path);
+  return obstacle_in_file(interpreter.empty() ? path : interpreter);
+}
