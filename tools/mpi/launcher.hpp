@@ -40,3 +40,13 @@ inline hookcheck::detail::text missing_srun_plugin(hookcheck::detail::text versi
     return has_pmix_server() ? "" : "pmix";
   return is_set("PMI_FD") ? "" : "pmi2";
 }
+
+struct launch {
+  int size;
+  hookcheck::detail::text missing_plugin;
+};
+
+/// For before `MPI_Init`, in which Intel MPI sets some of Hydra's variables itself.
+inline launch read_launch(hookcheck::detail::text version) {
+  return {launchers_job_size(), missing_srun_plugin(version)};
+}

@@ -69,15 +69,17 @@ text one_line(arena& memory, const char* pattern, pieces values) {
   return format(memory, "hookcheck: {}\n", {printable(memory, format(memory, pattern, values))});
 }
 
+/// A library may do without the plugin, and reach Slurm through Slurm's own libpmi. But one that
+/// cannot may end the process in `MPI_Init`, so this is the last moment to say it.
+void warn_of_missing_plugin(arena& memory, const launch& launched) {
+  if (launched.missing_plugin.empty() || launched.size < 2 || launcher_rank() != 0) return;
+  complain(
+      memory,
+      "srun lacks the PMI plugin for this MPI; if the job does not start, add --mpi={} to srun",
+      {launched.missing_plugin});
+}
+
 void start_mpi(arena& memory, const mpi_library& library, const options& asked) {
-  // The plugin is not required: a library may reach Slurm through Slurm's own libpmi. But one that
-  // cannot may end the process in `MPI_Init`, so this is the last moment to say it.
-  if (const text plugin = missing_srun_plugin(library.version);
-      !plugin.empty() && launcher_rank() == 0 && launchers_job_size() > 1)
-    complain(
-        memory,
-        "srun lacks the PMI plugin for this MPI; if the job does not start, add --mpi={} to srun",
-        {plugin});
   const watchdog limit{asked.time_limit,
                        one_line(memory,
                                 "MPI_Init of {} did not return within {} s; is this its own "
@@ -103,17 +105,17 @@ void end_mpi(const options& asked, int status) {
 
 template <class Handle>
 int check(arena& memory, const mpi_constants<Handle>& known, const mpi_library& library,
-          const options& asked, const inspection* early, bool failed_early) {
+          const launch& launched, const options& asked, const inspection* early,
+          bool failed_early) {
   world<Handle> all{known};
   const hookcheck_detail_messages messages = all.messages();
   const lent_mpi mpi{all.collectives(), &messages, library};
-  const int launched = launchers_job_size();
-  if (launched <= mpi.job.size) return *check_job(asked, early, failed_early, mpi);
-  const text plugin = missing_srun_plugin(library.version);
-  complain(
-      memory, "the launcher started {} ranks, and {} sees {}: {}{}",
-      {launched, library.path, mpi.job.size,
-       plugin.empty() ? "it is not this launcher's library" : "start srun with --mpi=", plugin});
+  if (launched.size <= mpi.job.size) return *check_job(asked, early, failed_early, mpi);
+  const text advice = launched.missing_plugin.empty()
+                          ? "it is not this launcher's library"
+                          : format(memory, "add --mpi={} to srun", {launched.missing_plugin});
+  complain(memory, "the launcher started {} ranks, and {} sees {}: {}",
+           {launched.size, library.path, mpi.job.size, advice});
   return status_bad_input;
 }
 
@@ -140,9 +142,11 @@ int main(int argc, char** argv) {
   inspection* early = inspect_as_asked(nullptr, asked);
   const bool failed = early != nullptr && print_early_findings(*early, asked);
 
+  const launch launched = read_launch(library.version);
+  warn_of_missing_plugin(memory, launched);
   start_mpi(memory, library, asked);
   const int status = with_constants(loaded_interface(), [&](const auto& known) {
-    return check(memory, known, library, asked, early, failed);
+    return check(memory, known, library, launched, asked, early, failed);
   });
   end_mpi(asked, status);
   return status;

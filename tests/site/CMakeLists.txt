@@ -1,0 +1,6 @@
+# Jobs under a real Slurm on Debian 13. The programs are built here, and run there.
+add_executable(site_job job.cpp)
+target_compile_options(site_job PRIVATE -g -fno-builtin)
+target_link_libraries(site_job PRIVATE openmpi)
+
+add_suite(site slurm_test.cpp NEEDS hookcheck_command)
