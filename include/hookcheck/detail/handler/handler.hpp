@@ -97,10 +97,19 @@ inline bool has_details(const crash_state& state, int number, const siginfo_t* i
          can_read_byte(address_of(info)) && info->si_signo == number;
 }
 
+/// From 2.41 on glibc blocks all signals in `sigaction` for SIGABRT, so a stack that ends there
+/// kills the process. This meets the end first, while `is_abort_without_room` can still be asked.
+[[gnu::noinline]] inline void touch_stack_for_sigaction() {
+  volatile char room[768];
+  room[0] = 0;
+  static_cast<void>(room[0]);
+}
+
 inline void handle_crash(std::size_t level, int number, siginfo_t* info, void* context) {
   crash_state& state = *load(crash_anchor);
   const std::size_t index = index_of_signal(number);
   if (index == fatal_signal_count) return;  // the program has put our entry on another signal
+  if (number == SIGABRT) touch_stack_for_sigaction();
   const struct sigaction earlier = displaced_action(state, index, level);
   const bool is_first_to_call = has_handler(earlier) && state.may_recover[index][level];
   const bool is_detailed = has_details(state, number, info);
