@@ -32,8 +32,11 @@ preference preference_of(const fs::path& file, const mpi_family* family) {
 
 /// The name by which the loader would open `file` for a linked program.
 fs::path by_soname(const fs::path& file, elf_file& library) {
-  const fs::path named = file.parent_path() / library.soname();
-  return resolved(named) == resolved(file) ? named : file;
+  for (const fs::path& folder : {file.parent_path(), resolved(file).parent_path()}) {
+    fs::path named = folder / library.soname();
+    if (resolved(named) == resolved(file)) return named;
+  }
+  return file;
 }
 
 /// Only files whose names match `patterns` are opened.
