@@ -6,15 +6,16 @@ if(hookcheck_all_tests AND NOT EXISTS "${HOOKCHECK_CONDA}")
   message(FATAL_ERROR "HOOKCHECK_CONDA is '${HOOKCHECK_CONDA}', which does not exist. Run scripts/test --all.")
 endif()
 
+# Further arguments go to find_library.
 function(require_library variable file)
-  find_library(${variable} NAMES ${file})
+  find_library(${variable} NAMES ${file} ${ARGN})
   if(NOT ${variable})
     message(FATAL_ERROR "${file} is missing. Run scripts/test, which installs it.")
   endif()
 endfunction()
 
 require_library(JEMALLOC libjemalloc.so.2)
-require_library(MIMALLOC libmimalloc.so.2)
+require_library(MIMALLOC libmimalloc.so.2 PATHS ${HOOKCHECK_CONDA}/mimalloc-2)
 require_library(TCMALLOC libtcmalloc_minimal.so.4)
 require_library(TBBMALLOC libtbbmalloc_proxy.so.2)
 require_library(UCS libucs.so.0)

@@ -37,7 +37,7 @@ TEST_CASE("run changes no route, and keeps the user's preloads in order") {
   CHECK(run(setup, checked + "printenv LD_PRELOAD").out.rfind(tcmalloc + ":" + jemalloc + ":", 0) ==
         0);
   CHECK(contains(expect_silence(setup, guarded + subject() + "check work").allocator,
-                 "tcmalloc 2.10"));
+                 "tcmalloc " + by_release("2.10", "2.16")));
 }
 
 TEST_CASE("run follows a script, and prints each finding once") {
@@ -98,7 +98,7 @@ TEST_CASE("run looks right after MPI starts from Fortran and from Python") {
                            checked + program, mpi.launcher);
   INFO(done);
   CHECK(done.status == 0);
-  CHECK(contains(done.err, "opal-patcher 4.1.4 (live)"));
+  CHECK(contains(done.err, by_release("opal-patcher 4.1.4 (live)", " 5.0.7 (live)")));
 }
 
 TEST_CASE("hpcc and an mpi4py script give the same results under run") {

@@ -48,7 +48,7 @@ TEST_CASE("the reports of a job are grouped, from a launcher's tagged output too
                        {conda_mpirun("openmpi-5") + " --output tag -n 4"}));
   // Only Open MPI 4 tags each part of a long line that it mixes with others. No rank may fail, or
   // the launcher would kill those that have not printed yet.
-  const std::string in_turn = contains(launcher, "--tag-output")
+  const std::string in_turn = is_debian_12 && contains(launcher, "--tag-output")
                                   ? "sh -c '\"$@\" || :' - "
                                   : "flock lock sh -c '\"$@\"; sleep 0.5' - ";
   const outcome job = run("[ ${OMPI_COMM_WORLD_RANK:-$PMI_RANK} = 2 ] && " + preload({mimalloc}),

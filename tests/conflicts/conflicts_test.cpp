@@ -16,7 +16,9 @@ const std::string bugs = "open=" + fixture("bugs") + " ";
 const std::string backtraces = "export UCX_HANDLE_ERRORS=bt";  // conda-forge's UCX 1.22 has none
 const std::string old_ucs = conda + "/ucx-1.9/lib/libucs.so.0";
 const std::string new_ucs = conda + "/openmpi-5/lib/libucs.so.0";
-const std::string libfabric = "/usr/lib/x86_64-linux-gnu/libfabric.so.1";
+/// Debian 12's libfabric loads PSM, and Debian 13's does not.
+const std::string psm_loader =
+    "/usr/lib/x86_64-linux-gnu/" + by_release("libfabric.so.1", "libpsm_infinipath.so.1");
 
 std::string unwrapped(const std::string& text) {
   static const std::regex line_break{"\n {4,}"};
@@ -139,7 +141,7 @@ TEST_CASE("a hidden allocator is a note, until the process dies in it") {
 }
 
 TEST_CASE("a library that takes the program's fault handler is named before and at the death") {
-  const std::string taker = GENERATE(by_tier({libucs, libfabric}, {old_ucs, new_ucs}));
+  const std::string taker = GENERATE(by_tier({libucs, psm_loader}, {old_ucs, new_ucs}));
   const std::string handler =
       GENERATE("handle_by_opening", "handle_by_jumping", "handle_by_moving_on");
   const std::string loaded = subject() + steps + handler + " poll_safepoint open=" + taker;
@@ -161,11 +163,11 @@ TEST_CASE("a program's own inspection finds the handler that UCX has replaced") 
   CHECK(found.layers == words{"ucm"});
   expect_cures_to_work(found, backtraces, program + " poll_safepoint");
   expect_alarms({"warning stolen-signal"}, "",
-                subject() + steps + "handle_by_opening remember open=" + libfabric + " compare");
+                subject() + steps + "handle_by_opening remember open=" + psm_loader + " compare");
 }
 
 TEST_CASE("a handler that only prints, or that was taken down, is no loss") {
-  const std::string taker = " open=" + GENERATE(libucs, libfabric);
+  const std::string taker = " open=" + GENERATE(libucs, psm_loader);
   const std::string before =
       GENERATE("handle_by_printing", "handle_by_opening poll_safepoint stop_handling");
   expect_quiet_end("", checked + subject() + steps + before + taker + " exit");
@@ -198,7 +200,7 @@ TEST_CASE("a finding that does not explain the death comes second") {
 
 TEST_CASE("a JVM that loses its handlers dies of a null pointer", "[all]") {
   const auto [taker, cures] =
-      GENERATE(table<std::string, std::size_t>({{libucs, 2}, {libfabric, 2}, {old_ucs, 1}}));
+      GENERATE(table<std::string, std::size_t>({{libucs, 2}, {psm_loader, 2}, {old_ucs, 1}}));
   const std::string java =
       "/usr/bin/java -Xmx32m -Xshare:auto -cp " + build_root + "/tests/conflicts Native ";
   CHECK(run("", java + taker).out.rfind("caught", 0) != 0);
@@ -278,7 +280,10 @@ TEST_CASE("a hook that allocates under the allocator's lock is named at the SIGT
 }
 
 TEST_CASE("a thread that was inside munmap while it was patched blames the patcher") {
-  const stack mpi = debian_open_mpi(with_pml_ucx, "1");
+  // An Open MPI that is linked with UCX would find munmap patched from the start.
+  stack mpi = debian_open_mpi(
+      by_release(with_pml_ucx, "pml=ob1 btl=self,ofi btl_ofi_provider_include=shm"), "1");
+  mpi.setup += by_release("", "export UCX_MEM_MMAP_HOOK_MODE=none\n");
   const std::string program =
       mpi.program + steps + "hold_thread_in_munmap mpi_init let_thread_go mpi_finalize";
   expect_harm(mpi.setup, program, mpi.launcher);

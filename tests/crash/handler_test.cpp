@@ -1,5 +1,6 @@
 // The handler, in processes that crash in awkward ways.
 #include <unistd.h>
+#include <regex>
 
 #include <csignal>
 
@@ -76,7 +77,8 @@ TEST_CASE("the report names the live layers, and the source line") {
   INFO(done);
   CHECK(contains(done.err,
                  "hookcheck: crash[unrelated]: the fault is under copy_to_null at bugs.cpp:"));
-  CHECK(contains(done.err, "  live:    jemalloc 5.3.0 and glibc 2.36\n"));
+  CHECK(contains(done.err,
+                 "  live:    jemalloc 5.3.0 and glibc " + by_release("2.36", "2.41") + "\n"));
   CHECK(contains(done.err, "  stack:   no overflow; the limit is "));
 }
 
@@ -236,7 +238,7 @@ TEST_CASE("an allocator that objects or faults is heap corruption, and one that 
   const auto [library, layer, step, signal] = GENERATE(table<words, std::string, std::string, int>(
       {{{}, "glibc", "free_wild_pointer", SIGSEGV},
        {{jemalloc}, "jemalloc", "free_wild_pointer", SIGSEGV},
-       {{tcmalloc}, "tcmalloc", "free_wild_pointer", SIGABRT},
+       {{tcmalloc}, "tcmalloc", "free_wild_pointer", is_debian_12 ? SIGABRT : SIGILL},
        {{mimalloc}, "mimalloc", "damage_freed_block", SIGSEGV}}));
   const crash faulted = die(with_handler(step), signal, preload(library)).told;
   CHECK(faulted.verdict + " " + faulted.layer == "heap-corruption " + layer);
@@ -368,7 +370,7 @@ TEST_CASE("the process ends with the signal and the registers of its fault, for 
                                with_handler("write_to_null"));
   INFO(done);
   CHECK(contains(done.err, "hookcheck: crash["));
-  CHECK(contains(done.out, "#0  write_to_null () at"));
+  CHECK(std::regex_search(done.out, std::regex{"#0  (0x\\w+ in )?write_to_null \\(\\) at"}));
   CHECK_FALSE(contains(done.out, "<signal handler called>"));
   CHECK(contains(done.out, "$1 = 1"));
   CHECK(contains(done.out, "Program terminated with signal SIGSEGV"));

@@ -44,17 +44,24 @@ crash triage_of(const std::string& setup, const std::string& program,
   return only_crash(done.out + done.err);
 }
 
+/// Where Open MPI is linked with UCX, that would take the signals first.
+stack with_own_backtrace(stack mpi) {
+  mpi.setup += "export UCX_ERROR_SIGNALS=\n";
+  return mpi;
+}
+
 }  // namespace
 
 TEST_CASE("under Open MPI its backtrace still comes, and agrees") {
-  const stack mpi = GENERATE(by_tier<stack>({debian_open_mpi("pml=ob1", "1")}, {open_mpi_3("1")}));
+  const stack mpi = with_own_backtrace(
+      GENERATE(by_tier<stack>({debian_open_mpi("pml=ob1", "1")}, {open_mpi_3("1")})));
   CHECK(brief({expect_agreement(mpi, "write_to_null", "Open MPI")}) ==
         words{"unrelated - write_to_null"});
   CHECK(expect_agreement(mpi, "free_wild_pointer", "Open MPI").verdict == "heap-corruption");
 }
 
 TEST_CASE("a program that installs the handler after MPI_Init keeps Open MPI's backtrace") {
-  const stack mpi = debian_open_mpi("pml=ob1", "1");
+  const stack mpi = with_own_backtrace(debian_open_mpi("pml=ob1", "1"));
   const crash told = triage_of(
       mpi.setup, mpi.program + "mpi_init " + bugs + handler + "write_to_null", mpi.launcher);
   CHECK(told.printed_by == words{"hookcheck", "Open MPI"});
@@ -97,32 +104,33 @@ TEST_CASE("a crash in an MPI component says how to leave that out") {
       mpi.program + "mpi_init open=" + fixture("mpi_bugs") + " send_from_nowhere";
   const crash told = triage_of(mpi.setup, program, mpi.launcher);
   CHECK(told.verdict == "unrelated");
-  CHECK(contains(told.summary, "component btl/vader"));
+  const std::string name = by_release("vader", "sm");
+  CHECK(contains(told.summary, "component btl/" + name));
   const std::string open = mpi.program + "mpi_init mpi_finalize";
   mpi.setup += "export OMPI_MCA_btl_base_verbose=10\n";
-  CHECK(contains(run(mpi.setup, open, mpi.launcher).err, "component vader"));
+  CHECK(contains(run(mpi.setup, open, mpi.launcher).err, "component " + name));
   // Of the others only TCP is safe on any machine.
   const outcome without =
       run(mpi.setup + told.next.at(0) + "\nOMPI_MCA_btl=$OMPI_MCA_btl,ofi,uct,openib", open,
           mpi.launcher);
   CHECK(without.status == 0);
-  CHECK_FALSE(contains(without.err, "component vader"));
+  CHECK_FALSE(contains(without.err, "component " + name));
 }
 
 TEST_CASE("at a time limit, the healthy ranks leave the damaged one time to report") {
   const stack mpi = GENERATE(debian_open_mpi("pml=ob1"), mpich());
   const scratch folder;
-  const std::string rank = mpi.setup +
+  // After a SIGTERM the mpirun of Open MPI 5 passes on no output, and kills the ranks within a
+  // quarter of a second, which a symboliser may not keep.
+  const std::string rank = mpi.setup + by_release("", "exec 2>>errors; PATH=/nowhere\n") +
                            "((${OMPI_COMM_WORLD_RANK:-$PMI_RANK})) && bug=overrun_slightly\nexec " +
                            command + "run --guard --crash -- " + mpi.program + "mpi_init " + bugs +
                            "$bug say_done wait_for_ever";
-  const outcome done = run(
-      "cd " + folder.path,
-      "bash -c " +
-          shell_quote(
-              mpi.launcher + " bash -c " + shell_quote(rank) +
-              " >log 2>&1 &\n"
-              "until [[ $(grep -c done log) == 2 ]]; do sleep 0.05; done; kill $!; wait; cat log"));
+  const outcome done = run("cd " + folder.path,
+                           "bash -c " + shell_quote(mpi.launcher + " bash -c " + shell_quote(rank) +
+                                                    " >log 2>&1 &\n"
+                                                    "until [[ $(cat * | grep -c done) == 2 ]]; do "
+                                                    "sleep 0.05; done; kill $!; wait; cat *"));
   INFO(done);
   CHECK(contains(done.out, "hookcheck: error[overflow]"));
   CHECK(contains(done.out, "rank 1 on "));
@@ -130,7 +138,9 @@ TEST_CASE("at a time limit, the healthy ranks leave the damaged one time to repo
 }
 
 TEST_CASE("a launcher that dies is named as the one") {
-  const outcome done = run("", subject() + bugs + "crash_launcher", open_mpirun + " -n 1");
+  // The launcher of Open MPI 5 prints no backtrace of its own.
+  const outcome done = run("", subject() + bugs + "crash_launcher",
+                           by_release("", with_run) + open_mpirun + " -n 1");
   CHECK(contains(only_crash(done.err).summary, "the launcher itself died"));
 }
 
@@ -345,9 +355,12 @@ TEST_CASE("triage finds source lines in the binary that crashed, and in no other
 
 TEST_CASE("the step for a crash in the launcher's mapper leaves that out") {
   const crash told = only_crash(
-      "Program received signal SIGSEGV, Segmentation fault.\n"
-      "#0  0x00007f0000001010 in seq_map () from /usr/lib/openmpi/mca_rmaps_seq.so\n"
-      "#1  0x00007f0000002020 in orte_rmaps_base_map_job () from /usr/lib/libopen-rte.so.40\n");
+      "Program received signal SIGSEGV, Segmentation fault.\n" +
+      by_release(
+          "#0  0x00007f0000001010 in seq_map () from /usr/lib/openmpi/mca_rmaps_seq.so\n"
+          "#1  0x00007f0000002020 in orte_rmaps_base_map_job () from /usr/lib/libopen-rte.so.40\n",
+          "#0  0x00007f0000001010 in prte_rmaps_seq_map () from /usr/lib/libprrte.so.3\n"
+          "#1  0x00007f0000002020 in prte_rmaps_base_map_job () from /usr/lib/libprrte.so.3\n"));
   CHECK(contains(told.summary, "the launcher itself died"));
   const std::string launch = open_mpirun + " --mca rmaps_base_verbose 10 -n 1 true";
   CHECK(contains(run("", launch).err, "component seq"));

@@ -91,6 +91,7 @@ class player {
     if (below(2) == 0) block.from = below(2) == 0 ? source::malloc : source::array_new;
 #endif
     if (block.from == source::malloc) {
+      if (block.size == 0) block.alignment = 16;  // Valgrind 3.24 objects to memalign of nothing
       data =
           block.alignment == 16 ? std::malloc(block.size) : memalign(block.alignment, block.size);
       EXPECT(malloc_usable_size(data) >= block.size);

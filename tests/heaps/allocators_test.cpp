@@ -91,11 +91,11 @@ TEST_CASE("a stray entry point that nothing imports is a note") {
 }
 
 TEST_CASE("each allocator is named with its version") {
-  const auto [library, id, version] =
-      GENERATE(table<std::string, std::string, std::string>({{jemalloc, "jemalloc", "5.3.0"},
-                                                             {mimalloc, "mimalloc", "2.0.9"},
-                                                             {tcmalloc, "tcmalloc", "2.10"},
-                                                             {tbbmalloc, "tbbmalloc", "2021.8"}}));
+  const auto [library, id, version] = GENERATE(table<std::string, std::string, std::string>(
+      {{jemalloc, "jemalloc", "5.3.0"},
+       {mimalloc, "mimalloc", "2.0.9"},
+       {tcmalloc, "tcmalloc", by_release("2.10", "2.16")},
+       {tbbmalloc, "tbbmalloc", by_release("2021.8", "2022.1.0")}}));
   const report made = run(preload({library}), subject() + "check").only_report();
   CHECK(made.state(id) == "live");
   CHECK(made.version(id) == version);

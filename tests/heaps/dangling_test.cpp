@@ -3,7 +3,8 @@
 
 using namespace support;
 
-TEST_CASE("closing UCX with its safeguard off leaves munmap dangling") {
+// UCX 1.18 stays loaded whatever that variable says.
+TEST_CASE("closing UCX with its safeguard off leaves munmap dangling", "[debian12]") {
   const std::string setup = "export UCX_MEM_MODULE_UNLOAD_PREVENT_MODE=none";
   const std::string program = subject() + "open=" + libucs + " close ";
   expect_harm(setup, program + "unmap");

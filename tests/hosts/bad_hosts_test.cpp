@@ -131,6 +131,7 @@ TEST_CASE("a thousand inspections use no more memory than one, and change no cod
 }
 
 TEST_CASE("inspection does not deadlock with a profiler that asks the loader under its own lock") {
-  expect_silence(preload({fixture("locking_tracer")}),
+  // UCX 1.18 opens its module for FUSE lazily, and binding a plugin's slot needs the loader's lock.
+  expect_silence(preload({fixture("locking_tracer")}) + "export UCX_MODULES=^fuse",
                  subject() + "open=" + libucs + ",now start_busy_threads inspect_often check");
 }

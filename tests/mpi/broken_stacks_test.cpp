@@ -43,7 +43,7 @@ TEST_CASE("btl uct of Open MPI 5 leaves a UCX cache stale, and its own deaf to t
   CHECK(contains(lost.cures[1], "export OMPI_MCA_btl=self,sm  # "));
 }
 
-TEST_CASE("UCX opened after MPI_Init deafens Open MPI's cache") {
+TEST_CASE("UCX opened after MPI_Init deafens Open MPI's cache", "[debian12]") {
   const finding lost = expect_fault({"error lost-events"}, debian_open_mpi(ofi),
                                     "mpi_init open=" + libucs, "expect_opal_to_hear");
   CHECK(lost.layers == words{"opal-patcher", "ucm"});
@@ -77,7 +77,8 @@ TEST_CASE("another copy of hookcheck is no dependant of OPAL") {
                  mpi.launcher);
 }
 
-TEST_CASE("tcmalloc's own munmap passes Open MPI's cache by") {
+// tcmalloc 2.16 has no munmap of its own.
+TEST_CASE("tcmalloc's own munmap passes Open MPI's cache by", "[debian12]") {
   stack mpi = debian_open_mpi(ofi);
   mpi.setup += preload({tcmalloc});
   CHECK(expect_fault({"error lost-events"}, mpi, "mpi_init", "expect_opal_to_hear").layers ==
@@ -88,9 +89,11 @@ TEST_CASE("UCM's reloc mode splits the heap and misaligns") {
   const bool old = GENERATE(by_tier({"1.13"}, {"1.22"})) == "1.13";
   const std::string steps =
       "open=" + fixture(old ? "ucx_1_13_cache" : "ucx_1_22_cache") + " start_ucx_cache";
-  // In this mode UCX 1.13 deadlocks by itself unless it comes before libc.
-  const stack process = without_mpi((old ? preload({libucs, "libucm.so.0"}) : "") +
-                                    "export UCX_MEM_MMAP_HOOK_MODE=reloc UCX_ERROR_SIGNALS=");
+  // In this mode UCX 1.13 deadlocks by itself unless it comes before libc, and 1.18 aborts
+  // while it loads its module for ROCm.
+  const stack process =
+      without_mpi((old ? preload({libucs, "libucm.so.0"}) : "") +
+                  "export UCX_MEM_MMAP_HOOK_MODE=reloc UCX_ERROR_SIGNALS= UCX_MODULES=^rocm,fuse");
   const words alarms = {"error split-heap", "error misaligned-allocation"};
   CHECK(contains(expect_fault(alarms, process, steps, "work").entry_points, "aligned_alloc"));
   const finding wrong = expect_fault(alarms, process, steps, "align_to_pages");
@@ -129,7 +132,9 @@ TEST_CASE("UCM's patches under ThreadSanitizer are a known defect") {
       expect_alarms({"warning known-defect"}, "", process.program + steps + " check")
           .find("known-defect");
   CHECK(contains(known.evidence, "openucx/ucx#8475"));
-  expect_cures_to_work(known, "", process.program + steps + " check join_threads");
+  // UCX 1.18 never joins the thread of its FUSE module.
+  expect_cures_to_work(known, "export TSAN_OPTIONS=report_thread_leaks=0",
+                       process.program + steps + " check join_threads");
 }
 
 TEST_CASE("UCM's mremap loses its target before 1.15, which is a note", "[all]") {

@@ -1,5 +1,7 @@
-// A real registration cache of libfabric 1.17, with its real memhooks. Only a provider with a
-// device starts one, so this is linked with the static library, and calls what that provider would.
+// A real registration cache of libfabric 1.17 or 2.1, with its real memhooks. Only a provider with
+// a device starts one, so this is linked with the static library, and calls what that provider
+// would.
+#include <rdma/fabric.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -17,7 +19,7 @@ namespace {
 
 /// `struct ofi_mr_cache`, of which a provider fills in the end.
 struct {
-  void* state[46];
+  void* state[FI_MAJOR_VERSION == 1 ? 46 : 49];
   int (*add_region)();
   void (*delete_region)();
 } cache;

@@ -32,12 +32,16 @@ void expect_patches(const report& made, const std::string& on_seven, const std::
 
 }  // namespace
 
-TEST_CASE("Debian's Open MPI as configured leaves libc alone") {
+TEST_CASE("Debian's Open MPI as configured leaves libc alone", "[debian12]") {
   const report made = expect_healthy(debian_open_mpi(""));
   expect_patches(made, "", "");
   CHECK(made.state("opal-patcher") == "dormant");
-  CHECK(made.version("opal-patcher") == "4.1.4");
   CHECK(contains(made.cleared, "UCX is not loaded"));
+}
+
+TEST_CASE("Debian's Open MPI as configured is silent, and is named with its version") {
+  CHECK(expect_healthy(debian_open_mpi("")).version("opal-patcher") ==
+        by_release("4.1.4", "5.0.7"));
 }
 
 TEST_CASE("Open MPI 3.1 leaves libc alone", "[all]") {
@@ -56,7 +60,7 @@ TEST_CASE("Intel MPI on shared memory is silent, with its heap proxy too", "[all
 TEST_CASE("under MPICH, UCM has all eight functions") {
   const report made = expect_healthy(mpich());
   expect_patches(made, " patch:ucm", " patch:ucm");
-  CHECK(made.version("ucm") == "1.13.1");
+  CHECK(made.version("ucm") == by_release("1.13.1", "1.18.1"));
   CHECK(contains(made.cleared, "UCX hears every test unmap"));
   CHECK(contains(made.cleared, "OPAL is not loaded"));
 }
@@ -102,7 +106,8 @@ TEST_CASE("a cache of each UCX release hears unmaps") {
       "", subject() + "open=" + cache +
               " check start_ucx_cache expect_ucx_cache check expect_fresh_ucx_cache");
   CHECK(contains(made.cleared, "UCX hears every test unmap"));
-  CHECK(made.has("known-defect") == !contains(cache, "1_22"));
+  CHECK(made.has("known-defect") ==
+        (contains(cache, "1_9") || (contains(cache, "1_13") && is_debian_12)));
 }
 
 TEST_CASE("inspection does not make an idle UCX set its hooks", "[all]") {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <cstdlib>
 
 namespace {
 
@@ -49,6 +50,16 @@ int mpi_init() {
 }
 
 int mpi_finalize() { return MPI_Finalize(); }
+
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 40200000
+// These releases take leave of their launcher in `exit`. Without that it kills the other ranks.
+void after_last_step() {
+  int has_ended = 0;
+  MPI_Finalized(&has_ended);
+  if (has_ended != 0) std::exit(0);
+}
+#endif
+
 int start_messages() { return pthread_create(&messenger, nullptr, exchange_messages, nullptr); }
 
 int stop_messages() {

@@ -12,12 +12,7 @@ struct stack {
 };
 
 inline std::string conda_mpirun(const std::string& environment) {
-  const std::string mpirun =
-      conda + "/" + environment + "/bin/mpirun --allow-run-as-root --oversubscribe --bind-to none ";
-  if (environment != "openmpi-5") return mpirun + "--mca plm isolated --mca oob_tcp_if_include lo";
-  // Its launcher takes the loopback interface only where there is no other.
-  return "unshare --map-root-user --net sh -c 'ip link set lo up && exec \"$@\"' - " + mpirun +
-         "--prtemca plm_ssh_agent false";
+  return on_loopback(conda + "/" + environment + "/bin/mpirun", environment == "openmpi-5");
 }
 
 inline const std::string hydra_on_loopback = " -launcher fork -hosts 127.0.0.1 -iface lo";

@@ -49,6 +49,9 @@ int take_step(char* argument) {
 
 }  // namespace
 
+/// Where it is defined, it may end the process in its own way after the last step.
+extern "C" [[gnu::weak]] void after_last_step();
+
 int main(int argc, char** argv) {
   std::setvbuf(stdout, nullptr, _IONBF, 0);
   for (int index = 1; index < argc; ++index) {
@@ -57,5 +60,6 @@ int main(int argc, char** argv) {
       _exit(status);
     }
   }
+  if (&after_last_step != nullptr) after_last_step();
   _exit(0);  // destructors would crash in a process whose fault was only to be reported
 }
