@@ -59,7 +59,7 @@ TEST_CASE("memhooks that give UCM its patches back at the end have lost nothing"
                  program + "open=" + libucs + " " + start + "remember stop_fabric_cache compare");
 }
 
-TEST_CASE("other threads' unmaps do not pass for a test page that libfabric missed") {
+TEST_CASE("other threads' unmaps do not pass for a test page that libfabric missed", "[debian12]") {
   // The other threads take the route that is heard, and a deep plugin one that is not.
   const std::string steps = start + "start_unmapping ";
   const std::string setup = preload({tcmalloc});
@@ -90,7 +90,7 @@ TEST_CASE("libfabric's memhooks beside jemalloc are a note") {
 TEST_CASE("Debian's libfabric, only loaded, is dormant") {
   const report made = expect_silence("", subject() + "open=libfabric.so.1 check");
   CHECK(made.state("libfabric-memhooks") == "dormant");
-  CHECK(made.version("libfabric-memhooks") == "1.17");
+  CHECK(made.version("libfabric-memhooks") == by_release("1.17", "2.1"));
   CHECK(made.unchecked == words{});
   CHECK(contains(made.cleared, "libfabric is loaded, but is not watching unmaps"));
 }

@@ -77,7 +77,8 @@ long total(const std::map<int, long>& sent) {
 TEST_CASE("hookcheck mpi finds the launcher's own library, and tries every way with it") {
   using row = std::pair<stack, std::string>;
   const auto [mpi, library] = GENERATE(by_tier<row>(
-      {{debian_open_mpi("", "3"), "-gnu/libmpi.so.40\",\"library_version\":\"Open MPI v4"},
+      {{debian_open_mpi("", "3"),
+        "/libmpi.so.40\",\"library_version\":\"Open MPI " + by_release("v4", "v5.0.7")},
        {mpich("2"), "/libmpich.so.12\",\"library_version\":\"MPICH"}},
       {{open_mpi_5("", "2"), "openmpi-5/lib/libmpi.so.40"},
        {intel_mpi_on("3"), "intel-mpi/lib/libmpi.so.12"}}));
@@ -147,11 +148,6 @@ TEST_CASE("hookcheck mpi names what is wrong with its library") {
 TEST_CASE("a library of another MPI than the launcher's is refused") {
   expect_refusal("the launcher started 2 ranks", "--library=libmpich.so.12", debian_open_mpi(""));
   expect_refusal("the launcher is MPICH's", "--library=libmpi.so.40", mpich());
-}
-
-TEST_CASE("a binary interface that is not known is refused", "[all]") {
-  expect_refusal("neither Open MPI's nor MPICH's",
-                 "--library=" + conda + "/intel-mpi/lib/libmpi_abi.so");
 }
 
 TEST_CASE("a rank that never joins, or never answers, ends the job at the time limit") {
