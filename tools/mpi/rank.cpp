@@ -47,7 +47,8 @@ mpi_library describe_library(arena& memory) {
     if (!word.empty()) version.separate(" ");
     version.add(word);
   }
-  return {loaded_mpi().dli_fname, version.result()};
+  const char* const path = loaded_mpi().dli_fname;
+  return {path == nullptr ? "" : path, version.result()};
 }
 
 /// Why the library that is loaded cannot be used; empty if it can.
