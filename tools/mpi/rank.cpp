@@ -109,8 +109,7 @@ int check(arena& memory, const mpi_constants<Handle>& known, const mpi_library& 
           const launch& launched, const options& asked, const inspection* early,
           bool failed_early) {
   world<Handle> all{known};
-  const hookcheck_detail_messages messages = all.messages();
-  const lent_mpi mpi{all.collectives(), &messages, library};
+  const lent_mpi mpi{all.collectives(), library};
   if (launched.size <= mpi.job.size) return *check_job(asked, early, failed_early, mpi);
   const text advice = launched.missing_plugin.empty()
                           ? "it is not this launcher's library"
