@@ -11,12 +11,12 @@ module hookcheck_mpi
   type, bind(c) :: collectives
     type(c_ptr) :: context
     integer(c_int) :: rank, size
-    type(c_funptr) :: maximum, broadcast, reduce, start, is_done
+    type(c_funptr) :: maximum, broadcast, reduce, isolate, start, is_done
     type(c_funptr) :: open_window, put_and_get, close_window
   end type
 
   type, bind(c) :: handles
-    integer(c_int) :: ranks, requests(2), window
+    integer(c_int) :: ranks, trial, requests(2), window
   end type
 
   interface
@@ -51,18 +51,25 @@ contains
     end if
     hookcheck_mpi_self_check = check_job(collectives( &
       c_loc(own), rank, size, c_funloc(maximum), c_funloc(broadcast), c_funloc(reduce), &
-      c_funloc(start), c_funloc(is_done), c_funloc(open_window), c_funloc(put_and_get), &
-      c_funloc(close_window)))
+      c_funloc(isolate), c_funloc(start), c_funloc(is_done), c_funloc(open_window), &
+      c_funloc(put_and_get), c_funloc(close_window)))
   end function
+
+  subroutine isolate(own, begins) bind(c, name='hookcheck_fortran_isolate')
+    type(handles), intent(inout) :: own
+    integer(c_int), value :: begins
+    integer :: error
+    if (begins /= 0) call MPI_Comm_dup(own%ranks, own%trial, error)
+    if (begins == 0) call MPI_Comm_free(own%trial, error)
+  end subroutine
 
   subroutine start(own, outbox, to, inbox, from, size) bind(c, name='hookcheck_fortran_start')
     type(handles), intent(inout) :: own
     integer(c_int), asynchronous :: outbox(*), inbox(*)
     integer(c_int), value :: to, from, size
-    integer, parameter :: tag = 32767
     integer :: error
-    call MPI_Irecv(inbox, size, MPI_BYTE, from, tag, own%ranks, own%requests(1), error)
-    call MPI_Isend(outbox, size, MPI_BYTE, to, tag, own%ranks, own%requests(2), error)
+    call MPI_Irecv(inbox, size, MPI_BYTE, from, 0, own%trial, own%requests(1), error)
+    call MPI_Isend(outbox, size, MPI_BYTE, to, 0, own%trial, own%requests(2), error)
   end subroutine
 
   integer(c_int) function is_done(own) bind(c, name='hookcheck_fortran_is_done')
@@ -73,7 +80,7 @@ contains
     is_done = merge(1, 0, done)
   end function
 
-  ! An import of MPI_Win_create would make the program look like one with one-sided transfers.
+  ! The profiling names keep the program from looking like one with one-sided transfers.
   integer(c_int) function open_window(own, base, size) bind(c, name='hookcheck_fortran_open_window')
     type(handles), intent(inout) :: own
     integer(c_int), asynchronous :: base(*)
@@ -85,6 +92,7 @@ contains
                          own%window, status)
     call MPI_Comm_set_errhandler(own%ranks, before, error)
     call MPI_Errhandler_free(before, error)
+    if (status == MPI_SUCCESS) call PMPI_Win_set_name(own%window, 'hookcheck', error)
     open_window = merge(1, 0, status == MPI_SUCCESS)
   end function
 

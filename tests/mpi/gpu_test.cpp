@@ -1,5 +1,5 @@
-// An MPI's own hook on a GPU's frees, and Cray's transport layer for GPUs. tests/site has UCX's real
-// hook for ROCm.
+// An MPI's own hook on a GPU's frees, and Cray's transport layer for GPUs. tests/site has UCX's
+// real hook for ROCm.
 #include "faults.hpp"
 
 using namespace support;
@@ -12,17 +12,21 @@ const std::string free_block = "open=" + fixture("level_zero_user") + ",now free
 
 }  // namespace
 
-TEST_CASE("MPICH does not hear of a free when Level Zero comes before it") {
-  const finding bypass = expect_fault({"error bypassed-gpu-hook"}, without_mpi(""),
-                                      open_loader + open_mpi + free_block, "expect_mpi_to_have_heard");
+// Without a device, the loader of Debian 13 dies in `zeMemFree`.
+TEST_CASE("MPICH does not hear of a free when Level Zero comes before it", "[debian12]") {
+  const finding bypass =
+      expect_fault({"error bypassed-gpu-hook"}, without_mpi(""),
+                   open_loader + open_mpi + free_block, "expect_mpi_to_have_heard");
   CHECK(bypass.layers == words{"mpich-gpu"});
   CHECK(bypass.entry_points == words{"zeMemFree"});
   REQUIRE(bypass.cures.size() == 2);
   CHECK(contains(bypass.cures[0], "export LD_PRELOAD="));
   CHECK(contains(bypass.cures[1], "export MPIR_CVAR_CH4_IPC_GPU_HANDLE_CACHE=disabled"));
+  expect_silence("export MPICH_ENABLE_GPU=0",
+                 subject() + open_loader + open_mpi + free_block + " check");
 }
 
-TEST_CASE("MPICH before Level Zero is silent") {
+TEST_CASE("MPICH before Level Zero is silent", "[debian12]") {
   const report made = expect_silence(
       "", subject() + open_mpi + open_loader + free_block + " check expect_mpi_to_have_heard");
   CHECK(contains(made.cleared, "MPICH gets every imported call to zeMemFree"));

@@ -86,9 +86,9 @@ TEST_CASE("kdreg2 is offered where its device opens and libfabric is built for i
       "/mvapich/lib\n";
   const auto [setup, devices, is_offered] = GENERATE_COPY(table<std::string, std::string, bool>(
       {{marked, "kdreg2", true}, {marked, "", false}, {"", "kdreg2", false}}));
-  const report made = expect_alarms({"error lost-events"}, setup + slingshot,
-                                    subject() + plugin + open_ucx + "open_cxi_domain check",
-                                    with_devices(devices));
+  const report made =
+      expect_alarms({"error lost-events"}, setup + slingshot,
+                    subject() + plugin + open_ucx + "open_cxi_domain check", with_devices(devices));
   CHECK(contains(made.find("lost-events").cures, "FI_MR_CACHE_MONITOR=kdreg2") == is_offered);
 }
 
@@ -123,8 +123,21 @@ TEST_CASE("run inspects when a UCX context is opened, and gives each caller its 
   CHECK(healthy.status == 0);
   CHECK(healthy.out.empty());
 
+  if (!is_debian_12) return;  // UCX 1.18 hears the calls that the tracer passes on
   const std::string deaf = setup + preload({fixture("munmap_tracer")});
   CHECK(run(deaf, under_run(steps)).out.empty());
   CHECK(run(deaf, under_run(steps + "open_ucx_context")).only_report().alarms() ==
         words{"error lost-events"});
+}
+
+TEST_CASE("under run, a plugin gets its own copy of UCX also by a tail call") {
+  const std::string binding = GENERATE(" ", ",now ");
+  const std::string other = "open=" + fixture("other_ucp_user") + binding;
+  const std::string third = "open=" + fixture("third_ucp_user") + GENERATE(" ", ",now ");
+  for (const std::string& steps : {other + third, third + other}) {
+    CHECK(run("", under_run(steps + "call_third_ucp call_third_ucp")).status == 0);
+    CHECK(run("", under_run(steps + "call_other_ucp")).status ==
+          run("", subject() + steps + "call_other_ucp").status);
+  }
+  CHECK(run("", subject() + other + "call_other_ucp").status != 0);
 }

@@ -252,3 +252,9 @@ TEST_CASE("run prints a finding once for the ranks of a host, and waits for none
   CHECK(contains(done.err, "where: ranks 0-1, 3 on "));
   CHECK(done.err.find("error[") == done.err.rfind("error["));
 }
+
+TEST_CASE("the trial's messages pass by a receive that the program has posted") {
+  CHECK(contains(
+      proof_of(debian_open_mpi(""), build_root + "/tests/mpi/posted_receive --hookcheck").cleared,
+      "real messages arrive right"));
+}

@@ -33,6 +33,9 @@ target_link_libraries(unknowing_rank PRIVATE hookcheck::hookcheck ${hookcheck_se
 require_library(LIBFABRIC libfabric.so)
 add_fixture(verbs_domain verbs_domain.cpp)
 target_link_libraries(fixture_verbs_domain PRIVATE ${LIBFABRIC})
+add_fixture(unlinked_verbs_domain verbs_domain.cpp -DBY_DLOPEN)
+add_fixture(mpi_halo window_user.cpp -DMAKE_WINDOW=MPI_Win_create)
+add_fixture(profiling_window_user window_user.cpp -DMAKE_WINDOW=PMPI_Win_create)
 
 add_executable(rdma_tests device.cpp healthy_test.cpp broken_test.cpp proof_test.cpp stock_test.cpp)
 target_link_libraries(rdma_tests PRIVATE test_support)

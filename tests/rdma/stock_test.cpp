@@ -52,3 +52,19 @@ TEST_CASE("the cache of btl uct beside pml ucx is an error just for a program wi
   CHECK(contains(made.alarms.at(0).cures.at(0), "export OMPI_MCA_btl=^ofi,uct"));
   CHECK(contains(made.alarms.at(0).cures.back(), "export UCX_MEM_EVENTS=n"));
 }
+
+TEST_CASE("a window counts whatever its library is called, and by its profiling name too") {
+  const stack mpi = on_two_hosts(open_mpi_5().with(over_ucx).with(with_btl_uct));
+  const std::string library = support::fixture(GENERATE("mpi_halo", "profiling_window_user"));
+  const job made = run(mpi, "ways open=" + library + " init");
+  INFO(made.done);
+  CHECK(made.alarms.size() == 1);
+}
+
+TEST_CASE("a domain that is opened through dlopen does not pass for that of btl ofi", "[first]") {
+  const job made = run(open_mpi_5().with(over_ucx),
+                       "ways init open=" + support::fixture("unlinked_verbs_domain"));
+  INFO(made.done);
+  REQUIRE(made.alarms.size() == 1);
+  CHECK(made.alarms[0].summary == "libfabric is not told when the heap is trimmed");
+}

@@ -130,13 +130,11 @@ TEST_CASE("vet-modules runs as a batch job, and each verdict is on the module's 
   const auto has_line = [&](const std::string& pattern) {
     return std::regex_search("\n" + done.out, std::regex{"\n" + pattern});
   };
-  CHECK(has_line("(PASS|PARTLY) +openmpi .*: Open MPI v5.* \\(/usr/lib/.*/libmpi.so.40\\)"));
-  CHECK(
-      has_line("(PASS|PARTLY) +mvapich .*: MVAPICH Version: 4.1 \\(.*/mvapich/lib/libmpi.so.0\\)"));
+  CHECK(has_line("PARTLY +openmpi .*: Open MPI v5.* \\(/usr/lib/.*/libmpi.so.40\\); .* TCP"));
+  CHECK(has_line("PARTLY +mvapich .*: MVAPICH Version: 4.1 \\(.*/mvapich/lib/libmpi.so.0\\)"));
   CHECK(has_line("NO-RESULT for-srun .*: cannot tell which MPI library is meant"));
   CHECK(has_line("NO-RESULT missing "));
   CHECK(has_line("NO-RESULT openmpi .*add --mpi=pmix to srun"));
-  CHECK(
-      has_line("(PASS|PARTLY) +for-srun .*: MPICH Version: 5.* \\(.*/mpich-5/lib/libmpi.so.12\\)"));
+  CHECK(has_line("PARTLY +for-srun .*: MPICH Version: 5.* \\(.*/mpich-5/lib/libmpi.so.12\\)"));
   CHECK(contains(done.out, "\nvetted/for-srun.txt\nvetted/mvapich.txt\nvetted/openmpi.txt\n"));
 }

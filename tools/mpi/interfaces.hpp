@@ -100,6 +100,7 @@ class world {
                                      maximum,
                                      broadcast,
                                      reduce,
+                                     isolate,
                                      start,
                                      is_done,
                                      open_window,
@@ -142,6 +143,9 @@ class world {
     call_mpi("MPI_Op_free", &operation);
     call_mpi("MPI_Type_free", &type);
   }
+
+  /// This program has no messages of its own.
+  static void isolate(hookcheck_detail_ranks* /*self*/, int /*begins*/) {}
 
   static void start(hookcheck_detail_ranks* self, void* out, int to, void* in, int from, int size) {
     Handle* requests = own(self).requests_;

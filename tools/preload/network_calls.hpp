@@ -2,7 +2,8 @@
 // registration cache. NCCL's plugins and I/O libraries make them with no MPI.
 #pragma once
 
-#include <hookcheck/detail/sys/loader.hpp>
+#include <hookcheck/detail/sys/loader_locks.hpp>
+#include <hookcheck/detail/sys/relocations.hpp>
 
 HOOKCHECK_DETAIL_BEGIN
 namespace network {
@@ -10,34 +11,6 @@ namespace network {
 /// run.cpp has these two. Such calls may nest, as when one provider opens another's domain.
 void begin_opening();
 void end_opening(bool is_open);
-
-/// The definition that `caller` would have got without us, or 0. Python's packages each bring a
-/// copy of these libraries, and each must get its own.
-inline address next_for(address caller, const char* name, const char* version) {
-  static const char own_object = 0;
-  const errno_keeper keep_errno;
-  arena memory;
-  elf_image program;
-  elf_image calling;
-  list<elf_image> definers;
-  bool is_behind = false;
-  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    if (program.segments == nullptr) program = image;
-    if (segment_at(image, caller) != nullptr) calling = image;
-    if (is_behind && find_symbol(image, name, version) != nullptr) definers.push(memory, image);
-    is_behind = is_behind || segment_at(image, address_of(&own_object)) != nullptr;
-    return false;
-  });
-  if (definers.empty()) return 0;
-  const elf_image* first = definers.begin();
-  if (definers.size() > 1) {
-    const loader_pause loader;
-    for (const elf_image& other : loader.holds() ? definers : list<elf_image>{}) {
-      if (searched_first(program, calling, *first, other) == &other) first = &other;
-    }
-  }
-  return first->bias + find_symbol(*first, name, version)->st_value;
-}
 
 /// No such call takes more than five arguments, each a word in a register.
 using any_call = int(address, address, address, address, address);
@@ -111,18 +84,3 @@ inline int open_fabric(address function, address first, address result, address 
 
 }  // namespace network
 HOOKCHECK_DETAIL_END
-
-#define HOOKCHECK_WRAP_NETWORK_CALL(name, version, wanted, open)                    \
-  extern "C" int hookcheck_wrap_##name(std::uintptr_t first, std::uintptr_t second, \
-                                       std::uintptr_t third, std::uintptr_t fourth, \
-                                       std::uintptr_t fifth) {                      \
-    using namespace hookcheck::detail;                                              \
-    const address next =                                                            \
-        network::next_for(address_of(__builtin_return_address(0)), #name, wanted);  \
-    return network::open(next, first, second, third, fourth, fifth);                \
-  }                                                                                 \
-  __asm__(".symver hookcheck_wrap_" #name "," #name "@" version);
-
-HOOKCHECK_WRAP_NETWORK_CALL(ucp_init_version, "HOOKCHECK_WRAPPED", nullptr, open_by)
-HOOKCHECK_WRAP_NETWORK_CALL(fi_fabric, "FABRIC_1.1", "FABRIC_1.1", open_fabric)
-HOOKCHECK_WRAP_NETWORK_CALL(fi_fabric2, "FABRIC_1.8", "FABRIC_1.8", open_fabric)

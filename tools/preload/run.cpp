@@ -8,7 +8,7 @@
 #include "after_dlopen.hpp"
 #include "free_chunks.hpp"
 #include "neighbours.hpp"
-#include "network_calls.hpp"
+#include "network_imports.hpp"
 #include "seen_findings.hpp"
 
 // The calls that start and end a job. Some Fortran bindings call only the profiling names.
@@ -115,7 +115,7 @@ void inspect_and_print(moment when) {
   if (when == moment::after_end)
     now->outcome.findings = ends_of_repairs(now->memory, now->outcome.findings);
   if (is_late && asked.repairs)
-    mark_unrepaired(now->outcome, now->memory, "not repaired: it arose after MPI_Init");
+    mark_unrepaired(now->outcome, now->memory, "not repaired: it was found only at the end");
   print_news(*now, when);
   has_repaired = has_repaired || !now->process.relays.empty();
   // One that could not list the objects is of no use for a comparison.
@@ -232,10 +232,10 @@ void withdraw_from_weak_imports() {
       const address target = record.symbol->st_shndx == SHN_UNDEF ? load_word(record.cell) : 0;
       if (target == address_of(&hookcheck_wrap_ucp_init_version) &&
           next_definition("ucp_init_version") == 0)
-        clear_protected_word(record.cell);
+        set_protected_word(record.cell, 0);
       for (std::size_t index = 0; target != 0 && index < call_renew; ++index) {
         if (target == address_of(wrappers[index]) && calls[index].next == 0)
-          clear_protected_word(record.cell);
+          set_protected_word(record.cell, 0);
       }
     }
     return false;
@@ -336,6 +336,7 @@ extern "C" [[gnu::used, gnu::visibility("hidden")]] address hookcheck_choose_dlo
   const errno_keeper keep_errno;
   if (load(next_dlopen) == 0) store(next_dlopen, next_definition("dlopen"));
   if (load(next_dlopen) == 0) return address_of(open_nothing);
+  network::bind_new_importers();
   // While MPI starts, it opens and closes components that it will not use.
   const bool watches = asked.chosen != mode::off && process_id() == first_process &&
                        load(calls_under_way) == 0 && opens_alike_for_us(file, caller);

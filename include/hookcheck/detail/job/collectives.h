@@ -12,7 +12,10 @@ struct hookcheck_detail_collectives {
   /* To rank 0, in rank order, so that ranges join before any is cut. */
   void (*reduce)(struct hookcheck_detail_ranks*, void* mine, void* all, int size);
 
-  /* The rest is for the transfer trial. One send and one receive of `size` bytes at a time: */
+  /* The rest is for the transfer trial. Collective: makes or frees a communicator for its messages,
+   * which no receive of the program's can then match. */
+  void (*isolate)(struct hookcheck_detail_ranks*, int begins);
+  /* One send and one receive of `size` bytes at a time: */
   void (*start)(struct hookcheck_detail_ranks*, void* out, int to, void* in, int from, int size);
   int (*is_done)(struct hookcheck_detail_ranks*);
   /* Collective. The first returns 0 if this MPI can make no window. The second puts `out` at the

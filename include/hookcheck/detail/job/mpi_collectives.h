@@ -6,7 +6,7 @@
 #include "collectives.h"
 
 struct hookcheck_detail_ranks {
-  MPI_Comm all;
+  MPI_Comm all, trial;
   MPI_User_function* combine;
   MPI_Request requests[2];
   MPI_Win window;
@@ -34,11 +34,15 @@ static __inline__ void hookcheck_detail_reduce(struct hookcheck_detail_ranks* ra
   MPI_Type_free(&type);
 }
 
+static __inline__ void hookcheck_detail_isolate(struct hookcheck_detail_ranks* ranks, int begins) {
+  if (begins) MPI_Comm_dup(ranks->all, &ranks->trial);
+  if (!begins) MPI_Comm_free(&ranks->trial);
+}
+
 static __inline__ void hookcheck_detail_start(struct hookcheck_detail_ranks* ranks, void* out,
                                               int to, void* in, int from, int size) {
-  const int tag = 32767; /* the highest that every MPI has */
-  MPI_Irecv(in, size, MPI_BYTE, from, tag, ranks->all, &ranks->requests[0]);
-  MPI_Isend(out, size, MPI_BYTE, to, tag, ranks->all, &ranks->requests[1]);
+  MPI_Irecv(in, size, MPI_BYTE, from, 0, ranks->trial, &ranks->requests[0]);
+  MPI_Isend(out, size, MPI_BYTE, to, 0, ranks->trial, &ranks->requests[1]);
 }
 
 static __inline__ int hookcheck_detail_is_done(struct hookcheck_detail_ranks* ranks) {
@@ -48,9 +52,11 @@ static __inline__ int hookcheck_detail_is_done(struct hookcheck_detail_ranks* ra
   return done;
 }
 
-/* An import of MPI_Win_create would make the program look like one with one-sided transfers. */
+/* The profiling names keep the program from looking like one with one-sided transfers: see
+ * may_make_windows. */
 static __inline__ int hookcheck_detail_open_window(struct hookcheck_detail_ranks* ranks, void* base,
                                                    int size) {
+  char name[] = "hookcheck";
   MPI_Errhandler before;
   int status;
   MPI_Comm_get_errhandler(ranks->all, &before);
@@ -58,6 +64,7 @@ static __inline__ int hookcheck_detail_open_window(struct hookcheck_detail_ranks
   status = PMPI_Win_create(base, size, 1, MPI_INFO_NULL, ranks->all, &ranks->window);
   MPI_Comm_set_errhandler(ranks->all, before);
   MPI_Errhandler_free(&before);
+  if (status == MPI_SUCCESS) PMPI_Win_set_name(ranks->window, name);
   return status == MPI_SUCCESS;
 }
 
@@ -87,6 +94,7 @@ static __inline__ struct hookcheck_detail_collectives hookcheck_detail_lend(
   job.maximum = hookcheck_detail_maximum;
   job.broadcast = hookcheck_detail_broadcast;
   job.reduce = hookcheck_detail_reduce;
+  job.isolate = hookcheck_detail_isolate;
   job.start = hookcheck_detail_start;
   job.is_done = hookcheck_detail_is_done;
   job.open_window = hookcheck_detail_open_window;

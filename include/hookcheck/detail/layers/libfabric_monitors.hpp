@@ -83,18 +83,17 @@ inline fabric_cache read_cache(const object& owner, const safe_reader& reader, a
 /// Notes what the caches of the monitor at `where` are for.
 inline void read_caches(snapshot& process, arena& memory, const safe_reader& reader, address where,
                         listener& made) {
-  bool only_datagrams = true;
+  std::size_t registering = 0;
   address place = reader.word_at(where);
   for (int left = 64; left > 0 && place != where && place != 0; --left) {
     const fabric_cache cache = read_cache(*made.owner, reader, where, place);
     if (cache.notice_count != 0) made.hit_counts.push(memory, cache.notice_count - sizeof(address));
     made.watches_gpu = made.watches_gpu || cache.watches_gpu;
-    only_datagrams =
-        only_datagrams && is_datagram_domain(*made.owner, reader, cache.domain, memory);
+    registering += is_datagram_domain(*made.owner, reader, cache.domain, memory) ? 0U : 1U;
     place = reader.word_at(place);
   }
   made.providers = open_providers(*made.owner, memory);
-  made.use = use_of_fabric(process, made, only_datagrams && place == where, memory);
+  made.use = use_of_fabric(process, made, place == where ? registering : SIZE_MAX, memory);
 }
 
 /// The listener whose events an imported monitor gets: the object that has its functions, or the

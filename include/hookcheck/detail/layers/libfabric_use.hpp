@@ -28,8 +28,17 @@ inline bool has_provider(const list<text>& providers, text wanted) {
   return false;
 }
 
-/// `only_datagrams` says that each of the caches is that of a datagram domain.
-inline cache_use use_of_fabric(snapshot& process, const listener& fabric, bool only_datagrams,
+/// The modules of btl/ofi that register buffers. Each has one domain.
+inline std::size_t registering_btls(const snapshot& process, const object& opal, arena& memory) {
+  std::size_t count = 0;
+  for (const opal_cache& each : read_opal_caches(process, opal, memory))
+    count += same(each.btl, "ofi") && !copies_every_transfer(each.provider) ? 1U : 0U;
+  return count;
+}
+
+/// `registering` counts the caches that are not those of a datagram domain. If MPI's components do
+/// not account for all, another library has taken libfabric by `dlopen`.
+inline cache_use use_of_fabric(snapshot& process, const listener& fabric, std::size_t registering,
                                arena& memory) {
   if (has_provider(fabric.providers, "opx") && !has_provider(fabric.providers, "verbs") &&
       is_on(variable("FI_OPX_TID_DISABLE")))
@@ -37,12 +46,13 @@ inline cache_use use_of_fabric(snapshot& process, const listener& fabric, bool o
   if (!serves_only_mpi(process, *fabric.owner)) return {};
   for (const object& each : process.objects) {
     if (!each.settled || !defines(each.image, "opal_mem_hooks_release_hook") ||
-        !lists("ucx ob1", selected_pml(process, each, memory)))
+        !lists("ucx ob1", selected_pml(process, each, memory)) ||
+        registering > registering_btls(process, each, memory))
       continue;
     const cache_use use = use_of_btls(process, each, "ofi", memory);
     if (use.carries != traffic::any) return use;
   }
-  if (!only_datagrams) return {};
+  if (registering != 0) return {};
   return {traffic::none,
           "MPI uses a datagram domain only through rxd, which copies every transfer",
           nullptr,

@@ -15,10 +15,14 @@ inline bool has_gpu_free_hook(const object& owner) {
   return false;
 }
 
+/// MPICH takes each setting under two names, of which the one with MPIR_CVAR_ wins.
 inline bool caches_gpu_handles(const snapshot& process) {
-  constexpr text off = "0 off no false disabled";
-  return !lists(off, setting_of(process, "MPIR_CVAR_ENABLE_GPU")) &&
-         !lists(off, setting_of(process, "MPIR_CVAR_CH4_IPC_GPU_HANDLE_CACHE"));
+  const auto is_off = [&](text name, text short_name) {
+    const text value = setting_of(process, name);
+    return lists("0 disabled", value.empty() ? setting_of(process, short_name) : value);
+  };
+  return !is_off("MPIR_CVAR_ENABLE_GPU", "MPICH_ENABLE_GPU") &&
+         !is_off("MPIR_CVAR_CH4_IPC_GPU_HANDLE_CACHE", "MPICH_CH4_IPC_GPU_HANDLE_CACHE");
 }
 
 inline constexpr text without_handle_cache =
@@ -42,7 +46,9 @@ inline constexpr remedy mpich_gpu_remedies[] = {
 inline constexpr layer mpich_gpu_layer = [] {
   layer it = named_layer("mpich-gpu", "MPICH");
   it.is_embedded_in = has_gpu_free_hook;
-  it.settings = "MPIR_CVAR_ENABLE_GPU MPIR_CVAR_CH4_IPC_GPU_HANDLE_CACHE";
+  it.settings =
+      "MPIR_CVAR_ENABLE_GPU MPIR_CVAR_CH4_IPC_GPU_HANDLE_CACHE MPICH_ENABLE_GPU "
+      "MPICH_CH4_IPC_GPU_HANDLE_CACHE";
   it.needs_device_frees = caches_gpu_handles;
   it.remedies = mpich_gpu_remedies;
   return it;

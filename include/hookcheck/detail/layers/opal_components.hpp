@@ -44,23 +44,43 @@ inline text selected_pml(const snapshot& process, const object& opal, arena& mem
 
 /// Whether `owner` is Open MPI's own.
 inline bool is_of_open_mpi(const object& owner) {
-  return matches("mca_* libmca_common* libopen-pal* libopen_mpi* libmpi.* libmpi_* libompi*",
-                 owner.name);
+  return matches(
+      "mca_* libmca_common* libopen-pal* libopen_mpi* libmpi.* libmpi_mpifh.* libmpi_usempi* "
+      "libmpi_cxx.* libmpi_java.* libmpi_abi.* libompitrace.*",
+      owner.name);
 }
 
-/// Whether anything loaded imports a call that makes a window, or takes MPI's calls by `dlsym`. The
-/// transfer trial calls the profiling names, so that a program does not count for holding it.
+inline bool makes_window(text name) {
+  return matches(
+             "MPI_Win_create* MPI_Win_allocate* mpi_win_create* mpi_win_allocate* "
+             "MPI_WIN_CREATE* MPI_WIN_ALLOCATE*",
+             name) &&
+         !has_part("keyval errhandler shared KEYVAL ERRHANDLER SHARED", name);
+}
+
+/// Whether anything loaded imports a call that makes a window, or takes MPI's calls by `dlsym`. A
+/// profiling name does not count in a profiler, which defines the plain one, nor in the transfer
+/// trial, which is known by naming its window through such a name too.
 inline bool may_make_windows(const snapshot& process) {
   bool starts_mpi = false;
   for (const object& each : process.objects) {
     if (is_of_open_mpi(each)) continue;
-    if (!each.settled || any_slot(each.image, [&](const char* name, address /*cell*/) {
-          if ((name[0] | 0x20) != 'm' || (name[1] | 0x20) != 'p') return false;
-          starts_mpi = starts_mpi || matches("MPI_Init* MPI_Session_init mpi_init*", name);
-          return matches("MPI_Win_create* MPI_Win_allocate* mpi_win_create* mpi_win_allocate*",
-                         name) &&
-                 !has_part("keyval errhandler shared", name);
-        }))
+    bool by_profiling_name = false;
+    bool holds_trial = false;
+    if (!each.settled ||
+        any_slot(each.image,
+                 [&](const char* name, address /*cell*/) {
+                   const bool is_profiling = (name[0] | 0x20) == 'p';
+                   const char* plain = is_profiling ? name + 1 : name;
+                   if ((plain[0] | 0x20) != 'm' || (plain[1] | 0x20) != 'p') return false;
+                   starts_mpi = starts_mpi || matches("MPI_Init* MPI_Session_init mpi_init*", name);
+                   holds_trial =
+                       holds_trial || matches("PMPI_Win_set_name pmpi_win_set_name*", name);
+                   if (!makes_window(plain)) return false;
+                   by_profiling_name = by_profiling_name || !defines(each.image, plain);
+                   return !is_profiling;
+                 }) ||
+        (by_profiling_name && !holds_trial))
       return true;
   }
   return !starts_mpi;

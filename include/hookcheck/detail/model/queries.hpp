@@ -20,6 +20,9 @@ HOOKCHECK_DETAIL_COLD_BEGIN
       return candidate;
     }
   }
+  for (const object* each : process.around_others) {
+    if (where >= each->begin && where < each->end) return each;
+  }
   return nullptr;
 }
 

@@ -216,6 +216,9 @@ struct snapshot {
   bool is_ending;
   list<object> objects;  ///< in load order
   list<const object*> by_address;
+  /// Not in `by_address`. The kernel leaves the gaps between the segments of the program and of the
+  /// loader unmapped, and another object can come to lie there.
+  list<const object*> around_others;
   const object* libc;
   const object*
       sole_heap;  ///< the object whose heap is in place of all others, whatever routes say

@@ -185,7 +185,12 @@ inline void observe_objects(snapshot& process, arena& memory, bool loader_paused
   }
 
   trace_loading(process.objects, memory);
-  process.by_address = sorted_by_address(process.objects, memory);
+  const list<const object*> sorted = sorted_by_address(process.objects, memory);
+  process.by_address.reserve(memory, sorted.size());
+  for (std::size_t at = 0; at < sorted.size(); ++at) {
+    const bool holds_next = at + 1 < sorted.size() && sorted[at + 1]->begin < sorted[at]->end;
+    (holds_next ? process.around_others : process.by_address).push(memory, sorted[at]);
+  }
   process.libc = first_object(process, glibc_layer);
   process.underlying_allocator = underlying_allocator(process);
   for (object& each : process.objects) {

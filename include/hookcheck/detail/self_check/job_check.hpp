@@ -88,7 +88,9 @@ inline std::optional<int> prove_job(arena& memory, const inspection* done, resul
   {
     const watchdog limit{agreed.time_limit,
                          words_at_time_limit(memory, own, agreed, "the transfer trial"), 1};
+    mpi.job.isolate(mpi.job.context, 1);
     mpi.transport = trial.try_messages(limit.runs());
+    mpi.job.isolate(mpi.job.context, 0);
   }
   // What the messages have shown is not to be lost if a window hangs.
   judge_again();

@@ -83,11 +83,10 @@ bool any_slot(const elf_image& image, Visit visit) {
 }
 
 /// Also in a page that the loader has made read-only. Without `/proc` it does nothing.
-inline void clear_protected_word(address cell) {
-  const address zero = 0;
+inline void set_protected_word(address cell, address value) {
   const file memory{"/proc/self/mem", O_WRONLY};
   if (::syscall(SYS_lseek, long{memory.descriptor()}, cell, long{SEEK_SET}) != -1)
-    ::syscall(SYS_write, long{memory.descriptor()}, &zero, sizeof zero);
+    ::syscall(SYS_write, long{memory.descriptor()}, &value, sizeof value);
 }
 
 HOOKCHECK_DETAIL_END
