@@ -62,7 +62,10 @@ int expect_fresh_cxi_cache() {
   if (!registers_anew(mapped)) return 1;
 
   mallopt(M_MMAP_THRESHOLD, 16 * size);
+  // What libfabric allocates meanwhile goes there, and not to the top of the heap.
+  void* volatile room = std::malloc(size);
   auto* block = static_cast<char*>(std::malloc(4 * size));
+  std::free(room);
   char* buffer = block + 2 * size;
   registers_anew(buffer);
   std::free(block);

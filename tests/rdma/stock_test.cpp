@@ -38,6 +38,11 @@ TEST_CASE("Open MPI 4 as Debian sets it up takes TCP, and is silent") {
   expect_right_data_and_silence(on_two_hosts(open_mpi_4()), "ways");
 }
 
+TEST_CASE("Open MPI 4 without Debian's settings misses heap trimming") {
+  const stack mpi = open_mpi_4().with("export OMPI_MCA_mca_base_param_files=/dev/null");
+  expect_fault({"trim"}, repaired::wholly, on_two_hosts(mpi), "plain");
+}
+
 TEST_CASE("the caches that Open MPI 5 starts beside pml ucx harm no transfer", "[first]") {
   const stack mpi = on_two_hosts(open_mpi_5().with(over_ucx));
   expect_health(mpi);

@@ -73,7 +73,8 @@ text one_line(arena& memory, const char* pattern, pieces values) {
 /// A library may do without the plugin, and reach Slurm through Slurm's own libpmi. But one that
 /// cannot may end the process in `MPI_Init`, so this is the last moment to say it.
 void warn_of_missing_plugin(arena& memory, const launch& launched) {
-  if (launched.missing_plugin.empty() || launched.size < 2 || launcher_rank() != 0) return;
+  // Every rank says it, since the first to die may end the others.
+  if (launched.missing_plugin.empty() || launched.size < 2) return;
   complain(
       memory,
       "srun lacks the PMI plugin for this MPI; if the job does not start, add --mpi={} to srun",

@@ -90,7 +90,6 @@ inline std::optional<int> prove_job(arena& memory, const inspection* done, resul
                          words_at_time_limit(memory, own, agreed, "the transfer trial"), 1};
     mpi.job.isolate(mpi.job.context, 1);
     mpi.transport = trial.try_messages(limit.runs());
-    mpi.job.isolate(mpi.job.context, 0);
   }
   // What the messages have shown is not to be lost if a window hangs.
   judge_again();
@@ -100,6 +99,7 @@ inline std::optional<int> prove_job(arena& memory, const inspection* done, resul
   int stopped = mpi.transport.empty() ? 1 : 0;
   mpi.job.maximum(mpi.job.context, &stopped, 1);
   if (stopped == 0) trial.try_window();
+  mpi.job.isolate(mpi.job.context, 0);
   judge_again();
   // A result that was cut short may have lost its error.
   return merge_and_print(memory, own, agreed, has_error || memory.exhausted(), mpi);
