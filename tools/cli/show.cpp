@@ -260,16 +260,16 @@ std::vector<std::string> files_matching(const std::string& pattern) {
   return files;
 }
 
-int show_no_reports(bool json) {
+int show_no_reports(text pattern, bool json) {
   arena memory;
   json_writer document{memory};
   document.open_document();
   document.literal("ok", "true");
   for (const char* name : {"layers", "routes", "findings", "unchecked", "groups"})
     document.strings(name, list<text>{});
-  const text words =
-      json ? document.close_document("comparison")
-           : "hookcheck: there are no reports; a rank writes one only if it has a finding\n";
+  page out{memory, false};
+  out.line("no file matches {}; a rank writes a report only if it has a finding", {pattern});
+  const text words = json ? document.close_document("comparison") : out.result();
   return print(std::string{words}) ? status_clean : status_bad_input;
 }
 
@@ -286,7 +286,7 @@ int show_command(const std::vector<std::string>& files, bool json) {
       has_files = true;
     }
   }
-  if (!has_files) return show_no_reports(json);
+  if (!has_files) return show_no_reports(files[0], json);
   if (reports.empty() && !reports.has_violations()) return status_bad_input;
   std::string words;
   bool has_error = reports.has_violations();
