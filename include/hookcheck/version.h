@@ -2,8 +2,8 @@
 #ifndef HOOKCHECK_VERSION_H
 #define HOOKCHECK_VERSION_H
 
-#define HOOKCHECK_VERSION 200 /* 10000 * major + 100 * minor + patch */
-#define HOOKCHECK_VERSION_STRING "0.2.0"
-#define HOOKCHECK_DETAIL_RELEASE v0_2_0
+#define HOOKCHECK_VERSION 300 /* 10000 * major + 100 * minor + patch */
+#define HOOKCHECK_VERSION_STRING "0.3.0"
+#define HOOKCHECK_DETAIL_RELEASE v0_3_0
 
 #endif

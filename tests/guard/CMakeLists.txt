@@ -31,6 +31,11 @@ target_compile_options(guard_plugin PRIVATE -fPIC)
 add_library(guard_plugin_one SHARED $<TARGET_OBJECTS:guard_plugin>)
 add_library(guard_plugin_other SHARED $<TARGET_OBJECTS:guard_plugin>)
 
+add_fixture(this_release release_steps.cpp "-DSTEP(name)=this_##name")
+add_fixture(other_release release_steps.cpp "-DSTEP(name)=other_##name" -DHOOKCHECK_VERSION_H -DHOOKCHECK_VERSION=990000
+            "-DHOOKCHECK_VERSION_STRING=\"99.0.0\"" -DHOOKCHECK_DETAIL_RELEASE=v99_0_0)
+add_fixture(early_release early_release.cpp)
+
 guard_program(model_wrappers SOURCES model.cpp)
 guard_program(model_runtime SOURCES model.cpp FLAGS -DTHROUGH_RUNTIME LINK guard_malloc)
 guard_program(model_compiled_out SOURCES model.cpp guard_malloc.cpp FLAGS -DHOOKCHECK_NO_GUARD)
@@ -69,7 +74,7 @@ add_custom_target(guard_arrays ALL DEPENDS arrays)
 
 set_source_files_properties(stacks_test.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 add_suite(guard stacks_test.cpp traced_test.cpp watch_test.cpp memory_test.cpp wrappers_test.cpp violations_test.cpp bugs_test.cpp model_test.cpp process_test.cpp
-          thorough_test.cpp tools_test.cpp beneath_test.cpp correct_programs_test.cpp NEEDS hookcheck_command)
+          releases_test.cpp thorough_test.cpp tools_test.cpp beneath_test.cpp correct_programs_test.cpp NEEDS hookcheck_command)
 target_link_libraries(guard_tests PRIVATE nlohmann_json::nlohmann_json)
 if(hookcheck_all_tests)
   add_dependencies(guard_suite archive)

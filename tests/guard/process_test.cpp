@@ -98,7 +98,7 @@ TEST_CASE("HOOKCHECK_NO_GUARD leaves nothing of the guard in a program") {
   const std::string list = "readelf -W --syms --sections " + folder;
   const std::string with = expect_clean("", list + "model_runtime").out;
   const std::string without = expect_clean("", list + "model_compiled_out").out;
-  for (const char* trace : {"hookcheck_guard_v1", ".note.hookcheck", "quarantine"}) {
+  for (const char* trace : {"hookcheck_guard_anchor", ".note.hookcheck", "quarantine"}) {
     CHECK(contains(with, trace));
     CHECK(!contains(without, trace));
   }

@@ -1,5 +1,4 @@
 // What was written against release 0.1 keeps working, and what it saved keeps opening.
-#include <csignal>
 #include <nlohmann/json.hpp>
 #include <support/expect.hpp>
 
@@ -87,8 +86,7 @@ TEST_CASE("the matchers for Catch2 know every finding") {
 
 TEST_CASE("jobs in C++, C and Fortran get one answer") {
   const scratch folder;
-  std::string program =
-      programs + GENERATE("job_in_cpp", "job_in_c", "job_in_fortran");
+  std::string program = programs + GENERATE("job_in_cpp", "job_in_c", "job_in_fortran");
   if (program == programs + "job_in_fortran") {
     program = folder.path + "/job";
     expect(run("", "mpif90.openmpi " + modules + "hookcheck{,_mpi}.f90 " + sources + "job.f90 -o " +
@@ -115,29 +113,6 @@ TEST_CASE("the command keeps its subcommands and flags") {
         "split-heap");
   CHECK(run("", command + "show - <" + saved + "healthy.json").status == 0);
   CHECK(contains(run("", command + "triage - <" + saved + "crash_null.txt").out, "1 crash in"));
-}
-
-TEST_CASE("a plugin of the release works beside one of today") {
-  const auto [first, second] = GENERATE(table<std::string, std::string>({
-      {"old_", "new_"},
-      {"new_", "old_"},
-  }));
-  const std::string both = subject() + "open=" + fixture(first + "plugin") +
-                           ",global open=" + fixture(second + "plugin") + ",global ";
-  expect(run("", both + first + "inspects " + second + "inspects"), 0, "");
-  for (const std::string host : {"", "run --guard -- "}) {
-    expect(run("", (host.empty() ? "" : command + host) + both + first + "handles " + second +
-                       "allocates " + first + "overruns " + first + "frees"),
-           0, "kind 0 at 24 of 24\n");
-  }
-  expect(run("", both + first + "allocates " + second + "counts_it " + second + "frees"), 0, "");
-
-  const outcome crashed = run("", both + first + "installs " + second + "installs " + second +
-                                      "allocates " + second + "overruns " + second + "crashes");
-  INFO(crashed);
-  CHECK(crashed.status == 128 + SIGABRT);
-  CHECK(crashed.err.rfind("hookcheck: crash[") == 0);
-  CHECK(contains(crashed.err, "error[overflow]"));
 }
 
 TEST_CASE("show opens a saved inspection or job whole") {

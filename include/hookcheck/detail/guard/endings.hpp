@@ -16,12 +16,11 @@ inline void flush_output() {
 }
 
 inline void say_last_words(process_state& state) {
-  const later_state& later = state.later;
-  sum_up(later);
+  sum_up(state);
   // Whatever the program starts has the watch too, and is not meant by it.
   text first = variable_at_start(run_process_variable);
   const bool is_meant = first.empty() || static_cast<long>(take_number(first)) == process_id();
-  const bool is_unmatched = later.watch.is_on && is_meant && !load(later.watch.has_matched);
+  const bool is_unmatched = state.watch.is_on && is_meant && !load(state.watch.has_matched);
   const bool tells_count = !is_privileged() && same(variable_at_start("HOOKCHECK"), "report");
   if (!is_unmatched && !tells_count) return;
   arena memory;
@@ -49,9 +48,8 @@ inline void say_last_words(process_state& state) {
 /// RDMA libraries mark `MADV_DONTFORK`.
 [[gnu::noinline]] inline bool sweep_at_end(process_state& state, occasion when, address site,
                                            int signal = 0) {
-  later_state& later = state.later;
-  if (state.level == depth::off || later.tables == nullptr || process_id() != later.first_process ||
-      load(state.has_aborted) || __atomic_exchange_n(&later.is_swept, true, __ATOMIC_ACQ_REL))
+  if (state.level == depth::off || process_id() != state.first_process || load(state.has_aborted) ||
+      __atomic_exchange_n(&state.is_swept, true, __ATOMIC_ACQ_REL))
     return false;
   const errno_keeper keeper;
   bool has_reported = false;
@@ -64,7 +62,7 @@ inline void say_last_words(process_state& state) {
     if (when == occasion::exit) flush_output();
     report(state, found);
     has_reported = true;
-    if (is_ending(when) && !later.keeps_going) break;
+    if (is_ending(when) && !state.keeps_going) break;
   }
   say_last_words(state);
   return has_reported;

@@ -18,14 +18,12 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
   state.lock.unlock();
   state.pool.lock.unlock();
   state.faults.lock.unlock();
-  state.later.report_lock.unlock();
-  state.later.watch.lock.unlock();
-  store(state.later.unwinding, 0);
-  for (thread_record* each = state.threads; each != nullptr; each = each->next) {
-    each->lock.unlock();
-    if (each->handle == ::pthread_self()) each->thread = thread_id();
-  }
+  state.report_lock.unlock();
+  state.watch.lock.unlock();
+  store(state.unwinding, 0);
   for_each_record(state, [&](thread_record& each) {
+    each.lock.unlock();
+    if (each.handle == ::pthread_self()) each.thread = thread_id();
     each.is_taking_cached = each.is_unwinding = false;
     // Pages that were marked `MADV_DONTFORK` are gone, and others may come in their place. So the
     // child neither reads nor gives back a freed block that could have had any.

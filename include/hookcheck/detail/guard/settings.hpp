@@ -19,12 +19,12 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
   return asked.level;
 }
 
-[[gnu::noinline]] inline void read_settings(later_state& later) {
+[[gnu::noinline]] inline void read_settings(process_state& state) {
   if (is_privileged()) return;
   char buffer[64];
   const text watch = initial_setting("HOOKCHECK_WATCH", buffer);
-  later.watch.is_on = read_watch_id(watch, later.watch.id);
-  if (!later.watch.is_on && !watch.empty()) {
+  state.watch.is_on = read_watch_id(watch, state.watch.id);
+  if (!state.watch.is_on && !watch.empty()) {
     message{}
         .add("hookcheck: HOOKCHECK_WATCH=")
         .add_from_outside(watch)
@@ -32,8 +32,8 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
         .print();
   }
   const text going = initial_setting("HOOKCHECK_KEEP_GOING", buffer);
-  later.keeps_going = same(going, "1");
-  if (!later.keeps_going && !going.empty() && !same(going, "0")) {
+  state.keeps_going = same(going, "1");
+  if (!state.keeps_going && !going.empty() && !same(going, "0")) {
     message{}
         .add("hookcheck: HOOKCHECK_KEEP_GOING=")
         .add_from_outside(going)
@@ -42,7 +42,7 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
   }
   const text ignored = initial_setting("HOOKCHECK_IGNORE", buffer);
   for (const violation_name& name : violation_names) {
-    if (lists(ignored, name.id)) later.ignored |= 1U << static_cast<unsigned>(name.kind);
+    if (lists(ignored, name.id)) state.ignored |= 1U << static_cast<unsigned>(name.kind);
   }
 }
 

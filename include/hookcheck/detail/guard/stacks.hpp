@@ -18,35 +18,34 @@ inline bool is_unwinders_call(address site) {
 /// `site` alone if the stack is nearly used up, or the loader's list of objects cannot be had.
 [[gnu::noinline]] inline void capture_safely(process_state& state, address site,
                                              captured_stack& into) {
-  later_state& later = state.later;
   into = {{{site}, 1}, {}, {}, false};
   // Until libc has set `environ`, it may not even be relocated.
-  if (::environ == nullptr || load(later.cannot_unwind) || is_unwinders_call(site) ||
+  if (::environ == nullptr || load(state.cannot_unwind) || is_unwinders_call(site) ||
       !can_read_byte(address_of(__builtin_frame_address(0)) - least_page))
     return;
   const errno_keeper keeper;
   // The child of a `fork` would find the list locked for ever, so `fork` waits for this count.
-  __atomic_add_fetch(&later.unwinding, 1, __ATOMIC_SEQ_CST);
-  if (__atomic_load_n(&later.forking, __ATOMIC_SEQ_CST) == 0) {
+  __atomic_add_fetch(&state.unwinding, 1, __ATOMIC_SEQ_CST);
+  if (__atomic_load_n(&state.forking, __ATOMIC_SEQ_CST) == 0) {
     const object_list_lock lock;
     if (lock.timed_out()) {
-      store(later.cannot_unwind, true);
+      store(state.cannot_unwind, true);
     } else {
-      capture_from(site, into, later.tables == nullptr ? nullptr : &later.tables->frames);
+      capture_from(site, into, &state.frames);
     }
   }
-  __atomic_sub_fetch(&later.unwinding, 1, __ATOMIC_SEQ_CST);
+  __atomic_sub_fetch(&state.unwinding, 1, __ATOMIC_SEQ_CST);
 }
 
-inline void stop_unwinding_for_fork(later_state& later) {
-  __atomic_add_fetch(&later.forking, 1, __ATOMIC_SEQ_CST);
+inline void stop_unwinding_for_fork(process_state& state) {
+  __atomic_add_fetch(&state.forking, 1, __ATOMIC_SEQ_CST);
   for (unsigned attempt = 0;
-       attempt < 10000 && __atomic_load_n(&later.unwinding, __ATOMIC_SEQ_CST) != 0; ++attempt)
+       attempt < 10000 && __atomic_load_n(&state.unwinding, __ATOMIC_SEQ_CST) != 0; ++attempt)
     wait_a_little(attempt);
 }
 
-inline void resume_unwinding(later_state& later) {
-  __atomic_sub_fetch(&later.forking, 1, __ATOMIC_SEQ_CST);
+inline void resume_unwinding(process_state& state) {
+  __atomic_sub_fetch(&state.forking, 1, __ATOMIC_SEQ_CST);
 }
 
 [[gnu::noinline]] inline stack_id add_stack(thread_record& mine, address site, address frame) {
@@ -55,15 +54,14 @@ inline void resume_unwinding(later_state& later) {
   if (state.under_memcheck || mine.is_unwinding || mine.stack_top - frame > address{1} << 36)
     return 0;
   captured_stack taken;
-  if (!walk_from(site, frame, mine.stack_top, state.later.tables->frames, taken)) {
+  if (!walk_from(site, frame, mine.stack_top, state.frames, taken)) {
     mine.is_unwinding = true;
     capture_safely(state, site, taken);
     mine.is_unwinding = false;
     // New code is at work, and may have brought a handler for SIGSEGV.
-    if (load(state.later.watch.has_matched) && load(state.pages.blocks) != 0)
-      state.watch_faults(state);
+    if (load(state.watch.has_matched) && load(state.pages.blocks) != 0) state.watch_faults(state);
   }
-  const stored_stack* stored = state.later.tables->stacks.add(taken.calls);
+  const stored_stack* stored = state.stacks.add(taken.calls);
   if (stored == nullptr) return 0;
   mine.stacks.add(frame, taken, *stored);
   return stored->id;
@@ -78,8 +76,7 @@ inline void resume_unwinding(later_state& later) {
 
 /// Null if the block has none, or its history has been overwritten.
 inline stored_stack* stack_of(const process_state& state, stack_id id, address site) {
-  stored_stack* stack =
-      state.later.tables == nullptr ? nullptr : state.later.tables->stacks.find(id);
+  stored_stack* stack = state.stacks.find(id);
   return stack != nullptr && stack->calls.at[0] == site ? stack : nullptr;
 }
 

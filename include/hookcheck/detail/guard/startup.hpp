@@ -12,13 +12,6 @@
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
-/// Marks an object that uses the guard: by its symbol for whoever inspects the process, and by a
-/// note that leads to `anchor` for the other copies.
-extern "C" [[gnu::visibility("default"), gnu::noinline]] inline void* hookcheck_guard_v1() {
-  HOOKCHECK_DETAIL_NOTE(1, hookcheck_guard_anchor);
-  return load(anchor);
-}
-
 /// Whether the first `malloc` in load order, those of the guard aside, is that of libc.
 [[gnu::noinline, gnu::cold]] inline bool is_over_glibc(const void* interposer) {
   bool answer = false;
@@ -51,62 +44,49 @@ inline bool may_use_pages(const process_state& state) {
   state->over_glibc = !state->under_memcheck && is_over_glibc(interposer);
   state->uses_pages = state->level == depth::thorough && may_use_pages(*state);
   if (state->uses_pages) state->pages = initial_page_budget();
-  state->later.realloc = reallocate;
+  state->realloc = reallocate;
+  if (state->level == depth::off) return state;
+  state->watch_faults = watch_faults;
+  state->first_process = process_id();
+  state->reserve = map_pages(reserve_size, MAP_NORESERVE);
+  state->limits_address_space =
+      smaller(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA)) != unlimited;
+  state->has_thread_key = ::pthread_key_create(&state->thread_key, end_thread) == 0;
+  read_settings(*state);
+  if (state->watch.is_on && may_use_pages(*state)) {
+    if (!state->uses_pages) state->pages = initial_page_budget();
+    if (state->watch.id.target < aim::front) open_watchpoints(state->watch);
+  }
   return state;
 }
 
-/// Adds what release 0.1 lacks, also to a state that it has made. False if memory is exhausted.
-[[gnu::noinline, gnu::cold]] inline bool complete_state(process_state& state) {
-  later_state& later = state.later;
-  if (map_once(later.tables, sizeof(process_tables)) == nullptr) return false;
-  if (state.level == depth::off) return true;
-  state.watch_faults = watch_faults;
-  later.first_process = process_id();
-  later.reserve = map_pages(reserve_size, MAP_NORESERVE);
-  later.limits_address_space = smaller(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA)) != unlimited;
-  later.has_thread_key = ::pthread_key_create(&later.thread_key, end_thread) == 0;
-  read_settings(later);
-  if (later.watch.is_on && may_use_pages(state)) {
-    if (!state.uses_pages) state.pages = initial_page_budget();
-    if (later.watch.id.target < aim::front) open_watchpoints(later.watch);
-  }
-  return true;
-}
-
-enum class joining : unsigned char { joined, completed, made };
-
-/// Sets `anchor`, unless memory is exhausted. It calls nothing that allocates. The loader's lock
-/// keeps two threads or objects from making one each.
-[[gnu::noinline, gnu::cold]] inline joining join_or_make_state(const heap_calls& underlying,
-                                                               realloc_call* reallocate,
-                                                               const void* interposer) {
+/// Sets `anchor`, unless memory is exhausted, and returns whether it has made the state. It calls
+/// nothing that allocates. The loader's lock keeps two threads or objects from making one each.
+[[gnu::noinline, gnu::cold]] inline bool join_or_make_state(const heap_calls& underlying,
+                                                            realloc_call* reallocate,
+                                                            const void* interposer) {
+  HOOKCHECK_DETAIL_NOTE(HOOKCHECK_DETAIL_STATE_NOTE(1), HOOKCHECK_DETAIL_ANCHOR("guard"));
   const errno_keeper keeper;
-  __asm__ volatile("" : : "r"(&hookcheck_guard_v1));
-  joining how = joining::joined;
+  bool is_new = false;
   with_objects_mapped([&] {
     process_state* state = load(anchor);
     if (state == nullptr) state = find_shared_state<process_state>();
-    const bool is_new = state == nullptr;
-    if (is_new) state = make_state(underlying, reallocate, interposer);
-    if (state != nullptr && state->later.tables == nullptr) {
-      if (!complete_state(*state)) return;
-      how = is_new ? joining::made : joining::completed;
-    }
-    store(anchor, state);
+    is_new = state == nullptr;
+    store(anchor, is_new ? make_state(underlying, reallocate, interposer) : state);
   });
-  return how;
+  return is_new && load(anchor) != nullptr;
 }
 
-/// For the object that made or completed the state.
+/// For the object that made the state.
 [[gnu::noinline, gnu::cold]] inline void register_process_hooks() {
   const errno_keeper keeper;
   keep_loaded(address_of(&anchor));
   if (load(anchor)->level == depth::off) return;
-  ::pthread_atfork([] { stop_unwinding_for_fork(load(anchor)->later); },
-                   [] { resume_unwinding(load(anchor)->later); },
+  ::pthread_atfork([] { stop_unwinding_for_fork(*load(anchor)); },
+                   [] { resume_unwinding(*load(anchor)); },
                    [] {
                      recover_from_fork(*load(anchor));
-                     store(load(anchor)->later.forking, 0);
+                     store(load(anchor)->forking, 0);
                    });
   static_cast<void>(std::atexit([] { sweep_at_end(*load(anchor), occasion::exit, 0); }));
 }
@@ -128,7 +108,7 @@ inline void wake_allocator() {
         return ::posix_memalign(memory, alignment, size);
       }};
   const auto reallocate = [](void* memory, std::size_t size) { return std::realloc(memory, size); };
-  if (join_or_make_state(live, reallocate, nullptr) != joining::joined) register_process_hooks();
+  if (join_or_make_state(live, reallocate, nullptr)) register_process_hooks();
   return load(anchor);
 }
 

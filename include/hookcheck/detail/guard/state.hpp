@@ -85,21 +85,15 @@ struct process_state;
 /// One thread's quarantine and counts. All changes to the quarantine and the cache hold `lock`,
 /// except those named there. The record of a thread that has ended is used again.
 struct thread_record {
-  // Release 0.1 has these members. It keeps its own quarantine in the unnamed ones.
   process_state* process;
-  std::size_t of_first_release_1[2];
+  thread_record* next;
+  long thread;
+  pthread_t handle;
   long blocks;
   long pending_bytes;  ///< not yet added to the process's count
   long pending_peak;
   spin_lock lock;
   bool is_in_allocator;  ///< the owner is in a call that may run hooks
-  std::size_t of_first_release_2[3];
-  thread_record* next;
-  long thread;
-  pthread_t handle;
-  char of_first_release_3[32768];
-
-  bool is_whole;  ///< false in a record of release 0.1, whose mapping ends with this page
   bool is_taking_cached;
   bool is_unwinding;
   bool has_ended;
@@ -147,47 +141,14 @@ struct watch_state {
   watchpoint points[3];
 };
 
-/// What does not fit into the state's last page.
-struct process_tables {
-  stack_store stacks;
-  frame_sizes frames;
-  int pages_of_library[64];
-  handler_chain traps;
-  std::uint64_t reported[1024];  ///< a hash of each distinct violation
-};
-
 inline constexpr std::size_t reserve_size = std::size_t{1} << 20;
-
-/// What release 0.1 lacks. It may have made the state, and left these zero.
-struct later_state {
-  process_tables* tables;  ///< null until `complete_state`
-  void* (*realloc)(void*, std::size_t);
-  void* reserve;  ///< address space for when memory has run out
-  bool limits_address_space;
-  bool has_thread_key;
-  pthread_key_t thread_key;
-  long first_process;
-  bool cannot_unwind;
-  int unwinding;
-  int forking;
-  unsigned open_scopes;
-  unsigned last_scope;
-  bool keeps_going;
-  bool is_swept;
-  unsigned ignored;  ///< a bit for each kind
-  std::size_t found[6];
-  std::size_t distinct;
-  std::size_t kept_bytes;  ///< of damaged blocks
-  spin_lock report_lock;
-  watch_state watch;
-};
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): keeps writes off the lines all read
 struct process_state {
   static constexpr note_type note = note_type::guard;
-  static constexpr std::uint32_t version = 0;
 
   heap_calls underlying;
+  void* (*realloc)(void*, std::size_t);  ///< of the underlying allocator
   depth level;
   bool under_memcheck;
   bool uses_pages;
@@ -196,6 +157,16 @@ struct process_state {
   void (*watch_faults)(process_state&);
   guard::violation_handler handler;
   long process;
+  long first_process;
+  void* reserve;  ///< address space for when memory has run out
+  bool limits_address_space;
+  bool has_thread_key;
+  pthread_key_t thread_key;
+  unsigned open_scopes;
+  unsigned last_scope;
+  bool keeps_going;
+  bool is_swept;
+  unsigned ignored;  ///< a bit for each kind
   shadow_map shadow;
 
   alignas(64) spin_lock lock;  ///< for the list of threads; taken before any record's
@@ -209,16 +180,27 @@ struct process_state {
   page_budget pages;
   memcheck_pool pool;
   handler_chain faults;
+  handler_chain traps;
+  int pages_of_library[64];
+
+  alignas(64) watch_state watch;
+
+  alignas(64) bool cannot_unwind;
+  int unwinding;
+  int forking;
+  stack_store stacks;
+  frame_sizes frames;
+
+  spin_lock report_lock;
   bool has_aborted;
-  guard::violation_kind aborted_for;
-  state_stamp stamp;
-  later_state later;
+  std::size_t found[6];
+  std::size_t distinct;
+  std::size_t kept_bytes;        ///< of damaged blocks
+  std::uint64_t reported[1024];  ///< a hash of each distinct violation
 };
 
-static_assert(offsetof(process_state, stamp) / least_page == sizeof(process_state) / least_page);
-
 /// This object's pointer to the state. Other objects find it through the note in startup.hpp.
-[[gnu::used]] inline process_state* anchor __asm__("hookcheck_guard_anchor") = nullptr;
+[[gnu::used]] inline process_state* anchor __asm__(HOOKCHECK_DETAIL_ANCHOR("guard")) = nullptr;
 
 /// What one object remembers about one thread.
 struct thread_slot {
@@ -226,17 +208,14 @@ struct thread_slot {
   thread_record* record;
 };
 
-/// The records of this release and later ones.
 template <class Visit>
 void for_each_record(const process_state& state, Visit visit) {
-  for (thread_record* each = load(state.threads); each != nullptr; each = each->next) {
-    if (each->is_whole) visit(*each);
-  }
+  for (thread_record* each = load(state.threads); each != nullptr; each = each->next) visit(*each);
 }
 
 /// Call it when the kernel gives no more, and try again.
 [[gnu::noinline, gnu::cold]] inline void spend_reserve(process_state& state) {
-  if (void* reserve = __atomic_exchange_n(&state.later.reserve, nullptr, __ATOMIC_ACQ_REL))
+  if (void* reserve = __atomic_exchange_n(&state.reserve, nullptr, __ATOMIC_ACQ_REL))
     unmap_pages(reserve, reserve_size);
 }
 

@@ -11,7 +11,7 @@ inline thread_record* abandoned_record(process_state& state) {
   for (int probes = 0; probes < 8 && state.threads != nullptr; ++probes) {
     thread_record* each = state.next_to_probe != nullptr ? state.next_to_probe : state.threads;
     state.next_to_probe = each->next;
-    if (!each->is_whole || !has_ended(load(state.process), each->thread)) continue;
+    if (!has_ended(load(state.process), each->thread)) continue;
     store(each->is_in_allocator, false);  // a `fork` may have cut its call short
     return each;
   }
@@ -22,7 +22,6 @@ inline thread_record* add_record(process_state& state) {
   auto* added = static_cast<thread_record*>(map_pages(sizeof(thread_record)));
   if (added == nullptr) return nullptr;
   added->process = &state;
-  added->is_whole = true;
   added->next = state.threads;
   store(state.threads, added);
   return added;
@@ -38,7 +37,7 @@ inline void begin_thread(thread_record& mine, long thread) {
   mine.thread = thread;
   mine.handle = ::pthread_self();
   mine.stack_top = top_of_stack();
-  mine.watched_site = watched_site_bits(state.later.watch);
+  mine.watched_site = watched_site_bits(state.watch);
   store(mine.has_ended, false);
   set_fast_limit(mine);
 }
@@ -52,7 +51,7 @@ inline void begin_thread(thread_record& mine, long thread) {
   {
     const lock_guard list{state, state.lock};
     mine = state.threads;  // another object may have met this thread already
-    while (mine != nullptr && (mine->thread != thread || !mine->is_whole)) mine = mine->next;
+    while (mine != nullptr && mine->thread != thread) mine = mine->next;
     if (mine == nullptr) mine = abandoned_record(state);
     is_new = mine == nullptr;
     if (is_new) mine = add_record(state);
@@ -66,8 +65,7 @@ inline void begin_thread(thread_record& mine, long thread) {
   const bool is_plain = state.level == depth::on && !state.under_memcheck && !tells_asan;
   slot = {is_plain ? mine : nullptr, mine};
   // This may allocate, so the slot is filled first.
-  if (state.later.has_thread_key && !is_main_thread())
-    ::pthread_setspecific(state.later.thread_key, mine);
+  if (state.has_thread_key && !is_main_thread()) ::pthread_setspecific(state.thread_key, mine);
   return mine;
 }
 

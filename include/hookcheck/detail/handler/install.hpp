@@ -41,7 +41,7 @@ inline bool take_signal(crash_state& state, std::size_t index) {
         if (level == chain.count)
           state.may_recover[index][level] = has_handler(present) && !only_prints(present);
         state.is_spent[index][level] = false;
-        if (state.stamp.size >= sizeof state && level != state.last_level[index]) {
+        if (level != state.last_level[index]) {
           state.level_before[index][level] = state.last_level[index];
           state.last_level[index] = static_cast<unsigned char>(level);
         }
@@ -104,7 +104,7 @@ inline crash_state* make_crash_state(const options& asked) {
 }
 
 [[gnu::noinline]] inline bool install_crash_handler() {
-  HOOKCHECK_DETAIL_NOTE(2, hookcheck_crash_anchor);
+  HOOKCHECK_DETAIL_NOTE(HOOKCHECK_DETAIL_STATE_NOTE(2), HOOKCHECK_DETAIL_ANCHOR("crash"));
   const errno_keeper keeper;
   arena memory;
   const options asked = read_variables(memory, false);  // the self-check names a bad one

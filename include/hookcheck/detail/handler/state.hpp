@@ -24,7 +24,6 @@ struct arrival {
 
 struct crash_state {
   static constexpr note_type note = note_type::crash_handler;
-  static constexpr std::uint32_t version = 0;
 
   chain_entries entries;  ///< of the copy that made this state
   handler_chain chains[fatal_signal_count];
@@ -55,8 +54,6 @@ struct crash_state {
   void (*work)(void*);
   void* argument;
 
-  state_stamp stamp;
-
   bool has_recovered[fatal_signal_count][chain_levels];
   unsigned char last_level[fatal_signal_count];
   unsigned char level_before[fatal_signal_count][chain_levels];
@@ -85,6 +82,6 @@ inline constexpr std::size_t report_stack_size = std::size_t{256} << 10;
 inline constexpr std::size_t crash_reserve_size = std::size_t{2} << 20;
 
 /// This object's pointer to the state. Other objects find it through the note in install.hpp.
-[[gnu::used]] inline crash_state* crash_anchor __asm__("hookcheck_crash_anchor") = nullptr;
+[[gnu::used]] inline crash_state* crash_anchor __asm__(HOOKCHECK_DETAIL_ANCHOR("crash")) = nullptr;
 
 HOOKCHECK_DETAIL_END

@@ -7,10 +7,7 @@
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-/// A program exports the guard's symbol only if asked to, so the guard also leaves an ELF note.
-inline bool uses_guard(const object& owner) {
-  return note_target(owner.image, note_type::guard) != 0;
-}
+inline bool uses_guard(const object& owner) { return carries_guard(owner.image); }
 
 inline bool guard_is_off() {
   char buffer[64];

@@ -33,8 +33,7 @@ inline void relay_opal_release(void* begin, std::size_t size, void* to, bool /*f
 }
 
 inline bool subscribe_to_opal(const object& opal, relay& to) {
-  static_assert(offsetof(relay, mark) == 0 &&
-                sizeof(relay) >= opal_watches::words_read * sizeof(address));
+  static_assert(offsetof(relay, mark) == 0);
   store(to.mark, opal_watches::our_mark);
   return opal_is_running(opal) && register_with_opal(opal, relay_opal_release, &to);
 }

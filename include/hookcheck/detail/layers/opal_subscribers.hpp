@@ -12,7 +12,6 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 struct opal_watches {
   static constexpr address our_mark = 0x686b6377;
   static constexpr std::size_t count = 16;
-  static constexpr std::size_t words_read = 34;  ///< of any subscriber's argument
   address mark;  ///< tells another copy of hookcheck that nothing depends on this subscription
   watch all[count];
   bool taken[count];
@@ -73,17 +72,9 @@ find_subscriptions(arena& memory, const object& opal, const opal_watches& own) {
   return {};
 }
 
-/// Release 0.1 left no mark. Its watches are variables of its own object, and all zeros at rest.
 inline bool is_hookchecks(const opal_subscription& item, const object* holder) {
-  address words[opal_watches::words_read] = {};
-  if (holder == nullptr || !lies_in(holder->image, item.argument, PF_W) ||
-      !read_safely(item.argument, words, sizeof words))
-    return false;
-  if (words[0] == opal_watches::our_mark) return true;
-  for (const address word : words) {
-    if (word > 1) return false;
-  }
-  return holds_constant(*holder, {'h', "ookcheck could not subscribe"});
+  return holder != nullptr && lies_in(holder->image, item.argument, PF_W) &&
+         safe_reader{}.word_at(item.argument) == opal_watches::our_mark;
 }
 
 /// OPAL's own library has its cache, and like these others the callbacks that pass events on to UCX

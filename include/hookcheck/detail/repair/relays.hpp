@@ -19,7 +19,7 @@ inline bool keep_for_good(const object& owner) {
 
 /// It changes nothing if that is done already. The caller has the lock.
 [[gnu::noinline]] inline bool add_relay(const object& source, const notifier& sink) {
-  HOOKCHECK_DETAIL_NOTE(3, hookcheck_relay_table_3);
+  HOOKCHECK_DETAIL_NOTE(3, "hookcheck_relay_table_3");
   for (relay& each : own_relays.all) {
     if (each.source != 0 && each.source != source.begin) continue;
     if (!source.kind->subscribe(source, each)) return false;

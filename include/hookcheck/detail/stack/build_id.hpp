@@ -2,37 +2,27 @@
 #pragma once
 
 #include "../sys/loader.hpp"
+#include "../sys/notes.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-/// The build id among the `notes` of one segment, in hex digits.
-inline text build_id_among(arena& memory, text notes, std::size_t alignment) {
-  const std::size_t spare = alignment == 8 ? 7 : 3;
-  for (ElfW(Nhdr) note{}; notes.size() >= sizeof note;) {
-    std::memcpy(&note, notes.data(), sizeof note);
-    const bool is_gnu = note.n_namesz == 4 && starts_with(after(notes, sizeof note), "GNU");
-    notes = after(notes, (sizeof note + note.n_namesz + spare) & ~spare);
-    if (is_gnu && note.n_type == NT_GNU_BUILD_ID && note.n_descsz <= notes.size()) {
-      writer out{memory};
-      for (const char byte : text{notes.data(), note.n_descsz}) {
-        for (const int shift : {4, 0}) out.add("0123456789abcdef"[byte >> shift & 15]);
-      }
-      return out.result();
-    }
-    notes = after(notes, (note.n_descsz + spare) & ~spare);
+/// In hex digits; empty if the note is something else.
+inline text build_id_in(arena& memory, const elf_note& note) {
+  if (note.type != NT_GNU_BUILD_ID || !same(note.name, {"GNU", 4})) return {};
+  writer out{memory};
+  for (const char byte : note.contents) {
+    for (const int shift : {4, 0}) out.add("0123456789abcdef"[byte >> shift & 15]);
   }
-  return {};
+  return out.result();
 }
 
 /// Empty if the object has none.
 inline text build_id(arena& memory, const elf_image& image) {
   text found;
-  for (const elf_segment& segment : range<elf_segment>{image.segments, image.segment_count}) {
-    const address notes = image.bias + segment.p_vaddr;
-    if (found.empty() && segment.p_type == PT_NOTE && segment_at(image, notes) != nullptr)
-      found =
-          build_id_among(memory, {pointer_at<const char>(notes), segment.p_memsz}, segment.p_align);
-  }
+  any_note(image, [&](const elf_note& note) {
+    found = build_id_in(memory, note);
+    return !found.empty();
+  });
   return found;
 }
 
@@ -64,8 +54,11 @@ inline text build_id(arena& memory, const char* path) {
     if (!source.read_at(head.e_phoff + index * sizeof segment, &segment, sizeof segment)) break;
     char notes[512];
     const std::size_t size = segment.p_filesz < sizeof notes ? segment.p_filesz : sizeof notes;
-    if (segment.p_type == PT_NOTE && source.read_at(segment.p_offset, notes, size))
-      found = build_id_among(memory, {notes, size}, segment.p_align);
+    if (segment.p_type != PT_NOTE || !source.read_at(segment.p_offset, notes, size)) continue;
+    any_note({notes, size}, segment.p_align, [&](const elf_note& note) {
+      found = build_id_in(memory, note);
+      return !found.empty();
+    });
   }
   return found;
 }

@@ -31,10 +31,10 @@ struct plan {
   it.from = wanted.from;
   it.form = layout::wide;
   it.history.ordinal = next_ordinal(mine, site, wanted.size);
-  const bool is_in_scope = load(state.later.open_scopes) != 0;
-  if (is_in_scope) it.history.scope = load(state.later.last_scope) & 0x3fff;
-  const likeness likely = likeness_of(state.later.watch, it);
-  if (likely != likeness::none) store(state.later.watch.has_matched, true);
+  const bool is_in_scope = load(state.open_scopes) != 0;
+  if (is_in_scope) it.history.scope = load(state.last_scope) & 0x3fff;
+  const likeness likely = likeness_of(state.watch, it);
+  if (likely != likeness::none) store(state.watch.has_matched, true);
   if (it.size >= small_limit || state.level == depth::thorough || likely != likeness::none ||
       is_in_scope)
     it.history.stack = stack_at(mine, site) & 0xfffff;
@@ -55,7 +55,7 @@ inline void* begin_life(thread_record& mine, plan& planned, shadow_byte* shadow)
   store(*shadow, shadow_for(it.user, block_state::live, false));
   count_allocation(mine, it.size);
   if (it.store == backing::pages) {
-    if (planned.likely != likeness::none && state.later.watch.id.target < aim::front)
+    if (planned.likely != likeness::none && state.watch.id.target < aim::front)
       set_watchpoint(mine, it, planned.likely);
     state.watch_faults(state);
   }
@@ -67,7 +67,7 @@ inline shadow_byte* place_and_register(process_state& state, plan& planned, bool
                                        bool may_map) {
   block& it = planned.it;
   const bool is_after_guard =
-      planned.likely != likeness::none && state.later.watch.id.target == aim::front;
+      planned.likely != likeness::none && state.watch.id.target == aim::front;
   it.form = layout::wide;
   if (may_map && (state.uses_pages || planned.likely != likeness::none) &&
       gets_pages(state, it, planned.likely) && place_on_pages(state, it, is_after_guard)) {

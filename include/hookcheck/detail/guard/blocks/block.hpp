@@ -8,7 +8,6 @@
 //   base                                                                  user
 //   | padding | history | site | packed size | checksum, offset | canary | ........... | canary |
 //
-// Release 0.1 knows the wide layout without `history`, and trades the wrappers' blocks with us.
 // Freeing changes only the bytes between the canaries, so `verify` can read the rest at any time.
 #pragma once
 
@@ -35,11 +34,10 @@ enum class origin : unsigned char { wrapper, malloc, scalar_new, array_new };
 enum class backing : unsigned char { heap, pages, memcheck_pool };
 
 enum class layout : unsigned char {
-  without_history,
   wide,
   wide_of_fast_path,
   wide_after_guard,  ///< it starts a page, and its header's page cannot be written
-  compact,
+  compact = 4,       ///< more than the two bits of a wide header can claim
 };
 
 /// What the checksum does not cover, and nothing relies on.
@@ -146,7 +144,7 @@ inline block read_wide(address user) {
            static_cast<origin>(packed >> 48 & 3),
            static_cast<backing>(packed >> 50 & 3),
            static_cast<layout>(packed >> 53 & 3)};
-  if (it.form == layout::without_history || !has_valid_checksum(user)) return it;
+  if (!has_valid_checksum(user)) return it;
   const word bits = peek(user - 40);
   std::memcpy(&it.history, &bits, sizeof bits);
   const word capacity = peek(user - 48);

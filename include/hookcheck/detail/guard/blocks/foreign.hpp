@@ -39,7 +39,7 @@ inline bool looks_released(const process_state& state, address where, bool has_m
   const auto holds_it = [=](const dl_phdr_info& /*info*/, const elf_image& image) {
     return segment_at(image, where) != nullptr &&
            (!defines(image, "calloc") || defines(image, "gnu_get_libc_version") ||
-            note_target(image, note_type::guard) != 0);
+            carries_guard(image));
   };
   static bool is_list_stuck = false;  // a thread is parked in `dl_iterate_phdr`
   if (!load(is_list_stuck)) {

@@ -16,7 +16,7 @@ inline bool names_operator(text name) {
 /// Whether it has operators of its own over `malloc` and `free`, as with `-static-libstdc++`.
 [[gnu::noinline, gnu::cold]] inline bool has_private_operators(const dl_phdr_info& info,
                                                                const elf_image& image) {
-  if (note_target(image, note_type::guard) != 0 || defines(image, "malloc") ||
+  if (carries_guard(image) || defines(image, "malloc") ||
       starts_with(file_name(info.dlpi_name), "libhookcheck"))
     return false;
   bool uses_heap = false;
@@ -38,7 +38,7 @@ inline bool names_operator(text name) {
     return names_operator(name) &&
            any_loaded_object([=](const dl_phdr_info& /*info*/, const elf_image& owner) {
              return find_address(owner, name) == load_word(cell) && load_word(cell) != 0 &&
-                    note_target(owner, note_type::guard) == 0;
+                    !carries_guard(owner);
            });
   });
 }

@@ -84,7 +84,7 @@ enum class pointer_check : unsigned char {
   } else {
     count_release(state, it.size);
   }
-  if (it.store == backing::pages && state.later.watch.armed != 0) clear_watchpoint(state, it.user);
+  if (it.store == backing::pages && state.watch.armed != 0) clear_watchpoint(state, it.user);
   if (verdict == pointer_check::damaged && !mend(state, it)) {
     tell_freed(it);
     return state.shadow.change(it.user, block_state::freed_reported);

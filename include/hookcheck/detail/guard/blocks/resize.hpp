@@ -31,9 +31,7 @@ inline bool reallocate_on_heap(const process_state& state, block& it, std::size_
   const std::size_t offset = it.user - it.base;
   const std::size_t room = larger(offset, wide_header_size + it.alignment - 1);
   const address base =
-      state.later.realloc == nullptr
-          ? 0
-          : address_of(state.later.realloc(pointer_at<void>(it.base), room + size + canary_size));
+      address_of(state.realloc(pointer_at<void>(it.base), room + size + canary_size));
   if (base == 0) return false;
   it.base = base;
   it.user = base + offset;
@@ -65,7 +63,7 @@ inline void* resize_in_backing(thread_record& mine, block it, plan& planned, boo
   const std::size_t size = planned.it.size;
   const address old_user = it.user;
   const block before = it;
-  if (state.later.watch.armed != 0) clear_watchpoint(state, old_user);
+  if (state.watch.armed != 0) clear_watchpoint(state, old_user);
   {
     const lock_guard against_verify{state, mine.lock};
     state.shadow.change(old_user, block_state::released);

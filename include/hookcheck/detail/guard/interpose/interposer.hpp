@@ -21,8 +21,7 @@ inline interposer this_interposer;
     if (load(self.is_ready)) return;
     find_next_allocator();
     self.is_bypassed = is_bypassed;
-    self.is_guarding = !is_bypassed &&
-                       join_or_make_state(next_heap(), next_realloc, &self) == joining::made &&
+    self.is_guarding = !is_bypassed && join_or_make_state(next_heap(), next_realloc, &self) &&
                        load(anchor)->level != depth::off;
     if (self.is_guarding) redirect_block_takers();
     store(self.is_ready, true);

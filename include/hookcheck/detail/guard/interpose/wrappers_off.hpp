@@ -8,11 +8,9 @@
 HOOKCHECK_DETAIL_BEGIN
 namespace wrappers {
 
-// Weak and exported, under one name in all releases, so that libraries share it. An inline variable
-// would keep them from unloading.
+// Weak and exported, so that libraries share it. An inline variable would keep them from unloading.
 // NOLINTNEXTLINE(misc-definitions-in-headers)
-[[gnu::weak, gnu::visibility("default")]] std::size_t widest_alignment __asm__(
-    "_ZN9hookcheck6detail8wrappers16widest_alignmentE") = 0;
+[[gnu::weak, gnu::visibility("default")]] std::size_t widest_alignment = 0;
 
 [[gnu::always_inline]] inline void* allocate(std::size_t size, std::size_t alignment, bool zeroed) {
   return guarded::plain_allocate(size, alignment, zeroed, &widest_alignment);

@@ -10,9 +10,8 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 /// The record's lock must be held.
 inline void set_fast_limit(thread_record& record) {
   const process_state& state = *record.process;
-  // Release 0.1 does not know the fast path's blocks, and may be the one that interposes.
-  const bool is_open = state.stamp.size != 0 && load(state.later.open_scopes) == 0 &&
-                       !(state.later.watch.is_on && state.later.watch.id.site == 0);
+  const bool is_open =
+      load(state.open_scopes) == 0 && !(state.watch.is_on && state.watch.id.site == 0);
   store(record.fast_limit, is_open ? small_limit : 0);
 }
 

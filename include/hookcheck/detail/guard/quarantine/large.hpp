@@ -163,13 +163,13 @@ inline void quarantine_large(thread_record& mine, const large_entry& entry) {
   process_state& state = *mine.process;
   const block& it = entry.it;
   const reentrancy_guard call{mine};
-  watch_state& watch = state.later.watch;
+  watch_state& watch = state.watch;
   const bool is_watched = it.store == backing::pages && watch.id.target == aim::freed &&
                           likeness_of(watch, it) >= likeness::size;
   large_ring& ring = is_watched ? mine.watched : mine.large;
   const bool is_huge = it.size > resident_size;
   if (ring.added - load(ring.removed) == large_ring::slots || is_too_late(state) ||
-      (is_huge && state.later.limits_address_space && !is_watched) ||
+      (is_huge && state.limits_address_space && !is_watched) ||
       (it.store != backing::pages && !can_poison(state, it))) {
     skip_quarantine(state, it);
   } else {

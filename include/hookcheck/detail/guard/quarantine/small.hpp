@@ -12,7 +12,7 @@ inline constexpr std::size_t small_batch = 16;
 /// At exit a tracer's destructor may run between the program's `free` and ours, and some then take
 /// none of their earlier blocks. So from then on a block goes back at once, or never.
 inline bool is_too_late(const process_state& state) {
-  return !state.over_glibc && load(state.later.is_swept);
+  return !state.over_glibc && load(state.is_swept);
 }
 
 /// Marks a block that may not leave, and says why. False if it has been named before.

@@ -21,9 +21,7 @@ constexpr bool is_near_poison(address value) { return value - (poison - (1 << 24
                                                   void* context) {
   bool has_poison = false;
   for (const address value : registers) has_poison = has_poison || is_near_poison(value);
-  if (!has_poison || state.later.tables == nullptr ||
-      is_ignored(state, violation_kind::use_after_free))
-    return false;
+  if (!has_poison || is_ignored(state, violation_kind::use_after_free)) return false;
   evidence found;
   found.kind = violation_kind::use_after_free;
   if (const stop_the_world pause{state, 1000}; pause.holds()) {

@@ -11,15 +11,14 @@ inline constexpr unsigned scope_serials = 0x3fff;
 
 inline void count_scopes(process_state& state, int change) {
   const stop_the_world pause{state};
-  later_state& later = state.later;
-  store(later.open_scopes, later.open_scopes + static_cast<unsigned>(change));
-  if (change > 0) store(later.last_scope, later.last_scope % scope_serials + 1);
+  store(state.open_scopes, state.open_scopes + static_cast<unsigned>(change));
+  if (change > 0) store(state.last_scope, state.last_scope % scope_serials + 1);
   for_each_record(state, set_fast_limit);
 }
 
 [[gnu::noinline]] inline scope_start open_scope(process_state& state) {
   count_scopes(state, 1);
-  return {load(state.later.last_scope), blocks_ever(state)};
+  return {load(state.last_scope), blocks_ever(state)};
 }
 
 /// Whether any block was guarded since `start`.
@@ -38,7 +37,7 @@ struct leak {
 /// The first few stacks that have made live blocks in that scope, or in one within it.
 inline list<leak> find_leaks(arena& memory, process_state& state, scope_start start) {
   const auto age = [&](unsigned serial) {
-    return (load(state.later.last_scope) - serial) & scope_serials;
+    return (load(state.last_scope) - serial) & scope_serials;
   };
   list<leak> leaks;
   const stop_the_world pause{state};

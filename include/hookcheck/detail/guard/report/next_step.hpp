@@ -45,15 +45,15 @@ inline text own_command(arena& memory) {
 /// This program again, with one more setting. Whatever let this run get past other faults stays.
 inline text run_again(arena& memory, const process_state& state, text option, text setting) {
   const bool uses_command = is_preloaded(state);
-  const text ignored = state.later.ignored == 0 ? "" : variable_at_start("HOOKCHECK_IGNORE");
+  const text ignored = state.ignored == 0 ? "" : variable_at_start("HOOKCHECK_IGNORE");
   writer out{memory};
   if (!uses_command || !ignored.empty()) out.add("env ");
   if (!ignored.empty()) out.add("HOOKCHECK_IGNORE={} ", {shell_word(memory, ignored)});
   if (uses_command) {
     out.add("hookcheck run {}{}{} -- ", {option, has_crash_library() ? " --crash" : "",
-                                         state.later.keeps_going ? " --keep-going" : ""});
+                                         state.keeps_going ? " --keep-going" : ""});
   } else {
-    out.add("{}{} ", {setting, state.later.keeps_going ? " HOOKCHECK_KEEP_GOING=1" : ""});
+    out.add("{}{} ", {setting, state.keeps_going ? " HOOKCHECK_KEEP_GOING=1" : ""});
   }
   const text typed = uses_command ? variable_at_start(run_command_variable) : "";
   out.add(typed.empty() ? own_command(memory) : typed);
@@ -78,7 +78,7 @@ inline aim aim_for(const evidence& found) {
 
 /// Why a watched run has not stopped at the write.
 inline text why_missed(arena& memory, const process_state& state, const evidence& found) {
-  const watch_state& watch = state.later.watch;
+  const watch_state& watch = state.watch;
   if (found.it.store != backing::pages) return "there were no guard pages left for this block";
   if (found.kind == violation_kind::overflow && watch.count == 0) {
     return format(
@@ -94,7 +94,7 @@ inline text why_missed(arena& memory, const process_state& state, const evidence
 [[gnu::noinline]] inline next_step next_step_for(arena& memory, const process_state& state,
                                                  const evidence& found, address site) {
   const block& it = found.it;
-  const watch_state& watch = state.later.watch;
+  const watch_state& watch = state.watch;
   const next_step explain{
       {}, format(memory, "hookcheck explain {}", {id_of(found.kind)}), "says what to look for", {}};
   const next_step memcheck{

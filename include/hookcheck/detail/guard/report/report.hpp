@@ -15,7 +15,7 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 class report_turn : pinned {
  public:
   explicit report_turn(process_state& state)
-      : lock_(state.later.report_lock), holds_(wait_for(state, lock_, 100000)) {}
+      : lock_(state.report_lock), holds_(wait_for(state, lock_, 100000)) {}
   ~report_turn() {
     if (holds_) lock_.unlock();
   }
@@ -60,7 +60,7 @@ inline bool is_ending(occasion when) {
 }
 
 inline bool is_ignored(const process_state& state, violation_kind kind) {
-  return (state.later.ignored >> static_cast<unsigned>(kind) & 1) != 0;
+  return (state.ignored >> static_cast<unsigned>(kind) & 1) != 0;
 }
 
 /// A site is a return address, and may belong to the next line. The byte before it does not.
@@ -73,7 +73,7 @@ inline const void* call_before(address site) { return pointer_at<void>(site == 0
   captured_stack present{};
   if (found.found_at != 0) capture_safely(state, found.found_at, present);
   const guard::violation_handler handler = is_ending(found.when) ? nullptr : load(state.handler);
-  const bool goes_on = state.later.keeps_going;
+  const bool goes_on = state.keeps_going;
   if (handler == nullptr && goes_on && !count_violation(state, found, present.calls)) return;
 
   arena memory;
@@ -93,7 +93,6 @@ inline const void* call_before(address site) { return pointer_at<void>(site == 0
     if (room.exhausted()) words = last_resort.result();
     if (handler == nullptr) publish(room, account, words);
     if (handler == nullptr && !goes_on && !is_ending(found.when)) {
-      state.aborted_for = found.kind;
       store(state.has_aborted, true);
       silence_backtrace_printers();
       std::abort();  // with the turn, so that the other threads of a loop add nothing

@@ -44,8 +44,7 @@ inline bool thorough_gives_pages(process_state& state, const block& it) {
   if (left <= 0) return go_without_pages(state.pages, "the budget for them is spent");
   stored_stack* stack = stack_of(state, it.history.stack, it.site);
   const int group = stack == nullptr ? program_group : group_of(*stack);
-  return group == program_group || is_large ||
-         load(state.later.tables->pages_of_library[group]) < left / 2 ||
+  return group == program_group || is_large || load(state.pages_of_library[group]) < left / 2 ||
          go_without_pages(state.pages, "one library has its share of them");
 }
 
@@ -53,7 +52,7 @@ inline bool thorough_gives_pages(process_state& state, const block& it) {
 /// stacks. The site's other blocks get a fixed number of pages in all, which bounds what they cost.
 inline bool watch_gives_pages(process_state& state, const block& it, likeness likely) {
   constexpr std::size_t most_loose_pages = 32768;
-  watch_state& watch = state.later.watch;
+  watch_state& watch = state.watch;
   if (likely == likeness::none || watch.id.target == aim::stacks) return false;
   if (likely == likeness::exact) return pages_left(state.pages, it, 16) > 0;
   const stored_stack* stack = stack_of(state, it.history.stack, it.site);

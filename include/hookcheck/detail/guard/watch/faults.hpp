@@ -27,10 +27,6 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
   }
   const address user = state.shadow.previous_block(where, reach_of(state));
   if (user == 0) return false;
-  if (state.shadow.state_of(user) == block_state::unreadable) {  // release 0.1 has freed it
-    found = evidence_of(violation_kind::use_after_free, unknown_block(user), where);
-    return where - user < page_size();
-  }
   const block it = find_block(state, user).it;
   found = evidence_of(violation_kind::overflow, it, where);
   return it.store == backing::pages && where - guard_page_of(it) < page_size();
@@ -67,7 +63,7 @@ inline void mark_reported(process_state& state, address user) {
   found.access = access_of(context);
   found.found_at = interruption_of(context).instruction;
   report(state, found);
-  const bool goes_on = state.later.keeps_going || is_ignored(state, found.kind);
+  const bool goes_on = state.keeps_going || is_ignored(state, found.kind);
   if (!goes_on || found.it.alignment == 0 || !open_pages(found.it)) std::abort();
   mark_reported(state, found.it.user);
 }
@@ -76,7 +72,7 @@ inline void mark_reported(process_state& state, address user) {
                                           void* context) {
   process_state& state = *load(anchor);
   if (!is_watchpoint_trap(info))
-    return pass_fault_on(state.later.tables->traps.displaced[level], number, info, context);
+    return pass_fault_on(state.traps.displaced[level], number, info, context);
   const errno_keeper keeper;
   const address where = address_of(info->si_addr);
   evidence found;
@@ -103,8 +99,8 @@ inline void watch_faults(process_state& state) {
     return placement::on_same_stack;
   };
   put_first(state.faults, entries_of<handle_fault>(), SIGSEGV, always);
-  if (load(state.later.watch.count) != 0)
-    put_first(state.later.tables->traps, entries_of<handle_trap>(), SIGTRAP, always);
+  if (load(state.watch.count) != 0)
+    put_first(state.traps, entries_of<handle_trap>(), SIGTRAP, always);
 }
 
 HOOKCHECK_DETAIL_COLD_GUARD_END

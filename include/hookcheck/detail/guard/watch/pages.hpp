@@ -35,8 +35,7 @@ inline void count_pages(process_state& state, const block& it, int change) {
   __atomic_fetch_add(&state.pages.bytes, times * page_overhead(it), __ATOMIC_RELAXED);
   if (stored_stack* stack = stack_of(state, it.history.stack, it.site)) {
     __atomic_fetch_add(&stack->count, change, __ATOMIC_RELAXED);
-    __atomic_fetch_add(&state.later.tables->pages_of_library[load(stack->group)], change,
-                       __ATOMIC_RELAXED);
+    __atomic_fetch_add(&state.pages_of_library[load(stack->group)], change, __ATOMIC_RELAXED);
   }
 }
 

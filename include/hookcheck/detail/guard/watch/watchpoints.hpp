@@ -27,7 +27,7 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 /// For the record's owner, or the thread that takes it over.
 inline void close_own_watchpoint(thread_record& mine) {
   if (load(mine.watchpoint_owner) == 0) return;
-  const lock_guard points{*mine.process, mine.process->later.watch.lock};
+  const lock_guard points{*mine.process, mine.process->watch.lock};
   close_watchpoint(mine.own_watchpoint.descriptor);
   mine.own_watchpoint = {};
   store(mine.watchpoint_owner, 0L);
@@ -39,7 +39,7 @@ inline void close_own_watchpoint(thread_record& mine) {
 [[gnu::noinline]] inline void set_watchpoint(thread_record& mine, const block& it,
                                              likeness likely) {
   process_state& state = *mine.process;
-  watch_state& watch = state.later.watch;
+  watch_state& watch = state.watch;
   const auto distance = static_cast<std::size_t>(watch.id.target);
   if (distance >= tail_of(it)) return;
   const long thread = thread_id();
@@ -65,7 +65,7 @@ inline void close_own_watchpoint(thread_record& mine) {
 }
 
 [[gnu::noinline]] inline void clear_watchpoint(process_state& state, address user) {
-  watch_state& watch = state.later.watch;
+  watch_state& watch = state.watch;
   const lock_guard points{state, watch.lock};
   const auto clear = [&](watchpoint& point, bool is_shared, long owner) {
     if (point.user != user) return;
