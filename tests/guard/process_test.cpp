@@ -42,9 +42,10 @@ TEST_CASE("a bad HOOKCHECK_GUARD is named, and on is used") {
   for (const std::string& command : {whole + "overflow-early-block", wrappers + "overflow-new"}) {
     const outcome done = run("export HOOKCHECK_GUARD=ful", command);
     INFO(done);
-    CHECK(done.err.rfind("hookcheck: HOOKCHECK_GUARD=ful is not one of on, thorough and off; using "
-                         "on\nhookcheck: error[overflow]",
-                         0) == 0);
+    CHECK(
+        done.err.rfind("hookcheck: ignoring HOOKCHECK_GUARD='ful': the depths are on, thorough and "
+                       "off\nhookcheck: error[overflow]",
+                       0) == 0);
   }
 }
 

@@ -75,7 +75,7 @@ TEST_CASE("a malformed watch id is named, and one that matches no block is said 
   CHECK((refused.status == 2 && refused.out.empty() && contains(refused.err, "3fa9zz")));
   const std::string mended = folder + "bugs all 13 mended";
   CHECK(contains(run("export HOOKCHECK_WATCH=$'12\\e'", mended).err,
-                 "HOOKCHECK_WATCH=12\\x1b is no watch id"));
+                 "ignoring HOOKCHECK_WATCH='12\\x1b'"));
   const outcome unmatched = run("export HOOKCHECK_WATCH=0000010010000", mended);
   CHECK(unmatched.status == 0);
   CHECK(contains(unmatched.err, "the watch 0000010010000 matched no block in bugs"));

@@ -2,18 +2,20 @@
 #include <hookcheck/version.h>
 
 #include <CLI/CLI.hpp>
-#include <hookcheck/detail/guard/watch/id.hpp>
+#include <hookcheck/detail/model/settings.hpp>
 
 #include "commands.hpp"
 
 namespace {
 
 void add_run_options(CLI::App& run, run_options& asked) {
-  using namespace hookcheck::detail::guarded;
+  using namespace hookcheck::detail;
   const auto take_depth = [&](const std::string& word) {
-    if (word == "on" || word == "thorough" || word == "off") asked.depth = word;
+    options read;
+    const std::string valid{depth_option.read(read, word)};
+    if (valid.empty()) asked.depth = word;
     if (asked.depth.empty() && !CLI::detail::lexical_cast(word, asked.guard))
-      throw CLI::ValidationError{"'" + word + "' is not one of on, thorough and off"};
+      throw CLI::ValidationError{"'" + word + "': " + valid};
   };
   run.add_flag("--guard")
       ->description("Guard every allocation of the program; --guard=thorough adds guard pages")
@@ -21,8 +23,9 @@ void add_run_options(CLI::App& run, run_options& asked) {
   run.add_option("--watch", asked.watch, "Stop at the bad access to the blocks of a violation")
       ->type_name("ID")
       ->check([](const std::string& word) {
-        watch_id id{};
-        return read_watch_id(word, id) ? "" : "'" + word + "' " + watch_id_rule;
+        options read;
+        const std::string valid{watch_option.read(read, word)};
+        return valid.empty() ? "" : "'" + word + "': " + valid;
       });
   run.add_flag("--keep-going", asked.keeps_going, "Report each distinct violation, and go on");
   run.add_flag("--crash", asked.crash, "Print a verdict if the program crashes");

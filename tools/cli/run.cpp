@@ -52,7 +52,7 @@ void restart_without_preloads(int argc, char** argv, char** items) {
 /// What each process must know of the place where the job began, whatever a script does later.
 void pass_on_start() {
   arena memory;
-  const text output = kept_options(memory, read_variables(memory, false)).output;
+  const text output = kept_options(memory, read_variables(memory)).output;
   if (!output.empty()) setenv("HOOKCHECK_OUTPUT", output.data(), 1);
   if (fcntl(STDERR_FILENO, F_GETFD) < 0) setenv(no_error_stream_variable, "1", 1);
   setenv(seen_variable, std::string(seen_row_size, '-').c_str(), 1);

@@ -20,24 +20,17 @@ address next_signal = 0;
 address next_sysv_signal = 0;
 address next_pthread_create = 0;
 
-crash_state* state_for(int number) {
-  return is_fatal_signal(number) ? load(crash_anchor) : nullptr;
-}
-
 /// What the caller would find if we were not there.
 void hide(int number, struct sigaction& found) {
-  if (found.sa_sigaction == handle_termination) found = default_termination;
-  const crash_state* state = state_for(number);
-  const std::size_t level = state == nullptr ? chain_levels : level_of(state->entries, found);
-  if (level < chain_levels) found = displaced_action(*state, index_of_signal(number), level);
+  if (const crash_state* state = load(crash_anchor)) found = state->signals->behind(number, found);
 }
 
 void take_back(int number) {
-  crash_state* state = state_for(number);
+  const crash_state* state = load(crash_anchor);
   const errno_keeper keeper;
   if (number == SIGTERM) take_termination();
-  if (state != nullptr && !is_of_this_process(load(state->reporter)))
-    take_signal(*state, index_of_signal(number));
+  if (state != nullptr && is_fatal_signal(number) && !is_of_this_process(load(state->reporter)))
+    take_signal(*state->signals, number);
 }
 
 sighandler_t set_handler(sighandler_t (*next)(int, sighandler_t), int number, sighandler_t wanted) {

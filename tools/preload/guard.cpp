@@ -68,7 +68,7 @@ __attribute__((constructor)) void at_start() {
 /// run.cpp calls it. It also sees the `MPI_Abort` of a library that is opened late, as by Python.
 extern "C" [[gnu::visibility("default")]] void hookcheck_run_sweep_at_abort() {
   if (guarded::process_state* state = load(guarded::anchor))
-    guarded::sweep_at_end(*state, guarded::occasion::mpi_abort, 0);
+    guarded::sweep_at_end(*state, guarded::checkpoint::mpi_abort, 0);
 }
 
 #define HOOKCHECK_DETAIL_RUNTIME programs_runtime

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <hookcheck/detail/observe/objects.hpp>
+#include <hookcheck/detail/sys/overwrite.hpp>
 #include <utility>
 
 #include "network_calls.hpp"
@@ -115,7 +116,7 @@ address bind_slots(std::size_t count, address caller) {
         return false;
       const address definition = known.definition_for(image);
       if (oldest == 0) oldest = definition;
-      set_protected_word(cell, wrapper_for<Call>(definition));
+      write_word(image, cell, wrapper_for<Call>(definition));
       return false;
     });
   }

@@ -3,6 +3,7 @@
 // defines no entry point that hookcheck traces.
 #include <hookcheck/detail/self_check/self_check.hpp>
 #include <hookcheck/detail/sys/error_mark.hpp>
+#include <hookcheck/detail/sys/overwrite.hpp>
 #include <hookcheck/detail/sys/stacks.hpp>
 
 #include "after_dlopen.hpp"
@@ -232,10 +233,10 @@ void withdraw_from_weak_imports() {
       const address target = record.symbol->st_shndx == SHN_UNDEF ? load_word(record.cell) : 0;
       if (target == address_of(&hookcheck_wrap_ucp_init_version) &&
           next_definition("ucp_init_version") == 0)
-        set_protected_word(record.cell, 0);
+        write_word(image, record.cell, 0);
       for (std::size_t index = 0; target != 0 && index < call_renew; ++index) {
         if (target == address_of(wrappers[index]) && calls[index].next == 0)
-          set_protected_word(record.cell, 0);
+          write_word(image, record.cell, 0);
       }
     }
     return false;

@@ -15,7 +15,7 @@ inline void flush_output() {
   ::funlockfile(stdout);
 }
 
-inline void say_last_words(process_state& state) {
+inline void print_summary(process_state& state) {
   sum_up(state);
   // Whatever the program starts has the watch too, and is not meant by it.
   text first = variable_at_start(run_process_variable);
@@ -46,7 +46,7 @@ inline void say_last_words(process_state& state) {
 
 /// Returns whether it reported damage. A child of `fork` is not checked: it lacks the pages that
 /// RDMA libraries mark `MADV_DONTFORK`.
-[[gnu::noinline]] inline bool sweep_at_end(process_state& state, occasion when, address site,
+[[gnu::noinline]] inline bool sweep_at_end(process_state& state, checkpoint when, address site,
                                            int signal = 0) {
   if (state.level == depth::off || process_id() != state.first_process || load(state.has_aborted) ||
       __atomic_exchange_n(&state.is_swept, true, __ATOMIC_ACQ_REL))
@@ -59,12 +59,12 @@ inline void say_last_words(process_state& state) {
     found.when = when;
     found.found_at = site;
     found.signal = signal;
-    if (when == occasion::exit) flush_output();
+    if (when == checkpoint::exit) flush_output();
     report(state, found);
     has_reported = true;
     if (is_ending(when) && !state.keeps_going) break;
   }
-  say_last_words(state);
+  print_summary(state);
   return has_reported;
 }
 

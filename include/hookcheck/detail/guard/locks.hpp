@@ -17,7 +17,9 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
   store(state.process, process);
   state.lock.unlock();
   state.pool.lock.unlock();
-  state.faults.lock.unlock();
+  if (state.signals != nullptr) {
+    for (const int number : {SIGSEGV, SIGTRAP}) state.signals->chains[number].lock.unlock();
+  }
   state.report_lock.unlock();
   state.watch.lock.unlock();
   store(state.unwinding, 0);

@@ -59,7 +59,8 @@ inline void resume_unwinding(process_state& state) {
     capture_safely(state, site, taken);
     mine.is_unwinding = false;
     // New code is at work, and may have brought a handler for SIGSEGV.
-    if (load(state.watch.has_matched) && load(state.pages.blocks) != 0) state.watch_faults(state);
+    if (load(state.watch.has_matched) && load(state.pages.blocks) != 0)
+      take_signal(*state.signals, SIGSEGV);
   }
   const stored_stack* stored = state.stacks.add(taken.calls);
   if (stored == nullptr) return 0;

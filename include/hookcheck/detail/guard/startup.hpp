@@ -6,7 +6,6 @@
 #include <cstdlib>
 
 #include "endings.hpp"
-#include "settings.hpp"
 #include "thread_records.hpp"
 #include "watch/faults.hpp"
 
@@ -14,14 +13,10 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// Whether the first `malloc` in load order, those of the guard aside, is that of libc.
 [[gnu::noinline, gnu::cold]] inline bool is_over_glibc(const void* interposer) {
-  bool answer = false;
-  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    if (!defines(image, "malloc") || segment_at(image, address_of(interposer)) != nullptr)
-      return false;
-    answer = defines(image, "gnu_get_libc_version");
-    return true;
-  });
-  return answer;
+  const auto is_next = [=](const elf_image& image) {
+    return defines(image, "malloc") && segment_at(image, address_of(interposer)) == nullptr;
+  };
+  return is_libc(find_object(is_next).image);
 }
 
 using realloc_call = void*(void*, std::size_t);
@@ -39,23 +34,31 @@ inline bool may_use_pages(const process_state& state) {
   state->underlying = underlying;
   state->interposer = interposer;
   state->process = process_id();
-  state->level = chosen_depth();
+  arena memory;
+  const options asked = read_variables_of(option_owner::guard, memory);
+  state->level = asked.level;
   state->under_memcheck = runs_under_memcheck();
   state->over_glibc = !state->under_memcheck && is_over_glibc(interposer);
   state->uses_pages = state->level == depth::thorough && may_use_pages(*state);
   if (state->uses_pages) state->pages = initial_page_budget();
   state->realloc = reallocate;
   if (state->level == depth::off) return state;
-  state->watch_faults = watch_faults;
   state->first_process = process_id();
   state->reserve = map_pages(reserve_size, MAP_NORESERVE);
   state->limits_address_space =
       smaller(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA)) != unlimited;
   state->has_thread_key = ::pthread_key_create(&state->thread_key, end_thread) == 0;
-  read_settings(*state);
+  state->keeps_going = asked.keeps_going;
+  for (const violation_name& name : violation_names) {
+    if (lists(asked.ignored, name.id)) state->ignored |= 1U << static_cast<unsigned>(name.kind);
+  }
+  state->watch.is_on = read_watch_id(asked.watch, state->watch.id);
+  if (state->uses_pages || (state->watch.is_on && may_use_pages(*state)))
+    state->signals = join_dispatcher();
+  if (state->signals != nullptr) store(state->signals->guard, &handle_signal);
   if (state->watch.is_on && may_use_pages(*state)) {
     if (!state->uses_pages) state->pages = initial_page_budget();
-    if (state->watch.id.target < aim::front) open_watchpoints(state->watch);
+    if (state->watch.id.target < watch_target::front) open_watchpoints(state->watch);
   }
   return state;
 }
@@ -88,7 +91,7 @@ inline bool may_use_pages(const process_state& state) {
                      recover_from_fork(*load(anchor));
                      store(load(anchor)->forking, 0);
                    });
-  static_cast<void>(std::atexit([] { sweep_at_end(*load(anchor), occasion::exit, 0); }));
+  static_cast<void>(std::atexit([] { sweep_at_end(*load(anchor), checkpoint::exit, 0); }));
 }
 
 /// If guard_malloc.hpp serves the process, this makes it set up the state over the next allocator.

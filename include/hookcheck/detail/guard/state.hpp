@@ -4,13 +4,12 @@
 
 #include <pthread.h>
 
-#include "../layers/guard_depth.hpp"
+#include "../model/settings.hpp"
 #include "../stack/cache.hpp"
-#include "../sys/handler_chain.hpp"
+#include "../sys/dispatcher.hpp"
 #include "../sys/shared_state.hpp"
 #include "blocks/shadow_map.hpp"
 #include "types.hpp"
-#include "watch/id.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
@@ -119,6 +118,7 @@ struct page_budget {
   std::size_t blocks;
   std::size_t bytes;
   bool has_warned;
+  bool has_named_ignored_signal;
 };
 
 struct memcheck_pool {
@@ -154,7 +154,7 @@ struct process_state {
   bool uses_pages;
   bool over_glibc;
   const void* interposer;  ///< the copy of guard_malloc.hpp that serves the process, if any
-  void (*watch_faults)(process_state&);
+  dispatcher* signals;     ///< null unless blocks may get guard pages
   guard::violation_handler handler;
   long process;
   long first_process;
@@ -179,8 +179,6 @@ struct process_state {
   std::size_t widest_alignment;  ///< of those asked for at depth `off`
   page_budget pages;
   memcheck_pool pool;
-  handler_chain faults;
-  handler_chain traps;
   int pages_of_library[64];
 
   alignas(64) watch_state watch;

@@ -103,7 +103,7 @@ class cause_finder {
         format(
             memory_,
             "whether the handler of {}, which {} has replaced, would have gone on from this fault",
-            {it.victim->name, it.taker->name}));
+            {it.victim->name, it.printer->name}));
   }
 
   /// The route whose jump lies around `where`, which is not its start.

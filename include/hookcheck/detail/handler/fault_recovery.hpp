@@ -16,8 +16,7 @@ inline bool will_fault_again(int number, const siginfo_t& info) {
 /// since emulators take none.
 inline void repeat_on_return(const crash_state& state, int number, siginfo_t* info) {
   if (!was_sent(info) && (state.is_emulated || will_fault_again(number, *info))) return;
-  change_mask(SIG_BLOCK, only_signal(number));
-  send_again(number, info);
+  send_on_return(number, info);
 }
 
 /// For when no handler could run any more.

@@ -46,9 +46,7 @@ inline void report_once(crash_state& state, const arrival& came, const siginfo_t
   call_stack calls{};
   unwind(calls, depth);
   for (std::size_t index = 0; index < calls.size; ++index) {
-    if (calls.instructions[index] > state.abort_begin &&
-        calls.instructions[index] <= state.abort_end)
-      return true;
+    if (state.abort_code.holds_call(calls.instructions[index])) return true;
   }
   return false;
 }
@@ -73,10 +71,7 @@ inline bool is_within_abort(const crash_state& state, const siginfo_t* info) {
   bool is_short = false;
   for (address depth = 0; depth <= largest_frame; depth += 4096)
     is_short = is_short || !can_read_byte(stack - depth);
-  struct sigaction alone {};
-  set_action(SIGABRT, nullptr, &alone);
-  const std::size_t level = level_of(state.entries, alone);
-  if (level < chain_levels) alone = displaced_action(state, index_of_signal(SIGABRT), level);
+  const struct sigaction alone = state.signals->behind(SIGABRT, action_of(SIGABRT));
   return is_short && !has_handler(alone) &&
          has_abort_frame(state, was_handling ? call_stack::most : 3);
 }
@@ -87,57 +82,37 @@ inline bool is_doomed(const crash_state& state, int number, const siginfo_t* inf
          (number == SIGABRT && is_within_abort(state, info));
 }
 
-/// Not so if the program has restored our entry with `signal`, or calls it with the number alone.
-inline bool has_details(const crash_state& state, int number, const siginfo_t* info) {
-  struct sigaction present {};
-  set_action(number, nullptr, &present);
-  const bool is_plain =
-      level_of(state.entries, present) < chain_levels && (present.sa_flags & SA_SIGINFO) == 0;
-  return !is_plain && address_of(info) % alignof(siginfo_t) == 0 &&
-         can_read_byte(address_of(info)) && info->si_signo == number;
-}
-
-/// From 2.41 on glibc blocks all signals in `sigaction` for SIGABRT, so a stack that ends there
-/// kills the process. This meets the end first, while `is_abort_without_room` can still be asked.
-[[gnu::noinline]] inline void touch_stack_for_sigaction() {
-  volatile char room[768];
-  room[0] = 0;
-  static_cast<void>(room[0]);
-}
-
-inline void handle_crash(std::size_t level, int number, siginfo_t* info, void* context) {
+/// The crash handler's client of the dispatcher.
+inline bool handle_crash(const signal_event& event) {
+  const int number = event.number;
+  if (!is_fatal_signal(number)) return false;
   crash_state& state = *load(crash_anchor);
-  const std::size_t index = index_of_signal(number);
-  if (index == fatal_signal_count) return;  // the program has put our entry on another signal
-  if (number == SIGABRT) touch_stack_for_sigaction();
-  const struct sigaction earlier = displaced_action(state, index, level);
-  const bool is_first_to_call = has_handler(earlier) && state.may_recover[index][level];
-  const bool is_detailed = has_details(state, number, info);
-  const arrival came = is_detailed ? arrival_of(number, level, info, context)
-                                   : arrival_of(number, level, nullptr, nullptr);
+  siginfo_t* const info = event.info;
+  void* const context = event.context;
+  const bool is_first_to_call = has_handler(event.earlier.alone()) && event.earlier.may_recover;
+  const arrival came = arrival_of(number, event.level, info, context);
   if (is_first_to_call) {
     if (came.is_relayed) state.handed_on = came;
-    state.is_spent[index][level] = is_one_shot(earlier);
-    call_handler(earlier, number, info, context);
+    call_earlier_handler(event);
   }
   const errno_keeper keeper;
-  if (!is_detailed) context = info = nullptr;
   if (is_first_to_call && !is_doomed(state, number, info)) {
-    if (!was_sent(info)) state.has_recovered[index][level] = true;
+    if (!was_sent(info)) event.earlier.has_recovered = true;
     if (came.is_relayed) state.handed_on = {};
-    return;
+    return true;
   }
   if (number == SIGSEGV && is_abort_without_room(state, info, context)) {
     report_once(state, arrival_of(SIGABRT, 0, nullptr, context), nullptr, context);
     die_by(SIGABRT);
   }
   report_once(state, came, info, context);
-  if (is_first_to_call) return;
+  if (is_first_to_call) return true;
   // The earlier handler is not called but given the signal anew, so that it sees none of our
   // frames.
-  set_action(number, &earlier, nullptr);
-  if (state.is_guards_abort) guarded::silence_backtrace_printers();
+  step_aside(event);
+  if (state.is_guards_abort) silence_backtrace_printer(SIGABRT);
   repeat_on_return(state, number, info);
+  return true;
 }
 
 HOOKCHECK_DETAIL_END

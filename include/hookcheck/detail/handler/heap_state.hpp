@@ -20,10 +20,7 @@ inline abort_message diagnostic_in(text message) {
 
 /// glibc keeps what it printed before `abort` for debuggers: from 2.15 on, behind a four-byte size.
 inline abort_message glibcs_abort_message() {
-  address cell = 0;
-  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    return (cell = find_address(image, "__abort_msg")) != 0;
-  });
+  const address cell = find_address(libc_image(), "__abort_msg");
   const char* kept = cell == 0 ? nullptr : pointer_at<const char>(load_word(cell));
   return kept == nullptr ? abort_message{} : diagnostic_in({kept, 4 + ::strnlen(kept + 4, 4000)});
 }
@@ -35,7 +32,7 @@ inline guarded::process_state* find_guard() {
 
 inline void describe_damage(arena& memory, const guarded::process_state& guard,
                             guarded::evidence found, crash_evidence& crash) {
-  found.when = guarded::occasion::signal;
+  found.when = guarded::checkpoint::signal;
   guarded::frame_names names;
   const guarded::violation_account account = guarded::account_of(memory, guard, found, {}, names);
   guarded::violation_rows rows{memory};

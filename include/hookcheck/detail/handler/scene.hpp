@@ -58,22 +58,25 @@ inline void observe_displaced_handlers(snapshot& process, arena& memory, const c
                                        const arrival& first) {
   for (std::size_t index = 0; index < fault_signal_count; ++index) {
     const bool is_first = fault_signals[index] == first.number;
+    const handler_chain& chain = state.signals->chains[fault_signals[index]];
     const auto handler_at = [&](std::size_t level) {
-      return address_of(state.chains[index].displaced[level].sa_handler);
+      return address_of(chain.at[level].action.sa_handler);
     };
-    std::size_t level = is_first ? first.level : state.last_level[index];
+    std::size_t level = is_first ? first.level : chain.last_level;
     address code = handler_at(level);
     for (const object& each : process.objects) {
       // One that keeps the earlier handler has put that back by now.
-      const signal_taker* taker = is_first && first.is_relayed ? taker_named(each.name) : nullptr;
-      if (taker != nullptr && taker->read_replaced != nullptr) code = each.begin;
+      const layer* printer =
+          is_first && first.is_relayed ? fault_printer_named(each.name) : nullptr;
+      if (printer != nullptr && printer->prints_faults.read_replaced != nullptr) code = each.begin;
     }
     for (std::size_t steps = 0; steps < chain_levels; ++steps) {
-      if (taker_at(process, handler_at(level)) != nullptr) level = state.level_before[index][level];
+      if (fault_printer_at(process, handler_at(level)) != nullptr)
+        level = chain.at[level].level_before;
     }
     observe_fault_handler(process, memory, index, code, handler_at(level));
     fault_handler& it = process.faults.of[index];
-    if (it.replaced == handler_at(level) && state.has_recovered[index][level] &&
+    if (it.replaced == handler_at(level) && chain.at[level].has_recovered &&
         it.runtime == nullptr && it.victim != nullptr)
       it.has_recovered = true;
   }

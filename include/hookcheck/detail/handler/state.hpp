@@ -6,7 +6,7 @@
 #include <setjmp.h>
 #include <ucontext.h>
 
-#include "../sys/handler_chain.hpp"
+#include "../sys/dispatcher.hpp"
 #include "../sys/shared_state.hpp"
 #include "../verdict/evidence.hpp"
 
@@ -25,13 +25,8 @@ struct arrival {
 struct crash_state {
   static constexpr note_type note = note_type::crash_handler;
 
-  chain_entries entries;  ///< of the copy that made this state
-  handler_chain chains[fatal_signal_count];
-  bool may_recover[fatal_signal_count][chain_levels];  ///< of each displaced handler
-  bool is_spent[fatal_signal_count]
-               [chain_levels];  ///< it was for one signal only, and has had that
-  address abort_begin;
-  address abort_end;
+  dispatcher* signals;
+  function_extent abort_code;
   bool is_emulated;
 
   bool json;
@@ -54,9 +49,6 @@ struct crash_state {
   void (*work)(void*);
   void* argument;
 
-  bool has_recovered[fatal_signal_count][chain_levels];
-  unsigned char last_level[fatal_signal_count];
-  unsigned char level_before[fatal_signal_count][chain_levels];
   /// A relayed signal, while a displaced handler is at work on it.
   arrival handed_on;
   bool is_guards_abort;
@@ -68,14 +60,6 @@ inline std::uint64_t this_thread() {
 
 inline bool is_of_this_process(std::uint64_t thread) {
   return thread >> 32 == static_cast<std::uint64_t>(process_id());
-}
-
-/// The action that the signal would have now if we were not there.
-inline struct sigaction displaced_action(const crash_state& state, std::size_t index,
-                                         std::size_t level) {
-  struct sigaction action = state.chains[index].displaced[level];
-  if (state.is_spent[index][level]) action.sa_handler = SIG_DFL;
-  return action;
 }
 
 inline constexpr std::size_t report_stack_size = std::size_t{256} << 10;

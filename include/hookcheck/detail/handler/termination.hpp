@@ -97,9 +97,7 @@ inline long first_terminable = 0;
 
 inline bool is_rank() {
   return process_id() == first_terminable && launcher_rank() >= 0 &&
-         any_loaded_object([](const dl_phdr_info& /*info*/, const elf_image& image) {
-           return defines(image, "PMPI_Comm_rank");
-         });
+         object_defining("PMPI_Comm_rank").exists();
 }
 
 /// The program must not go on meanwhile.
@@ -135,35 +133,28 @@ inline void stay_until(long time) {
   });
 }
 
-inline void handle_termination(int /*number*/, siginfo_t* info, void* context) {
+/// The dispatcher's client for SIGTERM.
+inline bool handle_termination(const signal_event& event) {
+  if (event.number != SIGTERM) return false;
   const errno_keeper keeper;
   crash_state& state = *load(crash_anchor);
-  struct sigaction present {};
-  set_action(SIGTERM, nullptr, &present);
   // A handler that has come past the wrappers takes us for its predecessor, and had none.
-  if (present.sa_sigaction != handle_termination && !is_of_this_process(load(state.reporter)))
-    return;
-  if (!has_details(state, SIGTERM, info) || (present.sa_flags & SA_SIGINFO) == 0)
-    context = info = nullptr;
-  if (answer_roll_call(state, context)) return;
-  on_first_thread(state, [&] { look_at_termination(state, info, context); });
+  const bool is_first =
+      state.signals->level_of(address_of(action_of(SIGTERM).sa_handler)) < chain_levels;
+  if (!is_first && !is_of_this_process(load(state.reporter))) return true;
+  if (answer_roll_call(state, event.context)) return true;
+  on_first_thread(state, [&] { look_at_termination(state, event.info, event.context); });
   die_by(SIGTERM);
+  return true;
 }
-
-/// What the program has set for SIGTERM, while that is the default and our handler stands for it.
-inline struct sigaction default_termination {};
 
 /// The first process of a container is not ended by a signal that it does not handle.
 inline void take_termination() {
   if (first_terminable == 0) first_terminable = process_id();
-  struct sigaction present {};
-  set_action(SIGTERM, nullptr, &present);
-  if (present.sa_handler != SIG_DFL || process_id() == 1 || load(crash_anchor) == nullptr) return;
-  default_termination = present;
-  struct sigaction ours {};
-  ours.sa_sigaction = handle_termination;
-  ours.sa_flags = SA_SIGINFO | SA_ONSTACK;
-  set_action(SIGTERM, &ours, nullptr);
+  const crash_state* state = load(crash_anchor);
+  if (state == nullptr || action_of(SIGTERM).sa_handler != SIG_DFL || process_id() == 1) return;
+  store(state->signals->termination, &handle_termination);
+  take_signal(*state->signals, SIGTERM);
 }
 
 HOOKCHECK_DETAIL_COLD_END

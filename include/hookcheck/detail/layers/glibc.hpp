@@ -1,13 +1,13 @@
 // glibc, and the debugging allocator that it has shipped apart since 2.34.
 #pragma once
 
+#include "../sys/loader.hpp"
 #include "recognise.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline bool is_glibc(const object& owner) {
-  return !owner.is_program && defines(owner.image, "__libc_start_main") &&
-         defines(owner.image, "gnu_get_libc_version");
+  return !owner.is_program && defines(owner.image, "__libc_start_main") && is_libc(owner.image);
 }
 
 inline version glibc_version(const snapshot& process, const object& /*owner*/, arena& memory) {

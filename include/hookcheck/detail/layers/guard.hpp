@@ -1,8 +1,8 @@
 // hookcheck's own guard, which sits on top of another allocator.
 #pragma once
 
+#include "../model/settings.hpp"
 #include "../sys/notes.hpp"
-#include "guard_depth.hpp"
 #include "recognise.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -10,8 +10,8 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 inline bool uses_guard(const object& owner) { return carries_guard(owner.image); }
 
 inline bool guard_is_off() {
-  char buffer[64];
-  return read_depth(buffer).level == depth::off;
+  arena memory;
+  return read_variables(memory).level == depth::off;
 }
 
 /// The guard replaces a family whole. A program that only calls its wrappers may define some of

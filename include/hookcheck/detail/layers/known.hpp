@@ -1,14 +1,20 @@
 // Every layer that has a name.
 #pragma once
 
+#include "fortran.hpp"
 #include "glibc.hpp"
 #include "guard.hpp"
 #include "jemalloc.hpp"
+#include "julia.hpp"
+#include "jvm.hpp"
 #include "libfabric.hpp"
 #include "mimalloc.hpp"
 #include "mpich.hpp"
 #include "opal_patcher.hpp"
+#include "openmp.hpp"
+#include "psm.hpp"
 #include "ptmalloc2.hpp"
+#include "python.hpp"
 #include "sanitizers.hpp"
 #include "scudo.hpp"
 #include "tbbmalloc.hpp"
@@ -44,6 +50,13 @@ inline constexpr const layer* known_layers[] = {
     &level_zero_layer,
     &mpich_gpu_layer,
     &cray_mpich_layer,
+    &psm_layer,
+    &gfortran_layer,
+    &intel_fortran_layer,
+    &openmp_layer,
+    &python_layer,
+    &julia_layer,
+    &jvm_layer,
 #endif
     &glibc_debug_layer,
     &glibc_layer,
@@ -81,6 +94,22 @@ struct entry_table {
 };
 
 inline constexpr entry_table known_entries;
+
+/// The layer whose library `file` sets fault handlers that only print; or null.
+inline const layer* fault_printer_named(text file) {
+  for (const layer* kind : known_layers) {
+    if (!kind->prints_faults.files.empty() && matches(kind->prints_faults.files, file)) return kind;
+  }
+  return nullptr;
+}
+
+/// The runtime whose library `file` faults on purpose; or null.
+inline const layer* runtime_named(text file) {
+  for (const layer* kind : known_layers) {
+    if (!kind->uses_faults.files.empty() && matches(kind->uses_faults.files, file)) return kind;
+  }
+  return nullptr;
+}
 
 /// Calls `visit(layer, words)` for each message of one sort.
 template <class Visit>

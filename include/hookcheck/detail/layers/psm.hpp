@@ -16,7 +16,19 @@ inline cure do_without_psm_backtrace(const snapshot& /*process*/, const object& 
   return holds_one ? command("export HFI_NO_BACKTRACE=1", price) : cure{};
 }
 
-inline constexpr signal_taker psm_signal_taker{"psm", "PSM", "libinfinipath* libpsm2.so* libpsm2-*",
-                                               do_without_psm_backtrace, nullptr};
+inline constexpr remedy psm_remedies[] = {
+    {purpose::leave_signals,
+     command("export IPATH_NO_BACKTRACE=1; unset HFI_BACKTRACE", "PSM sets no handler")}};
+
+inline constexpr layer psm_layer = [] {
+  layer it = named_layer("psm", "PSM");
+  it.prints_faults = {"libinfinipath* libpsm2.so* libpsm2-*", do_without_psm_backtrace, nullptr};
+  it.remedies = psm_remedies;
+  it.signs.takes_signals = it.signs.shows_trampoline = true;
+  it.signs.handler = {"libinfinipath* libpsm*",
+                      "psm_sighdlr psmi_sighdlr psm3_sighdlr hfi_sighdlr ipath_sighdlr"};
+  it.signs.transport.files = "libpsm*";
+  return it;
+}();
 
 HOOKCHECK_DETAIL_COLD_END

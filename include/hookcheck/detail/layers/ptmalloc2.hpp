@@ -113,6 +113,7 @@ inline constexpr layer mvapich_ptmalloc2_layer = [] {
   it.signs.sources = "mvapich_malloc.c";
   it.signs.hosts = "libmpi.so* libmpich.so*";
   it.signs.handler.functions = "print_backtrace error_sighandler";
+  it.signs.printing_files = "libmpi.so*";
   it.signs.warnings = "Error in initializing MVAPICH2 ptmalloc library";
   return it;
 }();

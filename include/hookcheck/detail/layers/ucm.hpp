@@ -5,6 +5,7 @@
 #include "../stack/names.hpp"
 #include "sanitizers.hpp"
 #include "ucm_relay.hpp"
+#include "ucx_signals.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -118,6 +119,7 @@ inline constexpr layer ucm_layer = [] {
   it.listen = listen_to_ucm;
   it.subscribe = subscribe_to_ucm;
   it.own_munmap = "ucm_munmap";
+  it.prints_faults = {"libucs.so* libucs-*", leave_signals_to_others, read_replaced_by_ucx};
   it.remedies = ucm_remedies;
   it.defects = ucm_defects;
   it.signs.title = "UCX's memory hooks";

@@ -73,7 +73,4 @@ inline cure leave_signals_to_others(const snapshot& process, const object& /*ucs
                  "UCX then prints no backtrace at such a fault");
 }
 
-inline constexpr signal_taker ucx_signal_taker{"ucm", "UCX", "libucs.so* libucs-*",
-                                               leave_signals_to_others, read_replaced_by_ucx};
-
 HOOKCHECK_DETAIL_COLD_END

@@ -7,6 +7,7 @@
 
 HOOKCHECK_DETAIL_BEGIN
 
+struct layer;
 struct object;
 struct snapshot;
 
@@ -15,21 +16,18 @@ inline constexpr std::size_t fault_signal_count = sizeof fault_signals / sizeof 
 
 constexpr unsigned signal_bit(int number) { return 1U << number; }
 
-/// A library that sets fault handlers when it is loaded, which print and let the process die.
-struct signal_taker {
-  const char* id;
-  const char* name;
-  text files;  ///< patterns for `matches`
+/// Of a library that sets fault handlers when it is loaded, which print and let the process die.
+struct fault_printing {
+  text files;  ///< patterns for `matches`; empty for any other layer
   /// What keeps it from taking `signals`. It has no words if this copy takes none as things are.
   cure (*leave)(const snapshot&, const object&, unsigned signals, bool holds_one, arena&);
   /// Reads the handler that it found in place. False if that is not to be had.
   bool (*read_replaced)(const object&, int number, address& handler);
 };
 
-/// A language runtime that faults on purpose, and goes on from its handler.
-struct language_runtime {
-  const char* name;
-  text files;
+/// Of a language runtime that faults on purpose, and goes on from its handler.
+struct fault_use {
+  text files;  ///< empty for any other layer
   unsigned signals;
   const char* uses;                   ///< what the faults are for
   bool (*is_running)(const object&);  ///< null if it does not say
@@ -47,13 +45,13 @@ enum class recovery : unsigned char {
 };
 
 struct fault_handler {
-  address code;  ///< behind hookcheck's crash handler; 0 and 1 are the default and to ignore
-  // The rest is set only if that is a taker's.
-  const signal_taker* taker;
+  address code;  ///< behind hookcheck's dispatcher; 0 and 1 are the default and to ignore
+  // The rest is set only if that only prints a backtrace.
+  const layer* printer;
   const object* holder;
-  address replaced;  ///< the last handler before it that was no taker's; 0 if none is known
+  address replaced;  ///< the last handler before it that was no printer's; 0 if none is known
   const object* victim;
-  const language_runtime* runtime;
+  const layer* runtime;
   recovery recovers;
   bool has_recovered;  ///< the crash handler has seen it do so
 };

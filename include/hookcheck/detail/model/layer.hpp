@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../stack/frame.hpp"
+#include "fault_handlers.hpp"
 #include "result.hpp"
 #include "version.hpp"
 
@@ -100,8 +101,19 @@ struct crash_signs {
   text hosts;          ///< the libraries that hold that code among other things
   frame_pattern
       plugins;  ///< files of its own that are no programs, even where a tool cuts off the ".so"
-  text heap_functions;      ///< within a hook, those of its own allocator
-  frame_pattern handler;    ///< its signal handler, which only prints
+  text heap_functions;    ///< within a hook, those of its own allocator
+  frame_pattern handler;  ///< its signal handler, which only prints
+  bool shows_trampoline;  ///< that handler never leaves out the frame by which it returns
+  text printing_files;    ///< further libraries whose signal handlers only print
+  /// A symbol of an interpreter. Of its handlers, the one with `SA_NODEFER` only prints, and tells
+  /// where the script was.
+  const char* interpreter;
+  text commands;             ///< the programs that run it, which are on the `PATH`
+  frame_pattern workers;     ///< the code with which its own threads begin
+  bool has_arrays_on_stack;  ///< its compiler puts them there, and cannot tell of the stack's end
+  /// Whether it may have raised this SIGSEGV on purpose. `own` is the first frame that is no
+  /// runtime code, or null.
+  bool (*faults_there)(const frame& fault, const frame* own, bool is_closed_page, bool is_program);
   frame_pattern runtime;    ///< code that only does what its caller asks
   frame_pattern transport;  ///< code that works for an MPI component
   frame_pattern notorious;  ///< code that people suspect on sight
@@ -171,6 +183,9 @@ struct layer {
   text (*describe)(const snapshot&, const layer&, arena&);  ///< a row for the report, under its id
   text (*rule_out)(const snapshot&, const layer&,
                    arena&);  ///< a well-known conflict that cannot be here
+
+  fault_printing prints_faults;
+  fault_use uses_faults;
 
   range<remedy> remedies;
   range<defect> defects;

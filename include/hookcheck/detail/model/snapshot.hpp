@@ -17,8 +17,8 @@ struct object {
   address end;
   const layer* kind;
   const layer* embeds;
-  const layer* hidden_heap;         ///< an allocator that is linked into it, and serves it alone
-  const language_runtime* runtime;  ///< if it is one that needs the fault signals
+  const layer* hidden_heap;  ///< an allocator that is linked into it, and serves it alone
+  const layer* runtime;      ///< if it is one that needs the fault signals
   detail::version version;
   text title;  ///< "glibc 2.36", or the file name of an object that we do not know
   list<entry_id> defined;

@@ -4,7 +4,6 @@
 #include <cstdlib>
 
 #include "../layers/known.hpp"
-#include "../layers/signal_users.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 

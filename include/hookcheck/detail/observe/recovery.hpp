@@ -1,8 +1,7 @@
 // Whether a fault handler lets the process go on, as far as its code shows.
 #pragma once
 
-#include "../layers/known.hpp"
-#include "../layers/signal_users.hpp"
+#include "../layers/printing_handlers.hpp"
 #include "../sys/functions.hpp"
 #include "../sys/relocations.hpp"
 #include "hops.hpp"
@@ -68,29 +67,23 @@ class recovery_search {
   std::size_t budget_ = std::size_t{64} << 10;
 };
 
-/// The handlers of MPI, of Fortran's runtimes and of the sanitizers.
-inline bool has_printing_handlers(text file) {
-  bool is_known = matches("libgfortran* libifcore* libmpi.so* libhookcheck*", file);
-  for (const layer* kind : known_layers)
-    is_known = is_known || matches(kind->signs.handler.files, file);
-  return is_known;
-}
-
 /// Fills in what is known of the handler that was `replaced`.
 inline void observe_victim(const snapshot& process, fault_handler& it, int number, arena& memory) {
   it.victim = it.replaced > 1 ? object_at(process, it.replaced) : nullptr;
   for (const object& each : process.objects) {
-    const language_runtime* runtime = each.runtime;
-    if (runtime == nullptr ||
-        (&each != it.victim && (runtime->is_running == nullptr || !runtime->is_running(each))))
+    const layer* runtime = each.runtime;
+    if (runtime == nullptr || (&each != it.victim && (runtime->uses_faults.is_running == nullptr ||
+                                                      !runtime->uses_faults.is_running(each))))
       continue;
     it.victim = &each;
     it.runtime = runtime;
-    it.recovers =
-        (runtime->signals & signal_bit(number)) != 0 ? recovery::as_runtime : recovery::never;
+    it.recovers = (runtime->uses_faults.signals & signal_bit(number)) != 0 ? recovery::as_runtime
+                                                                           : recovery::never;
     return;
   }
-  if (it.victim == nullptr || has_printing_handlers(it.victim->name)) return;
+  if (it.victim == nullptr || has_printing_handlers(it.victim->name) ||
+      starts_with(it.victim->name, "libhookcheck"))
+    return;
   it.recovers = it.victim->settled ? recovery_search{*it.victim, memory}.from(it.replaced)
                                    : recovery::unknown;
 }

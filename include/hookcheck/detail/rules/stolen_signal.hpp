@@ -1,7 +1,6 @@
 // stolen-signal: a library has replaced a fault handler that the program or its runtime needs.
 #pragma once
 
-#include "../layers/signal_users.hpp"
 #include "cures.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -10,16 +9,17 @@ inline bool is_stolen(const fault_handler& it) {
   return it.recovers > recovery::unknown || it.has_recovered;
 }
 
-/// Each taker that is loaded must keep off, or the next one has the signal.
+/// Each printer that is loaded must keep off, or the next one has the signal.
 inline void cure_theft(const snapshot& process, const fault_handler& first, unsigned signals,
                        draft& out) {
   cure all{};
   bool can_be_chained = true;
   for (const object& each : process.objects) {
-    const signal_taker* taker = taker_named(each.name);
-    const cure own = taker == nullptr ? cure{}
-                                      : taker->leave(process, each, signals, &each == first.holder,
-                                                     out.memory());
+    const layer* printer = fault_printer_named(each.name);
+    const cure own = printer == nullptr
+                         ? cure{}
+                         : printer->prints_faults.leave(process, each, signals,
+                                                        &each == first.holder, out.memory());
     if (own.words.empty() || contains(all.words, own.words)) continue;
     all = join_cures(out.memory(), all, own);
     // One that defines the call finds libc's by itself, past any preloaded library.
@@ -28,10 +28,11 @@ inline void cure_theft(const snapshot& process, const fault_handler& first, unsi
   if (!all.words.empty()) out.offer(all);
   if (first.runtime == nullptr) {
     out.advise("set the handler after {} is loaded", {first.holder->name});
-  } else if (first.runtime->chaining_library != nullptr && can_be_chained) {
+  } else if (first.runtime->uses_faults.chaining_library != nullptr && can_be_chained) {
     const text path = first.victim->path;
     const text folder{path.data(), path.size() - first.victim->name.size()};
-    const text library = format(out.memory(), "{}{}", {folder, first.runtime->chaining_library});
+    const text library =
+        format(out.memory(), "{}{}", {folder, first.runtime->uses_faults.chaining_library});
     out.offer(preloading(process, library, {}, "", out.memory()));
   }
 }
@@ -49,11 +50,12 @@ inline void report_theft(const snapshot& process, const fault_handler& first, fi
                format(out.memory, "SIG{}", {signal_abbreviation(fault_signals[index])}));
   }
   const text taken = enumerate(out.memory, names);
-  theft.layer_named(first.taker->id);
+  theft.layer_named(first.printer->id);
   theft.proof("{} has {}, and only prints a backtrace", {first.holder->path, taken});
   if (first.runtime != nullptr) {
-    theft.proof("{} faults on purpose, for {}", {first.runtime->name, first.runtime->uses});
-    signals |= first.runtime->signals;
+    theft.proof("{} faults on purpose, for {}",
+                {first.runtime->name, first.runtime->uses_faults.uses});
+    signals |= first.runtime->uses_faults.signals;
   } else {
     theft.proof("the handler before it, {}+{}, {}",
                 {first.victim->name, hex{first.replaced - first.victim->image.bias},
@@ -64,7 +66,7 @@ inline void report_theft(const snapshot& process, const fault_handler& first, fi
   cure_theft(process, first, signals, theft);
   theft.submit("the next fault that was meant for that handler ends the job",
                "{} has taken {} from {}",
-               {first.taker->name, taken,
+               {first.printer->name, taken,
                 first.runtime != nullptr ? first.runtime->name : first.victim->name});
 }
 
@@ -77,7 +79,7 @@ inline void find_stolen_signals(const snapshot& process, findings& out) {
     if (each.recovers != recovery::unknown) continue;
     return out.unchecked.push(
         out.memory, {format(out.memory, "whether {} needs the fault handler that {} has replaced",
-                            {each.victim->name, each.taker->name}),
+                            {each.victim->name, each.printer->name}),
                      "its code does not show that it lets the program go on"});
   }
 }

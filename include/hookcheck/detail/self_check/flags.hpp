@@ -34,10 +34,10 @@ inline bool read_flag(options& into, text argument, arena& memory) {
   text valid =
       "the flags are --hookcheck[=MODE], --hookcheck-format=F, --hookcheck-output=PATH, "
       "--hookcheck-ignore=IDS, --hookcheck-repair and --hookcheck-time-limit=SECONDS";
-  for (const option& known : known_options) {
-    if (!same(flag, known.flag)) continue;
-    if (!bare || known.bare != nullptr) valid = known.read(into, bare ? known.bare : value);
-    if (!bare && known.read == read_ignored) valid = unknown_ids(value, memory);
+  for (const option* known : known_options) {
+    if (known->flag == nullptr || !same(flag, known->flag)) continue;
+    if (!bare || known->bare != nullptr) valid = known->read(into, bare ? known->bare : value);
+    if (!bare && known == &ignore_option) valid = unknown_ids(value, memory);
   }
   if (!valid.empty()) {
     complain(memory, "bad flag '{}': {}", {argument, valid});
@@ -49,7 +49,7 @@ inline bool read_flag(options& into, text argument, arena& memory) {
 /// Reads the variables and then the flags, which it removes from `argv`, up to a `--`.
 inline options read_options(int& argc, char** argv) {
   arena memory;
-  options read = read_variables(memory, true);
+  options read = read_variables_of(option_owner::self_check, memory);
   if (const text fault = unknown_ids(read.ignored, memory); !fault.empty())
     complain(memory, "in HOOKCHECK_IGNORE, {}", {fault});
   if (argv == nullptr || argc < 2) return read;

@@ -29,11 +29,7 @@ inline text build_id(arena& memory, const elf_image& image) {
 /// That of the loaded object which holds `code`.
 inline text build_id_at(arena& memory, address code) {
   text found;
-  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    if (segment_at(image, code) == nullptr) return false;
-    found = build_id(memory, image);
-    return true;
-  });
+  with_objects_mapped([&] { found = build_id(memory, object_holding(code).image); });
   return found;
 }
 

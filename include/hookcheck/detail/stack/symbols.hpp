@@ -81,17 +81,18 @@ struct code_place {
 
 [[gnu::cold]] inline code_place place_of_code(address code) {
   code_place place{};
-  any_loaded_object([&](const dl_phdr_info& info, const elf_image& image) {
-    if (segment_at(image, code) == nullptr) return false;
-    const bool is_program = info.dlpi_name == nullptr || info.dlpi_name[0] == 0;
-    const char* path = is_program ? "/proc/self/exe" : info.dlpi_name;
+  with_objects_mapped([&] {
+    const loaded_object holder = object_holding(code);
+    if (!holder.exists()) return;
+    const elf_image& image = holder.image;
+    const bool is_program = holder.path[0] == 0;
+    const char* path = is_program ? "/proc/self/exe" : holder.path;
     constexpr std::size_t room = sizeof place.object - 1;
     if (!is_program || read_link(path, place.object, room) == 0) {
       std::memcpy(place.object, path, ::strnlen(path, room));
     }
     place.in_object = code - image.bias;
     if (const file source{path}; is_file_of(source, image)) name_from_file(source, place);
-    return true;
   });
   return place;
 }

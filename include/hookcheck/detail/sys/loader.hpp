@@ -16,16 +16,80 @@ bool any_loaded_object(Visit visit) {
   return ::dl_iterate_phdr(step, &visit) != 0;
 }
 
+/// The same for the objects that come after the one that holds this code.
+template <class Visit>
+bool any_later_object(Visit visit) {
+  static const char own_object = 0;
+  bool is_behind = false;
+  return any_loaded_object([&](const dl_phdr_info& info, const elf_image& image) {
+    if (is_behind) return visit(info, image);
+    is_behind = segment_at(image, address_of(&own_object)) != nullptr;
+    return false;
+  });
+}
+
+/// What it points to is valid while the object stays loaded: see `with_objects_mapped`.
+struct loaded_object {
+  elf_image image;
+  const char* path = nullptr;  ///< empty for the program, and null if there is no such object
+  std::size_t place = 0;       ///< in load order
+
+  bool exists() const { return path != nullptr; }
+};
+
+/// The first object whose image `fits`.
+template <class Test>
+loaded_object find_object(Test fits) {
+  loaded_object found;
+  any_loaded_object([&](const dl_phdr_info& info, const elf_image& image) {
+    if (!fits(image)) {
+      ++found.place;
+      return false;
+    }
+    found.image = image;
+    found.path = info.dlpi_name == nullptr ? "" : info.dlpi_name;
+    return true;
+  });
+  return found;
+}
+
+[[gnu::noinline]] inline loaded_object object_holding(address where) {
+  return find_object([=](const elf_image& image) { return segment_at(image, where) != nullptr; });
+}
+
+[[gnu::noinline]] inline loaded_object object_defining(const char* name) {
+  return find_object([=](const elf_image& image) { return defines(image, name); });
+}
+
+inline bool is_libc(const elf_image& image) { return defines(image, "gnu_get_libc_version"); }
+
+/// It has no symbols in a static executable.
+[[gnu::noinline]] inline elf_image libc_image() { return find_object(is_libc).image; }
+
+/// The code of one function, as a return address may lie in it.
+struct function_extent {
+  address begin;
+  address end;
+
+  bool holds_call(address return_address) const {
+    return return_address > begin && return_address <= end;
+  }
+};
+
+inline function_extent libc_function(const char* name) {
+  const elf_image libc = libc_image();
+  const elf_symbol* symbol = find_symbol(libc, name);
+  if (symbol == nullptr) return {};
+  return {libc.bias + symbol->st_value, libc.bias + symbol->st_value + symbol->st_size};
+}
+
 /// The first definition of `name` behind the object that holds this code, or 0. `dlsym(RTLD_NEXT)`
 /// allocates, and misses `libc_malloc_debug` and whatever was opened with `RTLD_LOCAL`.
 inline address next_definition(const char* name, const char* unless_it_defines = nullptr) {
-  static const char own_object = 0;
   address found = 0;
-  bool is_behind = false;
-  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    if (is_behind && (unless_it_defines == nullptr || !defines(image, unless_it_defines)))
+  any_later_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
+    if (unless_it_defines == nullptr || !defines(image, unless_it_defines))
       found = find_address(image, name);
-    is_behind = is_behind || segment_at(image, address_of(&own_object)) != nullptr;
     return found != 0;
   });
   return found;
@@ -34,15 +98,13 @@ inline address next_definition(const char* name, const char* unless_it_defines =
 /// Keeps the object that holds `within` from ever being unloaded. `dlopen` is not imported, or a
 /// program would need `-ldl` on an old glibc.
 [[gnu::noinline, gnu::cold]] inline bool keep_loaded(address within) {
-  const char* path = nullptr;
-  address open = 0;
-  any_loaded_object([&](const dl_phdr_info& info, const elf_image& image) {
-    if (segment_at(image, within) != nullptr) path = info.dlpi_name;
-    if (open == 0 && (starts_with(soname(image), "libc.") || starts_with(soname(image), "libdl.")))
-      open = find_address(image, "dlopen");
-    return false;
-  });
+  const char* path = object_holding(within).path;
   if (path == nullptr || path[0] == 0) return true;
+  const loaded_object opener = find_object([](const elf_image& image) {
+    return (starts_with(soname(image), "libc.") || starts_with(soname(image), "libdl.")) &&
+           defines(image, "dlopen");
+  });
+  const address open = find_address(opener.image, "dlopen");
   const int flags = RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE;
   return open != 0 && pointer_at<void*(const char*, int)>(open)(path, flags) != nullptr;
 }

@@ -1,6 +1,7 @@
 // The file behind an address.
 #pragma once
 
+#include "mappings.hpp"
 #include "streams.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -26,23 +27,12 @@ inline void measure(mapped_file& it, std::uint64_t inode, arena& memory) {
 }
 
 inline mapped_file file_mapped_at(arena& memory, address where) {
-  for (text rest = read_file(memory, "/proc/self/maps"); !rest.empty();) {
-    text line = take_until(rest, "\n");  // "begin-end rwxp offset device inode   path"
-    const auto number = [&](unsigned base) {
-      text word = take_until(line, "- ");
-      return take_number(word, base);
-    };
-    const std::uint64_t begin = number(16);
-    if (where < begin || where >= number(16)) continue;
-    take_until(line, " ");
-    const std::uint64_t offset = number(16) + where - begin;
-    take_until(line, " ");
-    const std::uint64_t inode = number(10);
-    mapped_file it{copy(memory, after(line, line.find('/'))), offset, 0, false};
-    if (!it.path.empty()) measure(it, inode, memory);
-    return it;
-  }
-  return {};
+  memory_map map{memory};
+  const mapping* around = map.at(where);
+  if (around == nullptr || around->path.empty()) return {};
+  mapped_file it{copy(memory, around->path), around->offset + where - around->begin, 0, false};
+  measure(it, around->inode, memory);
+  return it;
 }
 
 HOOKCHECK_DETAIL_COLD_END

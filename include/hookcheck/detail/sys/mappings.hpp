@@ -49,6 +49,9 @@ struct mapping {
   address begin;
   address end;
   bool executable;
+  std::uint64_t offset;  ///< within the file
+  std::uint64_t inode;
+  text path;  ///< empty if no file is mapped; it may end in " (deleted)"
 };
 
 /// `/proc/self/maps`, read at the first question: a healthy process raises none.
@@ -74,11 +77,20 @@ class memory_map {
   void read() {
     read_ = true;
     for (text rest = read_file(memory_, "/proc/self/maps"); !rest.empty();) {
-      text line = take_until(rest, "\n");  // "begin-end rwxp ..."
-      const auto begin = static_cast<address>(take_number(line, 16));
-      line = after(line, 1);
-      const auto end = static_cast<address>(take_number(line, 16));
-      mappings_.push(memory_, {begin, end, line.size() > 3 && line[3] == 'x'});
+      text line = take_until(rest, "\n");  // "begin-end rwxp offset device inode   path"
+      const auto number = [&](unsigned base) {
+        text word = take_until(line, "- ");
+        return take_number(word, base);
+      };
+      mapping found{};
+      found.begin = static_cast<address>(number(16));
+      found.end = static_cast<address>(number(16));
+      found.executable = contains(take_until(line, " "), "x");
+      found.offset = number(16);
+      take_until(line, " ");
+      found.inode = number(10);
+      found.path = after(line, line.find('/'));
+      mappings_.push(memory_, found);
     }
   }
 

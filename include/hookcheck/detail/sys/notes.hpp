@@ -68,6 +68,7 @@ bool any_note(const elf_image& image, Visit visit) {
 enum class note_type : unsigned {
   guard = HOOKCHECK_DETAIL_STATE_NOTE(1),
   crash_handler = HOOKCHECK_DETAIL_STATE_NOTE(2),
+  dispatcher = HOOKCHECK_DETAIL_STATE_NOTE(4),
   relays = 3,  ///< other copies only read these, so that all releases see a repair
 };
 

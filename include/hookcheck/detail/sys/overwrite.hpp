@@ -28,6 +28,11 @@ void with_writable(const elf_image& image, address where, std::size_t size, Chan
   ::syscall(SYS_mprotect, page, where + size - page, protection);
 }
 
+/// Also in a page that the loader has made read-only.
+inline void write_word(const elf_image& image, address cell, address value) {
+  with_writable(image, cell, sizeof value, [=] { store(*pointer_at<address>(cell), value); });
+}
+
 /// From now on the loader binds `symbol` to the function `target`, which may be in another object.
 inline void redefine(const elf_image& image, const elf_symbol& symbol, address target) {
   with_writable(image, address_of(&symbol), sizeof symbol, [&] {

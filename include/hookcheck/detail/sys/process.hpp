@@ -69,6 +69,16 @@ inline char** environment(bool at_start = false) {
                                                                               : environ;
 }
 
+/// The loader and `.preinit_array` can allocate before libc has set `environ`.
+[[gnu::noinline]] inline char** initial_environment(arena& memory) {
+  if (::environ != nullptr) return environment(true);
+  list<char*> items;
+  for (text rest = read_file(memory, "/proc/self/environ"); !rest.empty();)
+    items.push(memory, pointer_at<char>(address_of(take_until(rest, {"\0", 1}).data())));
+  items.push(memory, nullptr);
+  return memory.exhausted() ? nullptr : items.begin();
+}
+
 /// Null when the variable is unset.
 [[gnu::noinline]] inline const char* value_in(char** items, const char* name) {
   const std::size_t length = std::strlen(name);

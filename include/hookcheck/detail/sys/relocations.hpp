@@ -82,11 +82,4 @@ bool any_slot(const elf_image& image, Visit visit) {
   return false;
 }
 
-/// Also in a page that the loader has made read-only. Without `/proc` it does nothing.
-inline void set_protected_word(address cell, address value) {
-  const file memory{"/proc/self/mem", O_WRONLY};
-  if (::syscall(SYS_lseek, long{memory.descriptor()}, cell, long{SEEK_SET}) != -1)
-    ::syscall(SYS_write, long{memory.descriptor()}, &value, sizeof value);
-}
-
 HOOKCHECK_DETAIL_END

@@ -19,6 +19,16 @@ inline bool has_handler(const struct sigaction& action) {
   return address_of(action.sa_handler) > 1;
 }
 
+inline bool is_ignoring(const struct sigaction& action) {
+  return address_of(action.sa_handler) == 1;
+}
+
+inline struct sigaction action_of(int number) {
+  struct sigaction present {};
+  set_action(number, nullptr, &present);
+  return present;
+}
+
 inline bool is_one_shot(const struct sigaction& action) {
   return (static_cast<unsigned>(action.sa_flags) & SA_RESETHAND) != 0;
 }

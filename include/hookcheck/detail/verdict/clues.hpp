@@ -6,9 +6,9 @@
 HOOKCHECK_DETAIL_BEGIN
 
 template <class Test>
-bool any_frame(const list<frame>& frames, Test fits) {
+bool any_frame(const list<frame>& frames, Test test) {
   for (const frame& one : frames) {
-    if (fits(one)) return true;
+    if (test(one)) return true;
   }
   return false;
 }
@@ -81,15 +81,14 @@ inline const layer* copier_of_device_memory(const crash_evidence& crash, const f
 inline text runtime_that_faults(const crash_evidence& crash, const frame* fault) {
   const frame* own = first_own_frame(crash.frames, fault);
   if (crash.signal != SIGSEGV || fault == crash.frames.end() || is_in_libc(*fault)) return {};
-  if (own != crash.frames.end() && crash.code == fault_code::denied &&
-      (matches("julia_* japi* jfptr_* jl_* ijl_* _jl_*", own->function) ||
-       matches("libjulia* sys.so", library_of(*own))))
-    return "Julia";
-  const auto is_of_jvm = [](const frame& one) { return starts_with(library_of(one), "libjvm"); };
-  return is_anonymous(*fault) && (own == crash.frames.end() ? same(file_name(crash.program), "java")
-                                                            : is_of_jvm(*own))
-             ? "the JVM"
-             : "";
+  for (const layer* kind : known_layers) {
+    if (kind->signs.faults_there != nullptr &&
+        kind->signs.faults_there(*fault, own == crash.frames.end() ? nullptr : own,
+                                 crash.code == fault_code::denied,
+                                 matches(kind->signs.commands, file_name(crash.program))))
+      return kind->name;
+  }
+  return {};
 }
 
 /// The layer whose signal handler printed the backtrace, or null.

@@ -6,6 +6,10 @@
 
 HOOKCHECK_DETAIL_BEGIN
 
+inline bool fits(const frame_pattern& pattern, const frame& one) {
+  return matches(pattern.files, library_of(one)) || matches(pattern.functions, one.function);
+}
+
 /// Whether the file or the function fits that pattern of any layer.
 [[gnu::noinline]] inline bool any_layer_has(frame_pattern crash_signs::*sort, text file,
                                             text function) {
@@ -19,19 +23,10 @@ HOOKCHECK_DETAIL_BEGIN
 }
 
 /// Whether the signal handlers of that library print something and let the process die.
-inline bool is_handler_library(text file) {
-  return matches("libgfortran* libifcore* libinfinipath* libpsm*", file) ||
-         any_layer_has(&crash_signs::handler, file, "");
-}
+inline bool is_handler_library(text file) { return any_layer_has(&crash_signs::handler, file, ""); }
 
 inline bool is_handler_function(text name) {
-  return matches(
-             "for__signal_hand* for__issue_diagn* for_emit_diagn* tbk_* "
-             "_gfortrani_backtrace* _gfortrani_show_backtrace backtrace_handler show_backtrace "
-             "faulthandler_fatal_error faulthandler_dump* _Py_DumpStack "
-             "psm_sighdlr psmi_sighdlr psm3_sighdlr hfi_sighdlr ipath_sighdlr",
-             name) ||
-         has_part("BackTrace printStack StackTrace", name) ||
+  return has_part("BackTrace printStack StackTrace", name) ||
          any_layer_has(&crash_signs::handler, "", name);
 }
 
@@ -53,10 +48,10 @@ inline bool is_in_libc(const frame& one) {
 inline bool is_runtime(const frame& one) {
   return is_anonymous(one) || is_in_libc(one) ||
          matches(
-             "libm.so* libm-2* libstdc++* libc++* libgcc_s* libgfortran* libifcore* libintlc* "
+             "libm.so* libm-2* libstdc++* libc++* libgcc_s* "
              "libhookcheck*",
              library_of(one)) ||
-         matches("__mem* __str* __intel_* _intel_fast_* hookcheck::*", one.function) ||
+         matches("__mem* __str* hookcheck::*", one.function) ||
          // What some tools take for `memcpy` and its like: the nearest names that libc exports.
          matches("__nss_database_lookup* __nss_passwd_lookup", one.function) ||
          matches("memcpy memmove memset strlen mprotect", plain_name(one.function)) ||
@@ -113,8 +108,7 @@ inline bool is_way_out(const frame& one) {
          matches(
              "raise gsignal abort kill pthread_kill __pthread_kill* __libc_message* __libc_fatal "
              "malloc_printerr __malloc_assert __assert_fail* __fortify_fail __stack_chk_fail "
-             "__chk_fail __gnu_cxx::__verbose_terminate_handler __cxxabiv1::__terminate "
-             "_gfortran_abort _gfortran_runtime_error* _gfortran_os_error*",
+             "__chk_fail __gnu_cxx::__verbose_terminate_handler __cxxabiv1::__terminate",
              plain_name(one.function)) ||
          any_layer_has(&crash_signs::aborts, "", plain_name(one.function));
 }
@@ -195,8 +189,9 @@ inline std::size_t skip_handler(const list<frame>& frames) {
   }
   if (at < frames.size() && may_be_trampoline(frames[at])) return at + 1;
   // A handler that is known may leave its trampoline out. That of any other ends its frames.
-  if (at != 0 && any_layer_has(&crash_signs::handler, library_of(frames[0]), frames[0].function))
-    return at;
+  for (const layer* kind : known_layers) {
+    if (at != 0 && !kind->signs.shows_trampoline && fits(kind->signs.handler, frames[0])) return at;
+  }
   for (std::size_t end = at + 1; end < frames.size() && end < deepest_handler; ++end) {
     if (ends_handler(frames, end)) return end + 1;
   }

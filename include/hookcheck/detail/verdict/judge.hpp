@@ -210,15 +210,13 @@ class crash_judge {
 
   bool blame_stolen_signal() {
     const layer* thief = printing_layer(crash_);
-    const bool is_psm = same(crash_.printer, "PSM");
-    const text runtime = thief != nullptr || is_psm ? runtime_that_faults(crash_, fault_) : "";
+    const text runtime = thief != nullptr ? runtime_that_faults(crash_, fault_) : "";
     if (runtime.empty()) return false;
     take_suspect({nullptr, thief});
     say(verdict_kind::hook_layer,
         "the signal handler of {} took a SIGSEGV that {} raises on purpose and must handle itself",
         {crash_.printer, runtime});
     offer(thief, purpose::leave_signals);
-    if (is_psm) advise("export IPATH_NO_BACKTRACE=1; unset HFI_BACKTRACE  # PSM sets no handler");
     return true;
   }
 

@@ -11,14 +11,14 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
 struct request {
   std::size_t size;
   std::size_t alignment;  ///< a power of two
-  origin from;
+  heap_api from;
   bool zeroed = false;
 };
 
 /// A block that has no memory yet.
 struct plan {
   block it;
-  likeness likely;
+  watch_match match;
 };
 
 [[gnu::always_inline]] inline plan plan_block(thread_record& mine, const request& wanted,
@@ -33,12 +33,12 @@ struct plan {
   it.history.ordinal = next_ordinal(mine, site, wanted.size);
   const bool is_in_scope = load(state.open_scopes) != 0;
   if (is_in_scope) it.history.scope = load(state.last_scope) & 0x3fff;
-  const likeness likely = likeness_of(state.watch, it);
-  if (likely != likeness::none) store(state.watch.has_matched, true);
-  if (it.size >= small_limit || state.level == depth::thorough || likely != likeness::none ||
+  const watch_match match = match_of(state.watch, it);
+  if (match != watch_match::none) store(state.watch.has_matched, true);
+  if (it.size >= small_limit || state.level == depth::thorough || match != watch_match::none ||
       is_in_scope)
     it.history.stack = stack_at(mine, site) & 0xfffff;
-  return {it, likely};
+  return {it, match};
 }
 
 /// Guards the block at its place, and hands it to the program.
@@ -54,11 +54,9 @@ inline void* begin_life(thread_record& mine, plan& planned, shadow_byte* shadow)
     protect_pages(it.user - page_size(), page_size(), PROT_READ);
   store(*shadow, shadow_for(it.user, block_state::live, false));
   count_allocation(mine, it.size);
-  if (it.store == backing::pages) {
-    if (planned.likely != likeness::none && state.watch.id.target < aim::front)
-      set_watchpoint(mine, it, planned.likely);
-    state.watch_faults(state);
-  }
+  if (it.store == backing::pages && planned.match != watch_match::none &&
+      state.watch.id.target < watch_target::front)
+    set_watchpoint(mine, it, planned.match);
   return pointer_at<void>(it.user);
 }
 
@@ -67,10 +65,10 @@ inline shadow_byte* place_and_register(process_state& state, plan& planned, bool
                                        bool may_map) {
   block& it = planned.it;
   const bool is_after_guard =
-      planned.likely != likeness::none && state.watch.id.target == aim::front;
+      planned.match != watch_match::none && state.watch.id.target == watch_target::front;
   it.form = layout::wide;
-  if (may_map && (state.uses_pages || planned.likely != likeness::none) &&
-      gets_pages(state, it, planned.likely) && place_on_pages(state, it, is_after_guard)) {
+  if (may_map && (state.uses_pages || planned.match != watch_match::none) &&
+      gets_pages(state, it, planned.match) && place_on_pages(state, it, is_after_guard)) {
     it.capacity = 0;
   } else if (!place(state, it, zeroed)) {
     return nullptr;

@@ -30,7 +30,7 @@ inline constexpr std::size_t small_limit = 1024;
 inline constexpr std::size_t least_page = 4096;
 
 /// The calls that made a block, and must release it.
-enum class origin : unsigned char { wrapper, malloc, scalar_new, array_new };
+enum class heap_api : unsigned char { wrapper, malloc, scalar_new, array_new };
 enum class backing : unsigned char { heap, pages, memcheck_pool };
 
 enum class layout : unsigned char {
@@ -58,7 +58,7 @@ struct block {
   word canary;
   block_history history;
   std::uint32_t capacity;  ///< what it may grow to in place, or 0
-  origin from;
+  heap_api from;
   backing store;
   layout form;
 };
@@ -72,11 +72,11 @@ constexpr bool could_be_canary(word value) { return canary_from(value) == value;
 
 inline constexpr address compact_site_bits = (address{1} << 36) - 1;
 
-constexpr word compact_header(address site, word ordinal, std::size_t size, origin from) {
+constexpr word compact_header(address site, word ordinal, std::size_t size, heap_api from) {
   return site << 28 | ordinal << 12 | size << 2 | static_cast<word>(from);
 }
 constexpr std::size_t compact_size(word header) { return header >> 2 & (small_limit - 1); }
-constexpr origin compact_origin(word header) { return static_cast<origin>(header & 3); }
+constexpr heap_api compact_api(word header) { return static_cast<heap_api>(header & 3); }
 
 constexpr word compact_canary(address user, word header) {
   __extension__ const auto product = static_cast<unsigned __int128>(user ^ header) * scatter;
@@ -94,14 +94,14 @@ inline block read_compact(address user) {
   it.site = header >> 28;
   it.canary = compact_canary(user, header);
   it.history.ordinal = header >> 12 & 0xffff;
-  it.from = compact_origin(header);
+  it.from = compact_api(header);
   it.form = layout::compact;
   return it;
 }
 
 constexpr word wide_canary(address user) { return canary_from(__builtin_bswap64(user * scatter)); }
 
-constexpr word pack_size(std::size_t size, origin from, layout form,
+constexpr word pack_size(std::size_t size, heap_api from, layout form,
                          std::size_t alignment = least_alignment, backing store = backing::heap) {
   return size | static_cast<word>(from) << 48 | static_cast<word>(store) << 50 |
          static_cast<word>(form) << 53 | static_cast<word>(__builtin_ctzl(alignment)) << 56;
@@ -141,7 +141,7 @@ inline block read_wide(address user) {
            wide_canary(user),
            {},
            0,
-           static_cast<origin>(packed >> 48 & 3),
+           static_cast<heap_api>(packed >> 48 & 3),
            static_cast<backing>(packed >> 50 & 3),
            static_cast<layout>(packed >> 53 & 3)};
   if (!has_valid_checksum(user)) return it;

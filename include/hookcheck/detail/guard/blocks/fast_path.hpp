@@ -13,9 +13,9 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
 
 // `from` is a constant wherever these are inlined, so one layout's code is left.
 
-constexpr bool is_compact(origin from) { return from != origin::wrapper; }
+constexpr bool is_compact(heap_api from) { return from != heap_api::wrapper; }
 
-constexpr std::size_t bin_of(std::size_t size, origin from) {
+constexpr std::size_t bin_of(std::size_t size, heap_api from) {
   return (size + 15) / 16 + (is_compact(from) ? 0 : block_cache::sizes);
 }
 
@@ -48,7 +48,7 @@ constexpr address hinted_line(address user, shadow_byte shadow) {
 }
 
 [[gnu::always_inline]] inline cached_block take_small(thread_record& mine, std::size_t size,
-                                                      origin from) {
+                                                      heap_api from) {
   cached_block taken{};
   // Another thread may empty the cache: see `keep_owner_out`.
   __atomic_store_n(&mine.is_taking_cached, true, __ATOMIC_RELAXED);
@@ -65,7 +65,7 @@ constexpr address hinted_line(address user, shadow_byte shadow) {
 }
 
 [[gnu::always_inline]] inline void* allocate_fast_path(thread_record* mine, std::size_t size,
-                                                       origin from, address site) {
+                                                       heap_api from, address site) {
   if (__builtin_expect(mine == nullptr || site % least_page == mine->watched_site, 0))
     return nullptr;
   const cached_block taken = take_small(*mine, size, from);
@@ -92,7 +92,7 @@ constexpr address hinted_line(address user, shadow_byte shadow) {
 }
 
 /// Whether `user` is a live block of the fast path, from `from`, and whole. If so, fills `entry`.
-[[gnu::always_inline]] inline bool is_sound_small(thread_record& mine, address user, origin from,
+[[gnu::always_inline]] inline bool is_sound_small(thread_record& mine, address user, heap_api from,
                                                   small_entry& entry) {
   __builtin_prefetch(pointer_at<void>(user - compact_header_size));
   shadow_byte* shadow = mine.leaves.find(mine.process->shadow, user);
@@ -106,7 +106,7 @@ constexpr address hinted_line(address user, shadow_byte shadow) {
   word canary = 0;
   if (is_compact(from)) {
     const word header = peek(user - compact_header_size);
-    if (__builtin_expect(compact_origin(header) != from, 0)) return false;
+    if (__builtin_expect(compact_api(header) != from, 0)) return false;
     size = compact_size(header);
     canary = compact_canary(user, header);
   } else {
@@ -127,7 +127,7 @@ constexpr address hinted_line(address user, shadow_byte shadow) {
 
 /// The one call comes last, so that nothing need be kept in registers.
 [[gnu::always_inline]] inline void quarantine_small(thread_record& mine, small_entry entry,
-                                                    origin from, address site) {
+                                                    heap_api from, address site) {
   const std::size_t added = __atomic_load_n(&mine.small.added, __ATOMIC_RELAXED);
   entry.freed_at = site;
   mine.small.entries[added % small_ring::slots] = entry;
@@ -141,7 +141,7 @@ constexpr address hinted_line(address user, shadow_byte shadow) {
 }
 
 [[gnu::always_inline]] inline bool release_fast_path(thread_record* mine, address user,
-                                                     claim claimed, address site) {
+                                                     release_call claimed, address site) {
   small_entry entry{};
   if (mine == nullptr || !is_sound_small(*mine, user, claimed.from, entry) ||
       __builtin_expect((claimed.size != not_given && claimed.size != entry.size) ||
@@ -153,7 +153,8 @@ constexpr address hinted_line(address user, shadow_byte shadow) {
 }
 
 [[gnu::always_inline]] inline void* resize_fast_path(thread_record* mine, address user,
-                                                     std::size_t size, origin from, address site) {
+                                                     std::size_t size, heap_api from,
+                                                     address site) {
   small_entry entry{};
   void* moved = mine != nullptr && is_sound_small(*mine, user, from, entry)
                     ? allocate_fast_path(mine, size, from, site)

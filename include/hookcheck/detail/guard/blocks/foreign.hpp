@@ -36,16 +36,16 @@ inline bool looks_released(const process_state& state, address where, bool has_m
                                                           address where) {
   if (where % 8 != 0 || !can_read_byte(where) || is_on_stack(where)) return false;
   // A tracer serves the calls of its own start from an array.
-  const auto holds_it = [=](const dl_phdr_info& /*info*/, const elf_image& image) {
-    return segment_at(image, where) != nullptr &&
-           (!defines(image, "calloc") || defines(image, "gnu_get_libc_version") ||
-            carries_guard(image));
+  const auto is_in_static_data = [=] {
+    const loaded_object holder = object_holding(where);
+    return holder.exists() && (!defines(holder.image, "calloc") || is_libc(holder.image) ||
+                               carries_guard(holder.image));
   };
   static bool is_list_stuck = false;  // a thread is parked in `dl_iterate_phdr`
   if (!load(is_list_stuck)) {
     const object_list_lock lock;
     if (lock.timed_out()) store(is_list_stuck, true);
-    if (!lock.timed_out() && any_loaded_object(holds_it)) return false;
+    if (!lock.timed_out() && is_in_static_data()) return false;
   }
   const private_access access;
   const bool has_prefix = can_read_byte(where - 8);
@@ -60,8 +60,8 @@ inline bool looks_released(const process_state& state, address where, bool has_m
 
 /// Returns true for a block of the underlying allocator, and reports anything else.
 [[gnu::noinline, gnu::cold]] inline bool check_foreign_pointer(process_state& state, address where,
-                                                               claim claimed, occasion when,
-                                                               address site) {
+                                                               release_call claimed,
+                                                               checkpoint when, address site) {
   const errno_keeper keeper;
   evidence found;
   bool is_known = false;
@@ -82,7 +82,7 @@ inline bool looks_released(const process_state& state, address where, bool has_m
         now == block_state::unknown ? violation_kind::invalid_free : violation_kind::double_free,
         entry, where);
   }
-  if (!is_known && claimed.from != origin::wrapper && could_be_foreign(state, where)) return true;
+  if (!is_known && claimed.from != heap_api::wrapper && could_be_foreign(state, where)) return true;
   found.claimed = claimed;
   found.when = when;
   found.found_at = site;

@@ -35,19 +35,19 @@ inline bool names_operator(text name) {
 /// Whether one of its slots leads to an operator that is not the guard's, as under `RTLD_DEEPBIND`.
 [[gnu::noinline, gnu::cold]] inline bool binds_other_operators(const elf_image& image) {
   return any_slot(image, [](const char* name, address cell) {
-    return names_operator(name) &&
-           any_loaded_object([=](const dl_phdr_info& /*info*/, const elf_image& owner) {
-             return find_address(owner, name) == load_word(cell) && load_word(cell) != 0 &&
-                    !carries_guard(owner);
-           });
+    const address target = names_operator(name) ? load_word(cell) : 0;
+    if (target == 0) return false;
+    const elf_image owner = object_holding(target).image;
+    return find_address(owner, name) == target && !carries_guard(owner);
   });
 }
 
 /// Whether such code could be why `it` comes back by the call of another origin. The search is
 /// slow, so a yes holds for that pair of origins from then on.
-[[gnu::noinline, gnu::cold]] inline bool other_operators_explain(const block& it, origin released) {
+[[gnu::noinline, gnu::cold]] inline bool other_operators_explain(const block& it,
+                                                                 heap_api released) {
   static bool is_explained[4][4];
-  if (it.from == released || it.from == origin::wrapper || released == origin::wrapper)
+  if (it.from == released || it.from == heap_api::wrapper || released == heap_api::wrapper)
     return false;
   bool& answer = is_explained[static_cast<int>(it.from)][static_cast<int>(released)];
   if (load(answer)) return true;
@@ -55,14 +55,14 @@ inline bool names_operator(text name) {
   const address site = lock.timed_out() ? 0 : whole_site(it);
   const auto explains = [&](const dl_phdr_info& info, const elf_image& image) {
     // `operator delete` ends in a jump to `free`, and so may its caller: only `new` leaves a site.
-    const bool is_suspect =
-        it.from == origin::malloc ? segment_at(image, site) != nullptr : released == origin::malloc;
+    const bool is_suspect = it.from == heap_api::malloc ? segment_at(image, site) != nullptr
+                                                        : released == heap_api::malloc;
     return binds_other_operators(image) || (is_suspect && has_private_operators(info, image));
   };
   if (!lock.timed_out() && !any_loaded_object(explains)) {
     const code_place place = place_of_code(site);
     if (place.object[0] == 0) return true;  // its library is closed, and nothing can be proven
-    if (it.from != origin::malloc || !names_operator(place.symbol)) return false;
+    if (it.from != heap_api::malloc || !names_operator(place.symbol)) return false;
   }
   store(answer, true);
   return true;

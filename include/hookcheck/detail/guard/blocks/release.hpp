@@ -9,7 +9,7 @@
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
-inline bool agrees(const claim& claimed, const block& it) {
+inline bool agrees(const release_call& claimed, const block& it) {
   return claimed.from == it.from && (claimed.size == not_given || claimed.size == it.size) &&
          (claimed.alignment == not_given ||
           larger(claimed.alignment, least_alignment) == it.alignment);
@@ -36,8 +36,8 @@ enum class pointer_check : unsigned char {
 /// Checks a pointer that the program is giving up, and reports what is wrong. Fills `it` for a
 /// block that is sound or damaged.
 [[gnu::noinline]] inline pointer_check check_release(process_state& state, address user,
-                                                     claim claimed, occasion when, address site,
-                                                     block& it) {
+                                                     release_call claimed, checkpoint when,
+                                                     address site, block& it) {
   const block_state now = state.shadow.state_of(user);
   if (!is_live(now)) {
     return check_foreign_pointer(state, user, claimed, when, site) ? pointer_check::foreign
@@ -97,14 +97,14 @@ enum class pointer_check : unsigned char {
 
 /// Any pointer but null, at any depth but `off`.
 [[gnu::noinline]] inline void release_slow_path(process_state& state, thread_slot& slot,
-                                                address user, claim claimed, address site) {
+                                                address user, release_call claimed, address site) {
   const errno_keeper keeper;
   // A thread that only frees has no record until now.
   if (slot.record == nullptr && record_of(state, slot) != nullptr &&
       release_fast_path(slot.fast, user, claimed, site))
     return;
   block it{};
-  const pointer_check verdict = check_release(state, user, claimed, occasion::release, site, it);
+  const pointer_check verdict = check_release(state, user, claimed, checkpoint::release, site, it);
   if (verdict == pointer_check::foreign) return state.underlying.free(pointer_at<void>(user));
   if (verdict != pointer_check::refused) retire(state, slot, it, verdict, site);
 }

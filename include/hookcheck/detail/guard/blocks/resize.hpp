@@ -98,7 +98,7 @@ inline void* resize_block(thread_record& mine, thread_slot& slot, const block& i
   if (is_small_step) planned.it.history.small_steps = smaller(it.history.small_steps + 1U, 63) & 63;
   const bool has_plain_memory = !state.under_memcheck && !tells_asan;
   const bool may_stay = has_plain_memory && verdict == pointer_check::sound &&
-                        it.form == layout::wide && planned.likely < likeness::size;
+                        it.form == layout::wide && planned.match < watch_match::size;
   const bool has_room = is_small_step && size <= it.capacity && size > it.capacity / 2;
   const std::size_t most_copied = std::size_t{state.level == depth::thorough ? 32U : 8U} << 20;
   const bool is_costly =
@@ -127,11 +127,11 @@ inline void* resize_block(thread_record& mine, thread_slot& slot, const block& i
 /// Null, with `errno` set, on failure; the old block then stays. `foreign_realloc` takes a block of
 /// the underlying allocator, and is not called for the wrappers.
 [[gnu::noinline]] inline void* resize(process_state& state, thread_slot& slot, void* old,
-                                      std::size_t size, origin from, address site,
+                                      std::size_t size, heap_api from, address site,
                                       void* (*foreign_realloc)(void*, std::size_t)) {
   block it{};
   const pointer_check verdict =
-      check_release(state, address_of(old), {from}, occasion::resize, site, it);
+      check_release(state, address_of(old), {from}, checkpoint::resize, site, it);
   if (verdict == pointer_check::foreign && foreign_realloc != nullptr)
     return foreign_realloc(old, size);
   if (it.alignment == 0) return fail_with(EINVAL);

@@ -17,8 +17,8 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
   return plain_allocate(wanted.size, wanted.alignment, wanted.zeroed, &state->widest_alignment);
 }
 
-[[gnu::noinline]] inline void release_at_depth(thread_slot& slot, void* memory, claim claimed,
-                                               address site) {
+[[gnu::noinline]] inline void release_at_depth(thread_slot& slot, void* memory,
+                                               release_call claimed, address site) {
   if (memory == nullptr) return;
   process_state* state = shared_state();
   if (state == nullptr || state->level == depth::off) return std::free(memory);
@@ -26,7 +26,7 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
 }
 
 [[gnu::always_inline]] inline void* allocate_for(thread_slot& slot, std::size_t size,
-                                                 std::size_t alignment, origin from, bool zeroed,
+                                                 std::size_t alignment, heap_api from, bool zeroed,
                                                  address site) {
   if (alignment <= least_alignment && is_power_of_two(alignment)) {
     if (void* memory = allocate_fast_path(slot.fast, size, from, site))
@@ -35,8 +35,8 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
   return allocate_at_depth(slot, {size, alignment, from, zeroed}, site);
 }
 
-[[gnu::always_inline]] inline void release_for(thread_slot& slot, void* memory, claim claimed,
-                                               address site) {
+[[gnu::always_inline]] inline void release_for(thread_slot& slot, void* memory,
+                                               release_call claimed, address site) {
   if (!release_fast_path(slot.fast, address_of(memory), claimed, site))
     release_at_depth(slot, memory, claimed, site);
 }
@@ -45,23 +45,24 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
 
 [[gnu::noinline]] inline void* wrapper_allocate(std::size_t size, std::size_t alignment,
                                                 bool zeroed) noexcept {
-  return allocate_for(own_slot(), size, alignment, origin::wrapper, zeroed,
+  return allocate_for(own_slot(), size, alignment, heap_api::wrapper, zeroed,
                       HOOKCHECK_DETAIL_CALLER);
 }
 
 [[gnu::noinline]] inline void wrapper_release(void* memory, std::size_t size) noexcept {
-  release_for(own_slot(), memory, {origin::wrapper, size}, HOOKCHECK_DETAIL_CALLER);
+  release_for(own_slot(), memory, {heap_api::wrapper, size}, HOOKCHECK_DETAIL_CALLER);
 }
 
 inline void* resize_for(void* old, std::size_t size, address site) noexcept {
   if (old == nullptr)
-    return allocate_at_depth(own_slot(), {size, least_alignment, origin::wrapper}, site);
-  if (void* moved = resize_fast_path(own_slot().fast, address_of(old), size, origin::wrapper, site))
+    return allocate_at_depth(own_slot(), {size, least_alignment, heap_api::wrapper}, site);
+  if (void* moved =
+          resize_fast_path(own_slot().fast, address_of(old), size, heap_api::wrapper, site))
     return moved;
   process_state* state = shared_state();
   if (state == nullptr) return fail_with(ENOMEM);
   if (state->level == depth::off) return plain_reallocate(old, size, &state->widest_alignment);
-  return resize(*state, own_slot(), old, size, origin::wrapper, site, nullptr);
+  return resize(*state, own_slot(), old, size, heap_api::wrapper, site, nullptr);
 }
 
 [[gnu::noinline]] inline void* wrapper_resize(void* old, std::size_t size) noexcept {

@@ -23,7 +23,7 @@ inline interposer this_interposer;
     self.is_bypassed = is_bypassed;
     self.is_guarding = !is_bypassed && join_or_make_state(next_heap(), next_realloc, &self) &&
                        load(anchor)->level != depth::off;
-    if (self.is_guarding) redirect_block_takers();
+    if (self.is_guarding) redirect_other_names();
     store(self.is_ready, true);
   });
 }
@@ -58,7 +58,7 @@ inline void finish_interposer() {
 [[gnu::noinline]] inline void* malloc_at_depth(std::size_t size, bool zeroed, address site) {
   if (process_state* state = guarding_state()) {
     return allocate_slow_path(*state, this_thread().slot,
-                              {size, least_alignment, origin::malloc, zeroed}, site);
+                              {size, least_alignment, heap_api::malloc, zeroed}, site);
   }
   const next_call scope;
   return zeroed ? next.basic.calloc(1, size) : next.basic.malloc(size);
@@ -68,17 +68,17 @@ inline void finish_interposer() {
   if (memory == nullptr) return;
   process_state* state = state_for(memory);
   if (state == nullptr) return call_next(next.basic.free, memory);
-  release_guarded(*state, address_of(memory), {origin::malloc}, site);
+  release_guarded(*state, address_of(memory), {heap_api::malloc}, site);
 }
 
 [[gnu::always_inline]] inline void* guarded_malloc(std::size_t size, bool zeroed, address site) {
-  void* memory = allocate_fast_path(this_thread().slot.fast, size, origin::malloc, site);
+  void* memory = allocate_fast_path(this_thread().slot.fast, size, heap_api::malloc, site);
   if (memory == nullptr) return malloc_at_depth(size, zeroed, site);
   return zeroed ? std::memset(memory, 0, size) : memory;
 }
 
 [[gnu::always_inline]] inline void guarded_free(void* memory, address site) {
-  if (!release_fast_path(this_thread().slot.fast, address_of(memory), {origin::malloc}, site))
+  if (!release_fast_path(this_thread().slot.fast, address_of(memory), {heap_api::malloc}, site))
     free_at_depth(memory, site);
 }
 
@@ -86,7 +86,7 @@ inline void* guarded_realloc(void* old, std::size_t size, address site) {
   if (old == nullptr) return guarded_malloc(size, false, site);
   if (void* moved = size == 0 ? nullptr
                               : resize_fast_path(this_thread().slot.fast, address_of(old), size,
-                                                 origin::malloc, site))
+                                                 heap_api::malloc, site))
     return moved;
   process_state* state = state_for(old);
   return state == nullptr ? next_realloc(old, size) : resize_guarded(*state, old, size, site);
@@ -96,7 +96,8 @@ inline void* guarded_realloc(void* old, std::size_t size, address site) {
 inline void* guarded_aligned(std::size_t alignment, std::size_t size, address site) {
   if (process_state* state = guarding_state()) {
     if (alignment <= least_alignment) return guarded_malloc(size, false, site);
-    return allocate_slow_path(*state, this_thread().slot, {size, alignment, origin::malloc}, site);
+    return allocate_slow_path(*state, this_thread().slot, {size, alignment, heap_api::malloc},
+                              site);
   }
   void* memory = nullptr;
   const int failure =

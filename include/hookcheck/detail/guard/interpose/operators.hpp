@@ -33,10 +33,10 @@ template <class Runtime>
   return retry_with_new_handler<Runtime>(may_throw, attempt);
 }
 
-template <class Runtime, origin From, class... Rest>
+template <class Runtime, heap_api From, class... Rest>
 [[gnu::always_inline]] inline void* replaced_new(address site, std::size_t size, Rest... rest) {
   if (auto* other =
-          Runtime::template unguarded<From == origin::array_new, void*, std::size_t, Rest...>())
+          Runtime::template unguarded<From == heap_api::array_new, void*, std::size_t, Rest...>())
     return other(size, rest...);
   const std::size_t alignment = argument_or<std::align_val_t>(least_alignment, rest...);
   if (void* memory = allocate_for(own_slot(), size, alignment, From, false, site)) return memory;
@@ -44,9 +44,10 @@ template <class Runtime, origin From, class... Rest>
   return new_after_failure<Runtime>({size, alignment, From}, may_throw, site);
 }
 
-template <class Runtime, origin From, class... Rest>
+template <class Runtime, heap_api From, class... Rest>
 [[gnu::always_inline]] inline void replaced_delete(address site, void* memory, Rest... rest) {
-  if (auto* other = Runtime::template unguarded<From == origin::array_new, void, void*, Rest...>())
+  if (auto* other =
+          Runtime::template unguarded<From == heap_api::array_new, void, void*, Rest...>())
     return other(memory, rest...);
   release_for(own_slot(), memory,
               {From, argument_or<std::size_t>(not_given, rest...),

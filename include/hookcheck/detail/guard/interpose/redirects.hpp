@@ -7,7 +7,7 @@
 
 #include <utility>
 
-#include "../../layers/block_takers.hpp"
+#include "../../layers/allocator_names.hpp"
 #include "../../sys/overwrite.hpp"
 #include "../../sys/relocations.hpp"
 #include "entries.hpp"
@@ -16,10 +16,10 @@
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// Each argument is one word in a register, and a function ignores those that it does not take.
-using block_taker = address(address, address, address, address, address);
+using redirected_function = address(address, address, address, address, address);
 
 struct redirect {
-  block_taker* original;
+  redirected_function* original;
   block_use use;
 };
 
@@ -37,7 +37,8 @@ inline block live_block(const process_state& state, address user) {
 }
 
 /// A thread that is within the next allocator must not get its fast path back.
-inline void release_guarded(process_state& state, address user, claim claimed, address site) {
+inline void release_guarded(process_state& state, address user, release_call claimed,
+                            address site) {
   thread_slot& mine = this_thread().slot;
   thread_slot spare = mine;
   if (!release_fast_path(mine.fast, user, claimed, site))
@@ -48,10 +49,10 @@ inline void* resize_guarded(process_state& state, void* old, std::size_t size, a
   thread_slot& mine = this_thread().slot;
   thread_slot spare = mine;
   if (size != 0 || next_keeps_empty_blocks()) {
-    return resize(state, this_thread().is_in_next ? spare : mine, old, size, origin::malloc, site,
+    return resize(state, this_thread().is_in_next ? spare : mine, old, size, heap_api::malloc, site,
                   next_realloc);
   }
-  release_guarded(state, address_of(old), {origin::malloc}, site);
+  release_guarded(state, address_of(old), {heap_api::malloc}, site);
   return nullptr;
 }
 
@@ -60,8 +61,8 @@ inline void* resize_guarded(process_state& state, void* old, std::size_t size, a
                                             address site) {
   process_state& state = *load(anchor);
   if (from.use == block_use::trim && !this_thread().is_in_next) empty_quarantines(state, false);
-  if (from.use == block_use::quick_exit) sweep_at_end(state, occasion::quick_exit, site);
-  if (from.use == block_use::mpi_abort) sweep_at_end(state, occasion::mpi_abort, site);
+  if (from.use == block_use::quick_exit) sweep_at_end(state, checkpoint::quick_exit, site);
+  if (from.use == block_use::mpi_abort) sweep_at_end(state, checkpoint::mpi_abort, site);
   if (from.use >= block_use::trim || !is_guarded(state, user))
     return from.original(user, second, third, fourth, fifth);
   const block it = live_block(state, user);
@@ -81,7 +82,7 @@ inline void* resize_guarded(process_state& state, void* old, std::size_t size, a
     case block_use::sized_release:
     case block_use::aligned_sized_release:
       release_guarded(state, user,
-                      {origin::malloc, from.use == block_use::sized_release ? second : third},
+                      {heap_api::malloc, from.use == block_use::sized_release ? second : third},
                       site);
       return 0;
     case block_use::other_resize: {
@@ -101,7 +102,7 @@ inline void* resize_guarded(process_state& state, void* old, std::size_t size, a
       break;
   }
   // The caller may be an `operator delete`.
-  release_guarded(state, user, {it.from == origin::wrapper ? origin::malloc : it.from}, site);
+  release_guarded(state, user, {it.from == heap_api::wrapper ? heap_api::malloc : it.from}, site);
   return result;
 }
 
@@ -112,7 +113,7 @@ address redirected(address user, address second, address third, address fourth, 
 
 template <std::size_t... Index>
 address stub_at(std::size_t index, std::index_sequence<Index...> /*all*/) {
-  static constexpr block_taker* stubs[] = {redirected<Index>...};
+  static constexpr redirected_function* stubs[] = {redirected<Index>...};
   return address_of(stubs[index]);
 }
 
@@ -128,15 +129,15 @@ inline address stub_for(const redirect& wanted) {
 }
 
 [[gnu::noinline, gnu::cold]] inline void redirect_definitions(const elf_image& image,
-                                                              range<block_takers> all) {
-  for (const block_takers& takers : all) {
-    for (text rest = takers.names; !rest.empty();) {
+                                                              range<function_names> all) {
+  for (const function_names& group : all) {
+    for (text rest = group.names; !rest.empty();) {
       char name[40] = {};
       writer{name, sizeof name}.add(take_until(rest, " "));
       const elf_symbol* symbol = find_symbol(image, name);
       if (symbol == nullptr) continue;
       if (const address stub =
-              stub_for({pointer_at<block_taker>(address_in(image, *symbol)), takers.use}))
+              stub_for({pointer_at<redirected_function>(address_in(image, *symbol)), group.use}))
         redefine(image, *symbol, stub);
     }
   }
@@ -151,26 +152,20 @@ inline address stub_for(const redirect& wanted) {
          address_of(each->original) != value)
     ++each;
   if (each == redirects + most_redirects || each->original == nullptr) return;
-  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& owner) {
-    const address stub = segment_at(owner, value) == nullptr ? 0 : find_address(owner, name);
-    if (stub != 0)
-      with_writable(image, cell, sizeof stub, [=] { store(*pointer_at<address>(cell), stub); });
-    return stub != 0;
-  });
+  if (const address stub = find_address(object_holding(value).image, name))
+    write_word(image, cell, stub);
 }
 
 /// Covers the allocators and tracers that come after this object at the first allocation. `dlopen`
 /// allocates, so those are the ones that were loaded at start-up.
-[[gnu::noinline, gnu::cold]] inline void redirect_block_takers() {
+[[gnu::noinline, gnu::cold]] inline void redirect_other_names() {
   const errno_keeper keeper;
-  bool is_behind = false;
-  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    if (is_behind && is_allocator(image) && !defines(image, "_rtld_global") &&
+  any_later_object([](const dl_phdr_info& /*info*/, const elf_image& image) {
+    if (is_allocator(image) && !defines(image, "_rtld_global") &&
         note_target(image, note_type::guard) == 0)
-      redirect_definitions(image, known_block_takers);
-    if (is_behind && (defines(image, "gnu_get_libc_version") || defines(image, "PMPI_Comm_rank")))
+      redirect_definitions(image, allocator_names);
+    if (is_libc(image) || defines(image, "PMPI_Comm_rank"))
       redirect_definitions(image, trims_and_endings);
-    is_behind = is_behind || segment_at(image, address_of(&next)) != nullptr;
     return false;
   });
   any_loaded_object([](const dl_phdr_info& /*info*/, const elf_image& image) {

@@ -95,12 +95,8 @@ void find_next(Function*& function, const char* name) {
 
 [[gnu::noinline, gnu::cold]] inline void find_next(aligned_call& call, const char* name) {
   find_next(call.allocate, name);
-  call.free = next.basic.free;
-  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    if (segment_at(image, address_of(call.allocate)) != nullptr && defines(image, "free"))
-      call.free = pointer_at<void(void*)>(find_address(image, "free"));
-    return false;
-  });
+  const address own_free = find_address(object_holding(address_of(call.allocate)).image, "free");
+  call.free = own_free != 0 ? pointer_at<void(void*)>(own_free) : next.basic.free;
 }
 
 [[gnu::noinline, gnu::cold]] inline void find_next_allocator() {
@@ -117,14 +113,12 @@ void find_next(Function*& function, const char* name) {
   find_next(next.aligned_alloc,
             next_definition("aligned_alloc") != 0 ? "aligned_alloc" : "memalign");
   // glibc 2.34 gave up its hooks, and took `dlopen` in.
-  next.is_plain_glibc = any_loaded_object([](const dl_phdr_info& /*info*/, const elf_image& image) {
-    bool has_all = true;
-    for (const address function :
-         {address_of(next.basic.malloc), address_of(next.basic.calloc), address_of(next.basic.free),
-          address_of(next.basic.posix_memalign), address_of(next.realloc)})
-      has_all = has_all && segment_at(image, function) != nullptr;
-    return has_all && defines(image, "gnu_get_libc_version") && defines(image, "dlopen");
-  });
+  const elf_image libc = libc_image();
+  next.is_plain_glibc = defines(libc, "dlopen");
+  for (const address function :
+       {address_of(next.basic.malloc), address_of(next.basic.calloc), address_of(next.basic.free),
+        address_of(next.basic.posix_memalign), address_of(next.realloc)})
+    next.is_plain_glibc = next.is_plain_glibc && segment_at(libc, function) != nullptr;
 }
 
 /// Whether the next allocator answers `realloc(block, 0)` with an empty block, and not with null.

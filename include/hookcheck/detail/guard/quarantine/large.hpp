@@ -164,8 +164,8 @@ inline void quarantine_large(thread_record& mine, const large_entry& entry) {
   const block& it = entry.it;
   const reentrancy_guard call{mine};
   watch_state& watch = state.watch;
-  const bool is_watched = it.store == backing::pages && watch.id.target == aim::freed &&
-                          likeness_of(watch, it) >= likeness::size;
+  const bool is_watched = it.store == backing::pages && watch.id.target == watch_target::freed &&
+                          match_of(watch, it) >= watch_match::size;
   large_ring& ring = is_watched ? mine.watched : mine.large;
   const bool is_huge = it.size > resident_size;
   if (ring.added - load(ring.removed) == large_ring::slots || is_too_late(state) ||
@@ -176,7 +176,7 @@ inline void quarantine_large(thread_record& mine, const large_entry& entry) {
     if (is_huge) drop_inner_pages(it);
     add_large(mine, ring, entry);
   }
-  if (is_watched) state.watch_faults(state);
+  if (is_watched) take_signal(*state.signals, SIGSEGV);
   if (call.is_nested()) return;
   evict_large(mine, ring, is_watched ? watched_limit : limit_of(state), 1);
   mine.weight_since_census += weight_of(it);

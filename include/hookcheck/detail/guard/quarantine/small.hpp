@@ -27,7 +27,7 @@ inline bool is_too_late(const process_state& state) {
   } else {  // two threads freed it at the same moment, and the other's entry has left already
     found = evidence_of_freed(violation_kind::double_free, entry, user);
   }
-  found.when = occasion::eviction;
+  found.when = checkpoint::eviction;
   return true;
 }
 

@@ -52,7 +52,7 @@ inline bool examine(process_state& state, address user, evidence& found) {
   std::size_t violations = 0;
   evidence found;
   for (address user = 0; (user = next_damaged(state, user, for_ever, found)) != 0; ++violations) {
-    found.when = occasion::verify;
+    found.when = checkpoint::verify;
     found.found_at = site;
     report(state, found);
   }

@@ -21,15 +21,15 @@ struct violation_account {
   next_step next;
 };
 
-inline const char* allocator_name(origin from) {
+inline const char* allocator_name(heap_api from) {
   constexpr const char* names[] = {"hookcheck::guard::allocate", "malloc", "new", "new[]"};
   return names[static_cast<int>(from)];
 }
 
-inline const char* releaser_name(origin from, occasion when) {
+inline const char* releaser_name(heap_api from, checkpoint when) {
   constexpr const char* names[] = {"hookcheck::guard::deallocate", "free", "delete", "delete[]"};
-  if (when != occasion::resize) return names[static_cast<int>(from)];
-  return from == origin::malloc ? "realloc" : "hookcheck::guard::reallocate";
+  if (when != checkpoint::resize) return names[static_cast<int>(from)];
+  return from == heap_api::malloc ? "realloc" : "hookcheck::guard::reallocate";
 }
 
 inline const char* participle_of(access_kind access) {
@@ -39,7 +39,7 @@ inline const char* participle_of(access_kind access) {
 }
 
 inline text describe_mismatch(arena& memory, const evidence& found) {
-  const claim& claimed = found.claimed;
+  const release_call& claimed = found.claimed;
   const char* call = releaser_name(claimed.from, found.when);
   if (claimed.from != found.it.from)
     return format(memory, "a block from {} was passed to {}",
@@ -67,7 +67,7 @@ inline text summary_of(arena& memory, const evidence& found, const written_value
     case violation_kind::underflow:
       return format(memory, "{} before the start of {}", {what, sized});
     case violation_kind::use_after_free:
-      return found.when == occasion::poison_fault
+      return found.when == checkpoint::poison_fault
                  ? "a pointer was read from a block that had been freed, and was followed"
                  : format(memory, "{} was {} after it was freed", {sized, done});
     case violation_kind::double_free:
@@ -86,26 +86,26 @@ inline text summary_of(arena& memory, const evidence& found, const written_value
 
 inline text circumstance_of(arena& memory, const evidence& found) {
   switch (found.when) {
-    case occasion::release:
-    case occasion::resize:
+    case checkpoint::release:
+    case checkpoint::resize:
       return format(memory, "at the {}", {releaser_name(found.claimed.from, found.when)});
-    case occasion::eviction:
+    case checkpoint::eviction:
       return "when the block left the quarantine";
-    case occasion::verify:
+    case checkpoint::verify:
       return "by hookcheck::guard::verify";
-    case occasion::exit:
+    case checkpoint::exit:
       return "at exit";
-    case occasion::quick_exit:
+    case checkpoint::quick_exit:
       return "at _exit";
-    case occasion::mpi_abort:
+    case checkpoint::mpi_abort:
       return "at MPI_Abort";
-    case occasion::signal:
+    case checkpoint::signal:
       return found.signal == SIGTERM ? "at SIGTERM" : "at the crash";
-    case occasion::page_fault:
+    case checkpoint::page_fault:
       return "by a guard page";
-    case occasion::watchpoint:
+    case checkpoint::watchpoint:
       return "by a hardware watchpoint";
-    case occasion::poison_fault:
+    case checkpoint::poison_fault:
       break;
   }
   return "at the crash";
@@ -141,7 +141,8 @@ inline text resolve_line(arena& memory, const violation_account& account) {
   account.circumstance = circumstance_of(memory, found);
   account.next = next_step_for(memory, state, found, account.site);
 
-  const bool is_fault = found.when == occasion::page_fault || found.when == occasion::poison_fault;
+  const bool is_fault =
+      found.when == checkpoint::page_fault || found.when == checkpoint::poison_fault;
   const return_addresses allocated = calls_of(state, found.it.history.stack, account.site);
   const bool was_freed =
       found.kind == violation_kind::use_after_free || found.kind == violation_kind::double_free;

@@ -9,7 +9,7 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 using guard::violation_kind;
 
 /// What the guard was doing when it noticed.
-enum class occasion : unsigned char {
+enum class checkpoint : unsigned char {
   release,
   resize,
   eviction,
@@ -26,8 +26,8 @@ enum class occasion : unsigned char {
 inline constexpr std::size_t not_given = ~std::size_t{0};
 
 /// What a releasing call says about its block.
-struct claim {
-  origin from;
+struct release_call {
+  heap_api from;
   std::size_t size = not_given;
   std::size_t alignment = not_given;
 };
@@ -43,11 +43,11 @@ struct evidence {
   unsigned changed = 0;           ///< a bit for each of its damaged bytes
   address freed_at = 0;
   stack_id freed_stack = 0;
-  occasion when = occasion::release;
+  checkpoint when = checkpoint::release;
   access_kind access = access_kind::write;
   int signal = 0;
   address found_at = 0;
-  claim claimed = {origin::wrapper};
+  release_call claimed = {heap_api::wrapper};
 };
 
 [[gnu::noinline]] inline evidence evidence_of(violation_kind kind, const block& it, address where) {

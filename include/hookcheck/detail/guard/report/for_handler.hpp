@@ -9,7 +9,7 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 
 /// For a signal that is going to end the process.
 inline bool sweep_at_signal(process_state& state, int number) {
-  return sweep_at_end(state, occasion::signal, 0, number);
+  return sweep_at_end(state, checkpoint::signal, 0, number);
 }
 
 /// Whether it is the poison of a freed block, with the offset of a member or an element added.
@@ -33,7 +33,7 @@ constexpr bool is_near_poison(address value) { return value - (poison - (1 << 24
       break;
     }
   }
-  found.when = occasion::poison_fault;
+  found.when = checkpoint::poison_fault;
   found.access = access_kind::unknown;
   found.found_at = interruption_of(context).instruction;
   report(state, found);

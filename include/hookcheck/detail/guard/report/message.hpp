@@ -1,7 +1,6 @@
 // Text in a fixed buffer, which comes out when neither the heap nor the kernel gives memory.
 #pragma once
 
-#include "../../render/escape.hpp"
 #include "../../sys/streams.hpp"
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
@@ -11,11 +10,6 @@ class message : pinned {
  public:
   [[gnu::noinline]] message& add(const char* pattern, pieces values = {}) {
     out_.add(pattern, values);
-    return *this;
-  }
-
-  [[gnu::noinline]] message& add_from_outside(text raw) {
-    add_printable(out_, {raw.data(), raw.size() < 64 ? raw.size() : 64});
     return *this;
   }
 

@@ -17,8 +17,8 @@ struct next_step {
   text note;
 };
 
-inline bool is_at_access(occasion when) {
-  return when == occasion::page_fault || when == occasion::watchpoint;
+inline bool is_at_access(checkpoint when) {
+  return when == checkpoint::page_fault || when == checkpoint::watchpoint;
 }
 
 inline bool is_preloaded(const process_state& state) {
@@ -60,20 +60,21 @@ inline text run_again(arena& memory, const process_state& state, text option, te
   return out.result();
 }
 
-inline aim aim_for(const evidence& found) {
+inline watch_target watch_target_for(const evidence& found) {
   switch (found.kind) {
     case violation_kind::overflow:
-      return static_cast<aim>(smaller(static_cast<std::size_t>(found.offset) - found.it.size, 7));
+      return static_cast<watch_target>(
+          smaller(static_cast<std::size_t>(found.offset) - found.it.size, 7));
     case violation_kind::underflow:
-      return aim::front;
+      return watch_target::front;
     case violation_kind::use_after_free:
     case violation_kind::double_free:
-      return aim::freed;
+      return watch_target::freed;
     case violation_kind::invalid_free:
     case violation_kind::mismatched_free:
       break;
   }
-  return aim::stacks;
+  return watch_target::stacks;
 }
 
 /// Why a watched run has not stopped at the write.
@@ -108,9 +109,10 @@ inline text why_missed(arena& memory, const process_state& state, const evidence
             "puts guard pages around the blocks",
             {}};
   }
-  const watch_id id{aim_for(found), hash_of_site(site), size_hash(it.size),
+  const watch_id id{watch_target_for(found), hash_of_site(site), size_hash(it.size),
                     static_cast<std::uint32_t>(it.history.ordinal)};
-  const bool is_damage = id.target != aim::stacks && found.kind != violation_kind::double_free;
+  const bool is_damage =
+      id.target != watch_target::stacks && found.kind != violation_kind::double_free;
   const bool was_tried = watch.is_on && watch.id.target == id.target && watch.id.size == id.size &&
                          (watch.id.site == id.site || watch.id.site == 0) &&
                          (watch.id.ordinal == id.ordinal || !is_damage);
@@ -120,9 +122,9 @@ inline text why_missed(arena& memory, const process_state& state, const evidence
   return {digits,
           run_again(memory, state, format(memory, "--guard --watch={}", {digits}),
                     format(memory, "HOOKCHECK_WATCH={}", {digits})),
-          !is_damage                             ? "shows the block's whole stacks"
-          : found.when == occasion::poison_fault ? "stops at the read"
-                                                 : "stops at the write",
+          !is_damage                               ? "shows the block's whole stacks"
+          : found.when == checkpoint::poison_fault ? "stops at the read"
+                                                   : "stops at the write",
           watch.is_on && watch.id.target == id.target && watch.id.size == id.size
               ? why_missed(memory, state, found)
               : text{}};

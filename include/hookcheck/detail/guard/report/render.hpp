@@ -76,7 +76,7 @@ inline void add_block_rows(arena& memory, violation_rows& rows, const violation_
 [[gnu::noinline]] inline void add_rows(arena& memory, violation_rows& rows,
                                        const violation_account& account) {
   const evidence& found = account.found;
-  const bool is_access = is_at_access(found.when) || found.when == occasion::poison_fault;
+  const bool is_access = is_at_access(found.when) || found.when == checkpoint::poison_fault;
   add_block_rows(memory, rows, account);
   if (is_access) rows.add_stack(participle_of(found.access), account.present);
   rows.add_stack("allocated", account.allocated);
@@ -114,7 +114,7 @@ inline text headline_of(arena& memory, const violation_account& account) {
 
 [[gnu::noinline]] inline text violation_json(arena& memory, const violation_account& account) {
   const evidence& found = account.found;
-  const bool is_access = is_at_access(found.when) || found.when == occasion::poison_fault;
+  const bool is_access = is_at_access(found.when) || found.when == checkpoint::poison_fault;
   const bool is_known = found.it.alignment != 0;
   json_writer json{memory};
   json.open_document();

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "../../layers/printing_handlers.hpp"
 #include "../../self_check/destination.hpp"
 #include "../../sys/error_mark.hpp"
 #include "render.hpp"
@@ -34,29 +35,17 @@ class report_turn : pinned {
   frame_names own_;
 };
 
-/// These handlers would only add the stack of our own `abort` to the report.
-inline void silence_backtrace_printers() {
-  const address handler = signal_handler(SIGABRT);
-  if (handler <= 1) return;
-  const code_place place = place_of_code(handler);
-  if (matches("libopen-pal* libgfortran* libucs* libpsm* libinfinipath*",
-              file_name(place.object)) ||
-      matches("_gfortrani_backtrace_handler for__signal_handler", place.symbol)) {
-    const struct sigaction by_default {};
-    set_action(SIGABRT, &by_default, nullptr);
-  }
-}
-
 inline void publish(arena& memory, const violation_account& account, text words) {
   write_error(words);
-  const options asked = read_variables(memory, false);
+  const options asked = read_variables(memory);
   if (asked.json) deliver(memory, asked, violation_json(memory, account));
   if (!is_privileged()) mark_error(variable_at_start(error_mark_variable).data());
 }
 
 /// Whether the process is ending already, and in a way that is its own to choose.
-inline bool is_ending(occasion when) {
-  return when == occasion::mpi_abort || when == occasion::signal || when == occasion::poison_fault;
+inline bool is_ending(checkpoint when) {
+  return when == checkpoint::mpi_abort || when == checkpoint::signal ||
+         when == checkpoint::poison_fault;
 }
 
 inline bool is_ignored(const process_state& state, violation_kind kind) {
@@ -94,7 +83,7 @@ inline const void* call_before(address site) { return pointer_at<void>(site == 0
     if (handler == nullptr) publish(room, account, words);
     if (handler == nullptr && !goes_on && !is_ending(found.when)) {
       store(state.has_aborted, true);
-      silence_backtrace_printers();
+      silence_backtrace_printer(SIGABRT);
       std::abort();  // with the turn, so that the other threads of a loop add nothing
     }
   }

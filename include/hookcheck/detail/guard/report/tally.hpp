@@ -20,7 +20,7 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
   mix(found.freed_at);
   if (const stored_stack* stack = stack_of(state, found.it.history.stack, found.it.site))
     mix_top(stack->calls, 6);
-  if (found.when != occasion::verify) mix_top(present, 3);
+  if (found.when != checkpoint::verify) mix_top(present, 3);
   key |= 1;
   for (std::uint64_t& slot : state.reported) {
     std::uint64_t seen = 0;

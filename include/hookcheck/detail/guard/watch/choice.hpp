@@ -24,13 +24,8 @@ inline constexpr int program_group = 1;
   if (load(stack.group) != 0) return load(stack.group);
   int group = program_group;
   if (const object_list_lock lock; !lock.timed_out()) {
-    int index = 0;
-    any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-      const bool holds = segment_at(image, stack.calls.at[0]) != nullptr;
-      if (holds && index != 0) group = program_group + 1 + index % 62;
-      ++index;
-      return holds;
-    });
+    const loaded_object holder = object_holding(stack.calls.at[0]);
+    if (holder.exists() && holder.place != 0) group += 1 + static_cast<int>(holder.place % 62);
   }
   store(stack.group, group);
   return group;
@@ -50,23 +45,33 @@ inline bool thorough_gives_pages(process_state& state, const block& it) {
 
 /// The very block that the id names always gets them. Those of its size share the budget by their
 /// stacks. The site's other blocks get a fixed number of pages in all, which bounds what they cost.
-inline bool watch_gives_pages(process_state& state, const block& it, likeness likely) {
+inline bool watch_gives_pages(process_state& state, const block& it, watch_match match) {
   constexpr std::size_t most_loose_pages = 32768;
   watch_state& watch = state.watch;
-  if (likely == likeness::none || watch.id.target == aim::stacks) return false;
-  if (likely == likeness::exact) return pages_left(state.pages, it, 16) > 0;
+  if (match == watch_match::none || watch.id.target == watch_target::stacks) return false;
+  if (match == watch_match::exact) return pages_left(state.pages, it, 16) > 0;
   const stored_stack* stack = stack_of(state, it.history.stack, it.site);
-  const long left = pages_left(state.pages, it, likely == likeness::size ? 15 : 8);
+  const long left = pages_left(state.pages, it, match == watch_match::size ? 15 : 8);
   if (left <= (stack == nullptr ? 0 : load(stack->count))) return false;
   // A large array is mapped afresh by the allocator too.
   const std::size_t pages = it.size > std::size_t{32} << 20 ? 4 : it.size / page_size() + 4;
-  return likely == likeness::size ||
+  return match == watch_match::size ||
          __atomic_add_fetch(&watch.loose_pages, pages, __ATOMIC_RELAXED) < most_loose_pages;
 }
 
-inline bool gets_pages(process_state& state, const block& it, likeness likely) {
-  return watch_gives_pages(state, it, likely) ||
-         (state.uses_pages && thorough_gives_pages(state, it));
+/// A fault on a guard page would end a program that ignores SIGSEGV, and leave no report.
+inline bool gets_pages(process_state& state, const block& it, watch_match match) {
+  const bool is_chosen =
+      state.signals != nullptr && (watch_gives_pages(state, it, match) ||
+                                   (state.uses_pages && thorough_gives_pages(state, it)));
+  if (!is_chosen) return false;
+  if (take_signal(*state.signals, SIGSEGV) != placement::ignored) return true;
+  if (!__atomic_exchange_n(&state.pages.has_named_ignored_signal, true, __ATOMIC_RELAXED)) {
+    message{}
+        .add("hookcheck: note: while the program ignores SIGSEGV, new blocks get no guard pages\n")
+        .print();
+  }
+  return false;
 }
 
 HOOKCHECK_DETAIL_GUARD_END

@@ -1,4 +1,4 @@
-// Telling a fault on a guard page, or a watchpoint's trap, from any other, which is passed on.
+// Telling a fault on a guard page, or a watchpoint's trap, from any other.
 #pragma once
 
 #include "../../arch/registers.hpp"
@@ -32,49 +32,29 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
   return it.store == backing::pages && where - guard_page_of(it) < page_size();
 }
 
-[[gnu::noinline]] inline void pass_fault_on(const struct sigaction& next, int number,
-                                            siginfo_t* info, void* context) {
-  if (address_of(next.sa_handler) == 1 && was_sent(info)) return;  // ignored
-  if (!has_handler(next) || is_one_shot(next)) {
-    const struct sigaction by_default {};
-    set_action(number, &by_default, nullptr);
-  }
-  if (has_handler(next)) {
-    call_handler(next, number, info, context);
-  } else if (was_sent(info) || number == SIGTRAP) {
-    static_cast<void>(::raise(number));  // a real fault simply comes again
-  }
-}
-
 /// Names the block no more, and never uses it again.
 inline void mark_reported(process_state& state, address user) {
   state.shadow.change(user, is_live(state.shadow.state_of(user)) ? block_state::live_reported
                                                                  : block_state::freed_reported);
 }
 
-[[gnu::noinline]] inline void handle_fault(std::size_t level, int number, siginfo_t* info,
-                                           void* context) {
-  process_state& state = *load(anchor);
+/// False if the fault is on no page of the guard's.
+[[gnu::noinline]] inline bool handle_fault(process_state& state, address where, void* context) {
   evidence found;
-  if (was_sent(info) || !explain_fault(state, address_of(info->si_addr), found))
-    return pass_fault_on(state.faults.displaced[level], number, info, context);
+  if (!explain_fault(state, where, found)) return false;
   const errno_keeper keeper;
-  found.when = occasion::page_fault;
+  found.when = checkpoint::page_fault;
   found.access = access_of(context);
   found.found_at = interruption_of(context).instruction;
   report(state, found);
   const bool goes_on = state.keeps_going || is_ignored(state, found.kind);
   if (!goes_on || found.it.alignment == 0 || !open_pages(found.it)) std::abort();
   mark_reported(state, found.it.user);
+  return true;
 }
 
-[[gnu::noinline]] inline void handle_trap(std::size_t level, int number, siginfo_t* info,
-                                          void* context) {
-  process_state& state = *load(anchor);
-  if (!is_watchpoint_trap(info))
-    return pass_fault_on(state.traps.displaced[level], number, info, context);
+[[gnu::noinline]] inline void handle_trap(process_state& state, address where, void* context) {
   const errno_keeper keeper;
-  const address where = address_of(info->si_addr);
   evidence found;
   {
     const stop_the_world pause{state, 10000};
@@ -87,20 +67,20 @@ inline void mark_reported(process_state& state, address user) {
     mark_reported(state, it.user);
   }
   found.may_go_on = false;
-  found.when = occasion::watchpoint;
+  found.when = checkpoint::watchpoint;
   found.found_at = interruption_of(context).instruction;
   report(state, found);
 }
 
-/// Puts the guard's handlers first, again if need be: runtimes and network libraries overwrite
-/// them.
-inline void watch_faults(process_state& state) {
-  const auto always = [](std::size_t /*level*/, const struct sigaction& /*present*/) {
-    return placement::on_same_stack;
-  };
-  put_first(state.faults, entries_of<handle_fault>(), SIGSEGV, always);
-  if (load(state.watch.count) != 0)
-    put_first(state.traps, entries_of<handle_trap>(), SIGTRAP, always);
+/// The guard's client of the dispatcher.
+inline bool handle_signal(const signal_event& event) {
+  if (was_sent(event.info)) return false;
+  process_state& state = *load(anchor);
+  const address where = address_of(event.info->si_addr);
+  if (event.number == SIGSEGV) return handle_fault(state, where, event.context);
+  if (!is_watchpoint_trap(event.info)) return false;
+  handle_trap(state, where, event.context);
+  return true;
 }
 
 HOOKCHECK_DETAIL_COLD_GUARD_END

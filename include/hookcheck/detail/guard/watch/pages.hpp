@@ -18,7 +18,8 @@ inline std::size_t mapping_limit() {
 /// A block takes two mappings, and half of all that the kernel allows are left to the program.
 [[gnu::noinline, gnu::cold]] inline page_budget initial_page_budget() {
   const std::size_t address_space = smaller(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA));
-  return {mapping_limit() / 4, smaller(std::size_t{256} << 20, address_space / 8), 0, 0, {}};
+  return {
+      mapping_limit() / 4, smaller(std::size_t{256} << 20, address_space / 8), 0, 0, false, false};
 }
 
 inline address guard_page_of(const block& it) { return round_up(it.user + it.size, page_size()); }

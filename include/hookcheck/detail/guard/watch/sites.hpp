@@ -7,14 +7,9 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// 0 if no loaded object holds it.
 [[gnu::noinline, gnu::cold]] inline std::uint32_t hash_of_site(address site) {
-  std::uint32_t hash = 0;
   const object_list_lock lock;
-  if (lock.timed_out()) return hash;
-  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    if (segment_at(image, site) != nullptr) hash = site_hash(site - image.bias);
-    return hash != 0;
-  });
-  return hash;
+  const loaded_object holder = lock.timed_out() ? loaded_object{} : object_holding(site);
+  return holder.exists() ? site_hash(site - holder.image.bias) : 0;
 }
 
 inline constexpr address no_site = least_page;
@@ -36,16 +31,16 @@ inline address watched_site_bits(const watch_state& watch) {
 }
 
 /// How much of the id a block matches. Sizes and their order may differ from run to run.
-enum class likeness : unsigned char { none, site, size, exact };
+enum class watch_match : unsigned char { none, site, size, exact };
 
-inline likeness likeness_of(watch_state& watch, const block& it) {
-  if (!watch.is_on) return likeness::none;
+inline watch_match match_of(watch_state& watch, const block& it) {
+  if (!watch.is_on) return watch_match::none;
   const bool has_size = watch.id.size == size_hash(it.size);
-  if (watch.id.site == 0) return has_size ? likeness::size : likeness::none;
+  if (watch.id.site == 0) return has_size ? watch_match::size : watch_match::none;
   if (it.site % least_page != watched_site_bits(watch) || !is_watched_site(watch, it.site))
-    return likeness::none;
-  if (!has_size) return likeness::site;
-  return it.history.ordinal == watch.id.ordinal ? likeness::exact : likeness::size;
+    return watch_match::none;
+  if (!has_size) return watch_match::site;
+  return it.history.ordinal == watch.id.ordinal ? watch_match::exact : watch_match::size;
 }
 
 HOOKCHECK_DETAIL_GUARD_END

@@ -37,7 +37,7 @@ inline void close_own_watchpoint(thread_record& mine) {
 /// as for a private array of OpenMP. A block takes one from the oldest of those that are no
 /// likelier than itself.
 [[gnu::noinline]] inline void set_watchpoint(thread_record& mine, const block& it,
-                                             likeness likely) {
+                                             watch_match match) {
   process_state& state = *mine.process;
   watch_state& watch = state.watch;
   const auto distance = static_cast<std::size_t>(watch.id.target);
@@ -46,10 +46,10 @@ inline void close_own_watchpoint(thread_record& mine) {
   if (load(mine.watchpoint_owner) != thread) close_own_watchpoint(mine);
   const lock_guard points{state, watch.lock};
   if (watch.opened_by != process_id()) open_watchpoints(watch);
-  if (watch.count == 0) return;
+  if (watch.count == 0 || take_signal(*state.signals, SIGTRAP) != placement::first) return;
   const auto take = [&](watchpoint& point, bool is_shared) {
-    if (point.rank > static_cast<int>(likely)) return;
-    point = {point.descriptor, static_cast<int>(likely), ++watch.armed, it.user};
+    if (point.rank > static_cast<int>(match)) return;
+    point = {point.descriptor, static_cast<int>(match), ++watch.armed, it.user};
     move_watchpoint(point.descriptor, is_shared, it.user + it.size + distance);
   };
   watchpoint* chosen = watch.points;
@@ -58,7 +58,7 @@ inline void close_own_watchpoint(thread_record& mine) {
       chosen = each;
   }
   take(*chosen, true);
-  if (likely < likeness::size) return;
+  if (match < watch_match::size) return;
   if (mine.watchpoint_owner == 0) mine.own_watchpoint.descriptor = open_watchpoint(false);
   store(mine.watchpoint_owner, thread);
   take(mine.own_watchpoint, false);

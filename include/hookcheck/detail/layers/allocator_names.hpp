@@ -22,13 +22,13 @@ enum class block_use : unsigned char {
   mpi_abort,
 };
 
-struct block_takers {
+struct function_names {
   block_use use;
   text names;
 };
 
 // clang-format off
-inline constexpr block_takers known_block_takers[] = {
+inline constexpr function_names allocator_names[] = {
     {block_use::release,
      "free cfree vfree __libc_free __libc_cfree dallocx sdallocx tc_free tc_cfree tc_free_sized "
      "tc_delete tc_delete_sized tc_delete_nothrow tc_delete_aligned tc_delete_sized_aligned "
@@ -58,7 +58,7 @@ inline constexpr block_takers known_block_takers[] = {
 // clang-format on
 
 /// Of libc and MPI.
-inline constexpr block_takers trims_and_endings[] = {
+inline constexpr function_names trims_and_endings[] = {
     {block_use::trim, "malloc_trim"},
     {block_use::quick_exit, "_exit _Exit quick_exit"},
     {block_use::mpi_abort, "MPI_Abort PMPI_Abort"},
