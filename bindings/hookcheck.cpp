@@ -143,13 +143,13 @@ size_t hookcheck_report_json(const hookcheck_report* handle, char* buffer, size_
 
 // Not through guard.hpp, or every report would name this file as the block's origin.
 void* hookcheck_guard_allocate(size_t size, size_t alignment) {
-  return guarded::allocate_for(guarded::own_slot(), size, or_default(alignment),
-                               guarded::heap_api::wrapper, false, HOOKCHECK_DETAIL_CALLER);
+  return guarded::allocate_for(guarded::own_slot(), size, or_default(alignment), heap_api::wrapper,
+                               false, HOOKCHECK_DETAIL_CALLER);
 }
 
 void* hookcheck_guard_allocate_zeroed(size_t count, size_t size, size_t alignment) {
   return guarded::allocate_for(guarded::own_slot(), guarded::total_size(count, size),
-                               or_default(alignment), guarded::heap_api::wrapper, true,
+                               or_default(alignment), heap_api::wrapper, true,
                                HOOKCHECK_DETAIL_CALLER);
 }
 
@@ -158,8 +158,7 @@ void* hookcheck_guard_reallocate(void* block, size_t size) {
 }
 
 void hookcheck_guard_deallocate(void* block) {
-  guarded::release_for(guarded::own_slot(), block, {guarded::heap_api::wrapper},
-                       HOOKCHECK_DETAIL_CALLER);
+  guarded::release_for(guarded::own_slot(), block, {heap_api::wrapper}, HOOKCHECK_DETAIL_CALLER);
 }
 
 size_t hookcheck_guard_verify() { return guard::verify(); }

@@ -24,7 +24,7 @@
 #define HOOKCHECK_DETAIL_ONE(head, name, from, ...) \
   HOOKCHECK_DETAIL_REPLACEMENT head { \
     using namespace hookcheck::detail::guarded; \
-    return replaced_##name<HOOKCHECK_DETAIL_RUNTIME, heap_api::from>(HOOKCHECK_DETAIL_CALLER, __VA_ARGS__); \
+    return replaced_##name<HOOKCHECK_DETAIL_RUNTIME, hookcheck::detail::heap_api::from>(HOOKCHECK_DETAIL_CALLER, __VA_ARGS__); \
   }
 
 HOOKCHECK_DETAIL_PAIR(void*, new, (std::size_t size), size)

@@ -271,9 +271,9 @@ TEST_CASE("a hook that allocates under the allocator's lock is named at the SIGT
   CHECK(until_it_hangs(program).status == 128 + SIGTERM);
   const outcome ended = until_it_hangs(with_crash + program);
   CHECK(ended.status == 128 + SIGTERM);
-  CHECK(contains(last_words(ended),
-                 "crash[hook-layer]: the job hung: a hook of liballocating_wrapper.so allocates "
-                 "while jemalloc"));
+  for (const char* part : {"crash[hook-layer]", "cause:   hook-deadlock",
+                           "of liballocating_wrapper.so", "while jemalloc"})
+    CHECK(contains(last_words(ended), part));
   const auto without_steps =
       with_crash + subject() + "open=" + fixture("allocating_wrapper") + " record_large_blocks";
   expect_printed_cures_to_work(ended, 2, setup, without_steps);
@@ -289,7 +289,8 @@ TEST_CASE("a thread that was inside munmap while it was patched blames the patch
   expect_harm(mpi.setup, program, mpi.launcher);
   const std::string told = last_words(run(mpi.setup, with_crash + program, mpi.launcher));
   INFO(told);
-  CHECK(contains(told, "crash[hook-layer]: a thread was inside munmap while Open MPI"));
+  for (const char* part : {"crash[hook-layer]", "cause:   patch-race", "inside munmap"})
+    CHECK(contains(told, part));
   CHECK(contains(told, "  layer:   opal-patcher"));
   std::smatch cure;
   REQUIRE(std::regex_search(told, cure, std::regex{"next: +(export .*)"}));
@@ -305,7 +306,8 @@ TEST_CASE("SIGBUS in a shared mapping names the file, and the room in /dev/shm")
   expect_harm("", program + "fill_short_ring");
   const std::string told = last_words(run("", with_crash + program + "fill_short_ring"));
   INFO(told);
-  CHECK(contains(told, "the mapped file /dev/shm/hookcheck-ring-"));
+  CHECK(contains(told, "cause:   mapped-file"));
+  CHECK(contains(told, "/dev/shm/hookcheck-ring-"));
   CHECK(contains(told, "is shorter than its mapping"));
   CHECK(contains(told, " of a file of 4096"));
   CHECK(std::regex_search(told, std::regex{"/dev/shm has [0-9]+ .iB free"}));

@@ -190,7 +190,7 @@ TEST_CASE("an OpenMP worker that runs out of stack is told to set OMP_STACKSIZE"
   for (const std::string way : {"array", "recursion"}) {
     const std::string program = command + "run --crash -- ./a.out " + way;
     const crash told = die(program, SIGSEGV, here).told;
-    CHECK(contains(told.summary, "the stack overflowed on an OpenMP thread"));
+    CHECK(told.cause == "stack-overflow");
     CHECK(contains(told.json, "workers.f90:"));
     CHECK(told.next.at(0).rfind("export OMP_STACKSIZE=", 0) == 0);
     CHECK(run(here + told.next.at(0), program).status == 0);
@@ -306,8 +306,10 @@ TEST_CASE("a call to a dangling hook is the hook's fault, and one to null is the
   const crash told =
       die(with_handler("open=" + fixture("slot_rewriter") + " rewrite_slots close work")).told;
   CHECK(told.verdict == "hook-layer");
-  CHECK(contains(told.summary, "leads to code that is no longer there"));
-  CHECK(contains(die(with_handler("call_null")).told.summary, "the fault is under call_null"));
+  CHECK(told.cause == "dangling-hook");
+  const crash null = die(with_handler("call_null")).told;
+  CHECK(null.cause == "program-fault");
+  CHECK(contains(null.summary, "call_null"));
   CHECK(contains(die(with_handler("call_data")).told.json, "(call_data+"));
 }
 
@@ -386,9 +388,8 @@ TEST_CASE("a handler that returns from abort gets a report, and from a mere sign
 }
 
 TEST_CASE("an overflow is still one after an earlier handler has aborted") {
-  CHECK(contains(
-      die(with_handler(false, "handle_overflow_by_aborting", "recurse"), SIGABRT).told.summary,
-      "the stack overflowed"));
+  CHECK(die(with_handler(false, "handle_overflow_by_aborting", "recurse"), SIGABRT).told.cause ==
+        "stack-overflow");
 }
 
 TEST_CASE("a one-shot handler can be set any number of times") {
@@ -408,8 +409,7 @@ TEST_CASE(
     "a signal from another process, or from raise, blames no allocator and no start-up code") {
   for (int round = 0; round < 3; ++round) {
     const crash told = die(with_handler("get_aborted_while_allocating"), SIGABRT).told;
-    CHECK(told.verdict + ": " + told.summary.substr(0, 27) ==
-          "unrelated: the signal was sent by kill");
+    CHECK(told.verdict + " " + told.cause == "unrelated sent-signal");
   }
   CHECK(die(with_handler("raise_bus_error"), SIGBUS).told.function == "raise_bus_error");
 }

@@ -571,24 +571,24 @@ TEST_CASE("a long or template name is a frame like any other") {
 
 TEST_CASE("frames that went unread clear nobody") {
   std::string log = log_of("ucx-old-progress-loop");
-  CHECK(contains(only_crash(log).summary, "no frame involves"));
+  CHECK(only_crash(log).cause == "program-fault");
   log.replace(log.find("/opt/hpcx/ompi/lib/libmpi"), 9, "<<#lost#>>\n#");
   log.replace(log.find("[0x7f3c6e24a6c1]"), 3, "");
-  CHECK(only_crash(log).summary == "there is too little to tell: 1 frame could not be read");
+  CHECK(only_crash(log).cause == "unread-frames");
+  CHECK(contains(only_crash(log).summary, "1 frame "));
 }
 
 TEST_CASE("frames without numbers that went unread, or were misread, clear nobody") {
   const std::string head = "The solver got SIGSEGV.\n";
   const std::string tail = "./app(relax+0x1a)[0x4011b4]\n./app(main+0x10)[0x401020]\n";
-  CHECK(contains(only_crash(head + tail).summary, "no frame involves"));
-  CHECK(contains(
-      only_crash(head + "rax 0x00007f0000009f0a, rbx 0x00007f0000009f0b;\n" + tail).summary,
-      "no frame involves"));
+  CHECK(only_crash(head + tail).cause == "program-fault");
+  CHECK(only_crash(head + "rax 0x00007f0000009f0a, rbx 0x00007f0000009f0b;\n" + tail).cause ==
+        "program-fault");
   const std::string first = GENERATE(
       "{free} {0x7f0000009f0a};\n", "{free} {libc.so.6};\n", "x00007f0000009f0a at a.c:3\n",
       "./app(signalHandler+0x1a)[0x401100]\n", "main._Cfunc_free at types.go:50\n");
   INFO(first);
-  CHECK(contains(only_crash(head + first + tail).summary, "there is too little to tell"));
+  CHECK(only_crash(head + first + tail).cause == "unread-frames");
 }
 
 TEST_CASE("the kernel's line gives the address and the library, and clears nobody") {
@@ -598,11 +598,11 @@ TEST_CASE("the kernel's line gives the address and the library, and clears nobod
                       "[7f52c1a00000+c1000]\n");
   };
   const crash handle = at("440000e8", "libmpi.so.40.30.1");
-  CHECK(contains(handle.summary, "built for MPICH"));
+  CHECK(handle.cause == "mixed-mpi");
   CHECK(contains(handle.fault, "libmpi.so.40"));
   CHECK_FALSE(contains(handle.next, "ulimit -s"));
   const crash null = at("8", "libmpi.so.40.30.1");
-  CHECK(contains(null.summary, "there is too little to tell"));
+  CHECK(null.cause == "unread-frames");
   CHECK_FALSE(contains(null.next, "ulimit -s"));
   CHECK(contains(at("7ffc1b2f0ff8", "tides").next, "ulimit -s"));
   CHECK(at("8", "libucm.so.0.0.0").layer == "ucm");
@@ -622,12 +622,11 @@ TEST_CASE("of a process's threads, the one counts that died or hangs in a hook")
   for (const std::string stop : {"", "Program received signal SIGINT, Interrupt.\n"}) {
     const crash told = only_crash(stop + thread_in(2, hung) + thread_in(1, idle));
     CHECK(told.layer == "opal-patcher");
-    CHECK(contains(told.summary, "hangs"));
+    CHECK(told.cause == "hook-wait");
   }
-  CHECK(contains(only_crash("Program terminated with signal SIGSEGV, Segmentation fault.\n" +
-                            thread_in(1, idle))
-                     .summary,
-                 "this thread only waits in select"));
+  const crash waiting = only_crash("Program terminated with signal SIGSEGV, Segmentation fault.\n" +
+                                   thread_in(1, idle));
+  CHECK(waiting.cause + " " + waiting.function == "waiting-thread select");
 }
 
 TEST_CASE("the address and the code are believed only where they fit") {

@@ -104,8 +104,9 @@ TEST_CASE("a crash in an MPI component says how to leave that out") {
       mpi.program + "mpi_init open=" + fixture("mpi_bugs") + " send_from_nowhere";
   const crash told = triage_of(mpi.setup, program, mpi.launcher);
   CHECK(told.verdict == "unrelated");
+  CHECK(told.cause == "mpi-component");
   const std::string name = by_release("vader", "sm");
-  CHECK(contains(told.summary, "component btl/" + name));
+  CHECK(contains(told.summary, "btl/" + name));
   const std::string open = mpi.program + "mpi_init mpi_finalize";
   mpi.setup += "export OMPI_MCA_btl_base_verbose=10\n";
   CHECK(contains(run(mpi.setup, open, mpi.launcher).err, "component " + name));
@@ -241,8 +242,7 @@ TEST_CASE("gdb's backtraces are read, of the thread that had the signal") {
   const std::string recursion = subject() + bugs + "recurse";
   const std::string small_stack =
       "gdb -batch -ex 'set exec-wrapper prlimit --stack=200000' -ex run -ex ";
-  CHECK(contains(triage_of("", small_stack + "bt --args " + recursion).summary,
-                 "the stack overflowed"));
+  CHECK(triage_of("", small_stack + "bt --args " + recursion).cause == "stack-overflow");
   CHECK(contains(triage_of("", small_stack + "'bt 30' --args " + recursion).missing,
                  "whether the stack overflowed"));
   CHECK(triage(run("", under_gdb(
@@ -282,8 +282,7 @@ TEST_CASE("AddressSanitizer's reports are read, and its leaks are no crash") {
     const crash told = triage_of("", "setarch -R " + program + step);
     CHECK(told.verdict + " " + told.layer == "heap-corruption asan");
   }
-  CHECK(
-      contains(triage_of("", "setarch -R " + program + "recurse").summary, "the stack overflowed"));
+  CHECK(triage_of("", "setarch -R " + program + "recurse").cause == "stack-overflow");
   const outcome leaks = run("", "setarch -R " + program + "leak exit");
   CHECK(contains(leaks.err, "LeakSanitizer"));
   CHECK(triage(leaks.err).empty());

@@ -14,10 +14,10 @@ std::vector<crash> crashes_in(const std::string& json) {
       return each.at(key).is_null() ? "-" : each.at(key).get<std::string>();
     };
     const auto lines = [&](const char* key) { return each.value(key, words{}); };
-    crashes.push_back({text("verdict"), text("layer"), text("function"), text("summary"),
-                       text("signal"), text("fault"), each.dump(), lines("evidence"),
-                       lines("guard"), lines("bystanders"), lines("missing"), lines("next"),
-                       lines("printed_by"), each.value("count", 1L)});
+    crashes.push_back({text("verdict"), text("cause"), text("layer"), text("function"),
+                       text("summary"), text("signal"), text("fault"), each.dump(),
+                       lines("evidence"), lines("guard"), lines("bystanders"), lines("missing"),
+                       lines("next"), lines("printed_by"), each.value("count", 1L)});
   }
   return crashes;
 }

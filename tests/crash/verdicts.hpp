@@ -6,7 +6,7 @@
 namespace support {
 
 struct crash {
-  std::string verdict, layer, function, summary, signal, fault, json;
+  std::string verdict, cause, layer, function, summary, signal, fault, json;
   words evidence, guard, bystanders, missing, next, printed_by;
   long count;
 };

@@ -1,7 +1,7 @@
 // `hookcheck explain`. Its text is the manual's.
+#include <hookcheck/detail/incident/verdict.hpp>
 #include <hookcheck/detail/render/json.hpp>
 #include <hookcheck/detail/rules/judge.hpp>
-#include <hookcheck/detail/verdict/verdict.hpp>
 
 #include "commands.hpp"
 
@@ -18,7 +18,7 @@ int explain_command(const std::string& id, bool json) {
   arena memory;
   list<text> ids;
   for (const rule& each : rules) ids.push(memory, each.id);
-  for (const violation_name& each : violation_names) ids.push(memory, each.id);
+  for (const violation_type& each : violation_types) ids.push(memory, each.id);
   for (const verdict_kind each : verdict_kinds) ids.push(memory, name_of(each));
   if (!ids.contains(id)) {
     complain((id.empty() ? "explain needs an id" : "there is no finding '" + id + "'") +

@@ -3,7 +3,7 @@
 
 #include <cstring>
 #include <filesystem>
-#include <hookcheck/detail/sys/process.hpp>
+#include <hookcheck/detail/model/settings.hpp>
 #include <stdexcept>
 
 #include "../mpi/find_library.hpp"
@@ -52,10 +52,10 @@ int mpi_command(const mpi_options& asked) {
   const std::string program = own_file(rank_program);
   const std::string preloads{variable("LD_PRELOAD")};
   setenv("LD_PRELOAD", (preloads.empty() ? libraries : preloads + ":" + libraries).c_str(), 1);
-  if (!asked.format.empty()) setenv("HOOKCHECK_FORMAT", asked.format.c_str(), 1);
-  if (asked.repairs) setenv("HOOKCHECK_REPAIR", "1", 1);
+  if (!asked.format.empty()) setenv(format_option.variable, asked.format.c_str(), 1);
+  if (asked.repairs) setenv(repair_option.variable, "1", 1);
   if (asked.time_limit != 0)
-    setenv("HOOKCHECK_TIME_LIMIT", std::to_string(asked.time_limit).c_str(), 1);
+    setenv(time_limit_option.variable, std::to_string(asked.time_limit).c_str(), 1);
   execl(program.c_str(), program.c_str(), libraries.c_str(), nullptr);
   throw std::system_error{errno, std::generic_category(), "cannot start " + program};
 }

@@ -53,13 +53,13 @@ void restart_without_preloads(int argc, char** argv, char** items) {
 void pass_on_start() {
   arena memory;
   const text output = kept_options(memory, read_variables(memory)).output;
-  if (!output.empty()) setenv("HOOKCHECK_OUTPUT", output.data(), 1);
+  if (!output.empty()) setenv(output_option.variable, output.data(), 1);
   if (fcntl(STDERR_FILENO, F_GETFD) < 0) setenv(no_error_stream_variable, "1", 1);
   setenv(seen_variable, std::string(seen_row_size, '-').c_str(), 1);
 }
 
-/// For the guard's line to paste: a script may change the directory and the settings.
-void pass_on_command(const std::vector<std::string>& program) {
+/// For the line that repeats the job: a script may change the directory and the settings.
+void pass_on_command(const std::vector<std::string>& program, const run_options& asked) {
   constexpr std::size_t longest = 16384;  // the environment counts towards the limit of `exec`
   arena memory;
   writer line{memory};
@@ -68,6 +68,14 @@ void pass_on_command(const std::vector<std::string>& program) {
     line.add(word.empty() ? "''" : shell_word(memory, word));
   }
   setenv(run_command_variable, line.result().size() > longest ? "" : line.result().data(), 1);
+  writer others{memory};
+  if (!asked.format.empty()) others.add("--format={}", {text{asked.format}});
+  if (asked.error_status != 0) {
+    others.separate(" ");
+    others.add("--error-exitcode={}", {asked.error_status});
+  }
+  setenv(run_options_variable, others.result().data(), 1);
+  setenv(run_launched_variable, is_launched() ? "1" : "0", 1);
   setenv(run_process_variable, std::to_string(getpid()).c_str(), 1);
 }
 
@@ -169,13 +177,13 @@ int run_command(const std::vector<std::string>& program, const run_options& aske
   }
   if (!found.dies_of_preload) add_preloads(guard, asked.crash);
   pass_on_start();
-  if (!asked.format.empty()) setenv("HOOKCHECK_FORMAT", asked.format.c_str(), 1);
-  if (!asked.depth.empty()) setenv("HOOKCHECK_GUARD", asked.depth.c_str(), 1);
-  if (!asked.watch.empty()) setenv("HOOKCHECK_WATCH", asked.watch.c_str(), 1);
-  if (asked.keeps_going) setenv("HOOKCHECK_KEEP_GOING", "1", 1);
-  if (asked.repairs) setenv("HOOKCHECK_REPAIR", "1", 1);
+  if (!asked.format.empty()) setenv(format_option.variable, asked.format.c_str(), 1);
+  if (!asked.depth.empty()) setenv(depth_option.variable, asked.depth.c_str(), 1);
+  if (!asked.watch.empty()) setenv(watch_option.variable, asked.watch.c_str(), 1);
+  if (asked.keeps_going) setenv(keep_going_option.variable, "1", 1);
+  if (asked.repairs) setenv(repair_option.variable, "1", 1);
   if (asked.error_status != 0) supervise(asked.error_status);
-  if (guard) pass_on_command(program);
+  if (guard || asked.crash) pass_on_command(program, asked);
 
   std::vector<char*> argv;
   argv.reserve(program.size() + 1);

@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <hookcheck/detail/stack/symbolise.hpp>
 
+#include "../triage/violations.hpp"
+
 using namespace hookcheck::detail;
 
 namespace {
@@ -16,40 +18,46 @@ bool may_be_looked_up(const frame& one) {
   return !one.build_id.empty() && std::filesystem::is_regular_file(one.object, ignored);
 }
 
-triage::log_frame answer_in(const frame& one) {
-  return {std::string{one.object},
-          std::string{one.function},
-          std::string{one.source == unproven ? "" : one.source},
-          one.instruction,
-          one.in_object,
-          one.in_function,
-          std::string{one.build_id},
-          one.is_return_address,
-          one.is_inlined};
+void keep_from_symboliser(list<frame>& frames) {
+  for (frame& one : frames) {
+    if (lacks_source(one) && !may_be_looked_up(one)) one.source = unproven;
+  }
+}
+
+frame without_mark(frame one) {
+  if (one.source == unproven) one.source = {};
+  return one;
 }
 
 }  // namespace
 
 void add_source_lines(triage::findings& found) {
-  std::vector<std::vector<triage::log_frame>*> stacks;
-  for (triage::group& each : found.crashes) {
-    stacks.push_back(&each.record.frames);
-    for (triage::named_stack& stack : each.record.stacks) stacks.push_back(&stack.frames);
-  }
   arena memory;
-  std::vector<list<frame>> views(stacks.size());
+  std::vector<list<frame>> views(found.crashes.size());
   list<list<frame>*> asked;
-  for (std::size_t index = 0; index < stacks.size(); ++index) {
-    views[index] = triage::views_of(*stacks[index], memory);
-    for (frame& one : views[index]) {
-      if (lacks_source(one) && !may_be_looked_up(one)) one.source = unproven;
-    }
+  for (std::size_t index = 0; index < views.size(); ++index) {
+    const triage::crash_record& record = found.crashes[index].record;
+    views[index] = triage::views_of(record.frames, memory);
     asked.push(memory, &views[index]);
+    if (record.violated == nullptr) continue;
+    for (const auto& labelled : triage::labelled_stacks(record.violated->it))
+      asked.push(memory, &labelled.second->frames);
   }
-  if (!symbolise(memory, asked) || memory.exhausted()) return;
-  for (std::size_t index = 0; index < stacks.size(); ++index) {
+  for (list<frame>* stack : asked) keep_from_symboliser(*stack);
+  symbolise(memory, asked);
+  if (memory.exhausted()) throw std::bad_alloc{};
+
+  for (std::size_t index = 0; index < views.size(); ++index) {
+    triage::crash_record& record = found.crashes[index].record;
     std::vector<triage::log_frame> resolved;
-    for (const frame& one : views[index]) resolved.push_back(answer_in(one));
-    *stacks[index] = std::move(resolved);
+    for (const frame& one : views[index]) resolved.push_back(without_mark(one).as<std::string>());
+    record.frames = std::move(resolved);
+    if (record.violated == nullptr) continue;
+    for (const auto& labelled : triage::labelled_stacks(record.violated->it)) {
+      list<frame> kept;
+      for (const frame& one : labelled.second->frames)
+        record.violated->add(kept, without_mark(one));
+      labelled.second->frames = kept;
+    }
   }
 }

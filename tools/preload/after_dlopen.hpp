@@ -2,9 +2,10 @@
 // inspection.
 #pragma once
 
-#include <hookcheck/detail/arch/dispatch.hpp>
 #include <hookcheck/detail/self_check/inspection.hpp>
 #include <hookcheck/detail/sys/stacks.hpp>
+
+#include "arch/dispatch.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 

@@ -1,8 +1,10 @@
 // What `hookcheck run --crash` puts into a program. It keeps the crash handler in front of those
 // that MPI and language runtimes set later, and out of their sight: an MPI may set none if it finds
-// one. It also stands in for the default action of SIGTERM, and gives each thread a signal stack.
-#include <hookcheck/detail/handler/new_threads.hpp>
-#include <hookcheck/detail/handler/termination.hpp>
+// one. It also stands in for the default action of SIGTERM, gives each thread a signal stack,
+// and reports a crash after which the program's own handler calls `_exit`.
+#include "kept_at_start.hpp"
+#include "new_threads.hpp"
+#include "termination.hpp"
 
 namespace {
 
@@ -19,6 +21,25 @@ address next_sigaction = 0;
 address next_signal = 0;
 address next_sysv_signal = 0;
 address next_pthread_create = 0;
+
+/// Its symbol is kept, and not its address: the guard may yet redirect it.
+elf_image owner_of_exit;
+const elf_symbol* next_exit = nullptr;
+
+void find_next_exit() {
+  any_later_object([](const dl_phdr_info& /*info*/, const elf_image& image) {
+    owner_of_exit = image;
+    next_exit = find_symbol(image, "_exit");
+    return next_exit != nullptr;
+  });
+}
+
+[[noreturn]] void exit_at_once(int status) {
+  if (crash_state* state = load(crash_anchor)) report_before_exit(*state);
+  if (next_exit == nullptr) find_next_exit();
+  if (next_exit != nullptr) pointer_at<void(int)>(address_in(owner_of_exit, *next_exit))(status);
+  std::abort();
+}
 
 /// What the caller would find if we were not there.
 void hide(int number, struct sigaction& found) {
@@ -46,16 +67,15 @@ __attribute__((constructor)) void at_start() {
   keep_streams();
   keep_environment();
   is_environment_lost = true;
-  static char command[1024];
-  arena memory;
-  own_command(memory).copy(command, sizeof command - 1);
-  command_at_start = command;
+  keep_arguments();
+  find_next_exit();
   next_function<void()>(next_sigaction, "sigaction");
   next_function<void()>(next_signal, "signal");
   next_function<void()>(next_sysv_signal, "__sysv_signal");
   next_function<void()>(next_pthread_create, "pthread_create");
   install_crash_handler();
   take_termination();
+  if (crash_state* state = load(crash_anchor)) hold_error_stream(state->output.streams);
 }
 
 }  // namespace
@@ -86,6 +106,9 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, thread_f
       next_function<thread_creator>(next_pthread_create, "pthread_create"), thread, attributes,
       {function, argument});
 }
+
+void _exit(int status) { exit_at_once(status); }
+void _Exit(int status) noexcept { exit_at_once(status); }
 
 /// For run.cpp, after `MPI_Init`: a network library may set a small signal stack, or go round
 /// `sigaction`.

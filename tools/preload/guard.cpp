@@ -2,6 +2,8 @@
 #include <hookcheck/detail/guard/interpose/operators.hpp>
 #include <hookcheck/detail/model/entry_points.hpp>
 
+#include "kept_at_start.hpp"
+
 namespace {
 
 using namespace hookcheck::detail;
@@ -61,6 +63,7 @@ struct programs_runtime {
 __attribute__((constructor)) void at_start() {
   keep_streams();
   keep_environment();
+  keep_arguments();
 }
 
 }  // namespace
@@ -68,7 +71,7 @@ __attribute__((constructor)) void at_start() {
 /// run.cpp calls it. It also sees the `MPI_Abort` of a library that is opened late, as by Python.
 extern "C" [[gnu::visibility("default")]] void hookcheck_run_sweep_at_abort() {
   if (guarded::process_state* state = load(guarded::anchor))
-    guarded::sweep_at_end(*state, guarded::checkpoint::mpi_abort, 0);
+    guarded::sweep_at_end(*state, checkpoint::mpi_abort, 0);
 }
 
 #define HOOKCHECK_DETAIL_RUNTIME programs_runtime

@@ -8,6 +8,7 @@
 
 #include "after_dlopen.hpp"
 #include "free_chunks.hpp"
+#include "kept_at_start.hpp"
 #include "neighbours.hpp"
 #include "network_imports.hpp"
 #include "seen_findings.hpp"
@@ -138,14 +139,12 @@ void find_next_definitions() {
   const object_list_lock lock;
   if (lock.timed_out()) return;
   address found[std::size(calls)] = {};
-  bool is_behind = false;
-  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    for (std::size_t index = 0; is_behind && index < std::size(calls); ++index) {
+  any_later_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
+    for (std::size_t index = 0; index < std::size(calls); ++index) {
       const elf_symbol* symbol =
           found[index] == 0 ? find_symbol(image, calls[index].name) : nullptr;
       if (symbol != nullptr) found[index] = image.bias + symbol->st_value;
     }
-    is_behind = is_behind || segment_at(image, address_of(calls)) != nullptr;
     return false;
   });
   for (std::size_t index = 0; index < std::size(calls); ++index)
@@ -286,17 +285,12 @@ __attribute__((constructor)) void at_start() {
   use_up_free_chunks(latest->process);
 }
 
-void inspect_ending() { inspect_and_print(moment::ending); }
-
 /// `exit` may have been called on a small thread's stack, or on a signal stack.
 __attribute__((destructor)) void at_exit() {
   if (!begin_inspecting()) return;
   const errno_keeper keep_errno;
   is_environment_lost = true;
-  constexpr std::size_t size = std::size_t{256} << 10;
-  static ucontext_t there;
-  static ucontext_t back;
-  if (char* stack = map_stack(size)) call_on_stack<inspect_ending>({stack, 0, size}, there, back);
+  call_on_spare_stack([] { inspect_and_print(moment::ending); });
 }
 
 fault_handlers faults_before_dlopen;

@@ -131,12 +131,13 @@ void assembler::take_up_message(crash_record& record) {
   record.signal = SIGABRT;
   record.counts_as = record_kind::crash;
   record.program = said->program;
-  record.site = said->site;
-  record.next = said->next;
   record.message = said->message;
   record.speaker = said->speaker;
   record.words = said->words;
-  if (!said->damage.empty()) record.damage = said->damage;
+  if (said->violated != nullptr) {
+    record.damage = said->damage;
+    record.violated = said->violated;
+  }
   record.line = said->line;
   forget(*said);
 }

@@ -4,6 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#include "violations.hpp"
+
 namespace triage {
 namespace {
 
@@ -44,7 +46,8 @@ bool covers(const crash_record& whole, const crash_record& part) {
          (whole.by == part.by || (is_bare && !part.words.empty())) &&
          (part.signal == 0 || part.signal == whole.signal) &&
          (part.words.empty() || part.words == whole.words) &&
-         (part.damage.empty() || (!whole.damage.empty() && part.site == whole.site)) &&
+         (part.violated == nullptr ||
+          (whole.violated != nullptr && is_same_bug(whole.violated->it, part.violated->it))) &&
          (part.script_place.empty() || part.script_place == whole.script_place) &&
          has_frames_of(whole, part);
 }
@@ -141,6 +144,24 @@ void absorb(group& into, group& from) {
   from.count = 0;
 }
 
+/// One bug on many ranks is noticed at a free on one, and at the launcher's SIGTERM on another.
+void merge_violations(std::vector<group>& groups) {
+  const auto is_violation = [](const group& each) {
+    return each.count != 0 && each.record.violated != nullptr && each.record.saved == nullptr;
+  };
+  for (auto part = groups.rbegin(); part != groups.rend(); ++part) {
+    for (group& whole : groups) {
+      if (&whole == &*part || !is_violation(whole) || !is_violation(*part) ||
+          !is_same_bug(whole.record.violated->it, part->record.violated->it))
+        continue;
+      // A process may print its violation both as text and as JSON.
+      const bool is_echo = whole.record.by != part->record.by && share(whole.pids, part->pids, 0);
+      whole.count = is_echo ? std::max(whole.count, part->count) : whole.count + part->count;
+      absorb(whole, *part);
+    }
+  }
+}
+
 void merge_parts(std::vector<group>& groups) {
   for (group& part : groups) {
     group* best = nullptr;
@@ -188,8 +209,10 @@ void merge_complaints(std::vector<group>& groups) {
           !share(first->logs, later->logs, 0) ||
           (one.by != other.by && !one.frames.empty() && !other.frames.empty()))
         continue;
-      if (worth_of(*later) > worth_of(*first))
-        std::swap(*later, *first), one.other_words.swap(later->record.other_words);
+      if (worth_of(*later) > worth_of(*first)) {
+        std::swap(*later, *first);
+        one.other_words.swap(later->record.other_words);
+      }
       if (one.words != other.words && one.other_words.size() < 4 &&
           std::count(one.other_words.begin(), one.other_words.end(), other.words) == 0)
         one.other_words.push_back(other.words);
@@ -205,6 +228,7 @@ std::vector<group> merge_groups(std::vector<group> groups) {
   std::sort(groups.begin(), groups.end(), [](const group& one, const group& other) {
     return one.record.place < other.record.place;
   });
+  merge_violations(groups);
   merge_parts(groups);
   merge_echoes(groups);
   merge_complaints(groups);

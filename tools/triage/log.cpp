@@ -40,24 +40,24 @@ std::string describe_foreign_file(string_view start, const std::string& path) {
 }
 
 log_reader::log_reader() {
-  for (const reader& format : readers()) ledger_.enlist(*format.by);
+  for (const reader& format : readers()) records_.enlist(*format.by);
 }
 
 void log_reader::feed(string_view bytes) { scanner_->feed(text_.convert(bytes)); }
 
 bool log_reader::take_violations(const nlohmann::json& violations, std::uint64_t line) {
-  ledger_.set_line_counter([line] { return line; });
+  records_.set_line_counter([line] { return line; });
   last_line_taken_ = line;
   bool are_known = true;
   for (const nlohmann::json& each : violations)
-    are_known = read_saved_violation(each, {}, ledger_) && are_known;
+    are_known = read_saved_violation(each, {}, records_) && are_known;
   return are_known;
 }
 
 void log_reader::end_log() {
   scanner_->finish();
   lines_ += scanner_->lines() + std::exchange(last_line_taken_, 0);
-  scanner_.emplace(ledger_);
+  scanner_.emplace(records_);
   text_ = {};
 }
 

@@ -36,8 +36,8 @@ class log_reader {
 
  private:
   tally tally_;
-  assembler ledger_{[this](crash_record&& record) { tally_.add(std::move(record)); }};
-  std::optional<scanner> scanner_{ledger_};
+  assembler records_{[this](crash_record&& record) { tally_.add(std::move(record)); }};
+  std::optional<scanner> scanner_{records_};
   std::uint64_t lines_ = 0;
   std::uint64_t last_line_taken_ = 0;  ///< by `take_violations`, of this log
   utf8_text text_;

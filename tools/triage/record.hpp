@@ -1,7 +1,8 @@
 // What one handler, debugger or checker printed of one crash.
 #pragma once
 
-#include <hookcheck/detail/verdict/verdict.hpp>
+#include <hookcheck/detail/incident/fault_frame.hpp>
+#include <hookcheck/detail/incident/verdict.hpp>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,7 +12,7 @@
 
 namespace triage {
 
-enum habit : unsigned {
+enum format_trait : unsigned {
   starts_in_handler = 1,
   marks_pids = 2,        ///< each of its lines has one
   passes_signal_on = 4,  ///< so that another record of the same crash may follow
@@ -25,9 +26,9 @@ enum habit : unsigned {
 /// Whoever prints records in one format.
 struct producer {
   const char* name;
-  unsigned habits = 0;
+  unsigned traits = 0;
 
-  bool does(habit it) const { return (habits & it) != 0; }
+  bool does(format_trait it) const { return (traits & it) != 0; }
 };
 
 inline constexpr producer anyone{"unknown", starts_in_handler | has_plain_frames};
@@ -49,24 +50,23 @@ struct saved_crash {
   std::vector<std::uint64_t> ranks;
 };
 
-struct log_frame {
-  std::string object;
-  std::string function;
-  std::string source;
-  std::uint64_t instruction = 0;
-  std::uint64_t in_object = 0;
-  std::uint64_t in_function = 0;
-  std::string build_id{};
-  bool is_return_address = false;
-  bool is_inlined = false;
-};
+using log_frame = basic_frame<std::string>;
 
 list<frame> views_of(const std::vector<log_frame>& frames, arena& memory);
 
-/// One of a violation's.
-struct named_stack {
-  std::string label;
-  std::vector<log_frame> frames;
+/// The guard's record, as far as a saved report has it.
+struct saved_violation {
+  arena memory;
+  violation it{};
+  host_facts host{};
+  bool has_all_stacks = false;  ///< it was saved as JSON, and not as rows
+
+  /// With a copy of its strings.
+  void add(list<frame>& stack, frame one) {
+    for (text* words : {&one.object, &one.function, &one.source, &one.build_id})
+      *words = copy(memory, *words);
+    stack.push(memory, one);
+  }
 };
 
 enum class record_kind : unsigned char {
@@ -99,10 +99,8 @@ struct crash_record {
   std::string words;
   std::vector<std::string> other_words;  ///< of other processes, on the same event
   std::vector<log_frame> frames;
-  std::vector<std::string> damage;
-  std::vector<named_stack> stacks;
-  std::uint64_t site = 0;  ///< a digest of a violation's stacks
-  std::string next;        ///< the step that a violation names itself
+  std::vector<std::string> damage;  ///< the rows of `violated`
+  std::shared_ptr<saved_violation> violated;
   std::shared_ptr<const saved_crash> saved;
   std::string script_place;
   bool is_stack_overflow = false;
@@ -116,8 +114,8 @@ struct crash_record {
   std::uint64_t next_number = 0;
 
   // For the readers, while the record is open.
-  bool is_muted = false;   ///< the frames that come now are another thread's
-  bool is_rumour = false;  ///< its signal was only mentioned
+  bool is_muted = false;           ///< the frames that come now are another thread's
+  bool is_only_mentioned = false;  ///< its signal was only mentioned
   bool is_numbered = false;
   bool is_reversed = false;  ///< the outermost frame comes first
   struct {
@@ -128,8 +126,8 @@ struct crash_record {
 };
 
 /// It points into `record`.
-crash_evidence evidence_of(const crash_record& record, arena& memory);
+incident incident_of(const crash_record& record, arena& memory);
 
-verdict verdict_of(const crash_record& record, const crash_evidence& crash, arena& memory);
+verdict verdict_of(const crash_record& record, const incident& crash, arena& memory);
 
 }  // namespace triage

@@ -1,7 +1,7 @@
 // The crashes of a log, as text and as JSON.
+#include <hookcheck/detail/incident/render_crash.hpp>
 #include <hookcheck/detail/job/rank_set.hpp>
 #include <hookcheck/detail/stack/fold.hpp>
-#include <hookcheck/detail/verdict/render.hpp>
 
 #include "log.hpp"
 
@@ -62,7 +62,7 @@ std::string render_text(const findings& found, bool colour) {
   for (const group& each : found.crashes) {
     arena memory;
     page out{memory, colour};
-    const crash_evidence crash = evidence_of(each.record, memory);
+    const incident crash = incident_of(each.record, memory);
     const verdict made = verdict_of(each.record, crash, memory);
     add_crash_headline(out, crash, made);
     out.row(crash_indent, "seen", describe_sightings(memory, each, found));
@@ -96,7 +96,7 @@ std::string render_json(const findings& found) {
   for (const group& each : found.crashes) {
     arena memory;
     json_writer json{memory};
-    const crash_evidence crash = evidence_of(each.record, memory);
+    const incident crash = incident_of(each.record, memory);
     json.open("", '{');
     add_crash_members(json, crash, verdict_of(each.record, crash, memory));
     json.literal("count", each.count);
@@ -112,10 +112,8 @@ std::string render_json(const findings& found) {
     json.open("printed_by", '[');
     for (const producer* by : each.producers) json.string("", by->name);
     json.close(']');
-    if (!each.record.stacks.empty()) json.open("stacks", '{');
-    for (const named_stack& stack : each.record.stacks)
-      add_frames(json, stack.label.c_str(), views_of(stack.frames, memory));
-    if (!each.record.stacks.empty()) json.close('}');
+    if (crash.violated != nullptr && each.record.violated->has_all_stacks)
+      add_violation_stacks(json, *crash.violated);
     add_backtrace(json, crash);
     json.close('}');
     all += (&each == found.crashes.data() ? "" : ",") + checked(memory, json.result());

@@ -1,5 +1,7 @@
 #include "tally.hpp"
 
+#include "violations.hpp"
+
 namespace triage {
 
 namespace {
@@ -13,8 +15,10 @@ std::uint64_t identity_of(const crash_record& record) {
                          record.is_launcher ? 1 : 0, record.is_from_outside ? 1 : 0,
                          record.is_stack_overflow ? 1 : 0, record.damage.empty() ? 1 : 0})
     mix(static_cast<std::uint64_t>(mark));
-  mix(record.site + static_cast<std::uint64_t>(record.code == fault_code::no_page));
-  for (const log_frame& one : record.frames) mix(identity_of(one));
+  if (record.violated != nullptr && record.saved == nullptr)
+    mix(triage::identity_of(record.violated->it));
+  mix(static_cast<std::uint64_t>(record.code == fault_code::no_page));
+  for (const log_frame& one : record.frames) mix(triage::identity_of(one));
   if (const saved_crash* saved = record.saved.get()) {
     mix(digest(saved->made.layer, static_cast<std::uint64_t>(saved->made.kind)));
     if (record.frames.empty())
@@ -49,7 +53,7 @@ void count_in(group& all, const crash_record& record) {
 /// What the frames alone make of a record: a death, a hang, or nothing for a thread that only
 /// waits.
 std::optional<record_kind> weigh(const crash_record& record, bool was_stopped, arena& memory) {
-  const crash_evidence crash = evidence_of(record, memory);
+  const incident crash = incident_of(record, memory);
   const verdict made = verdict_of(record, crash, memory);
   const fault_place fault = find_fault(crash);
   if (made.is_idle) return std::nullopt;
@@ -89,7 +93,7 @@ void tally::add(crash_record&& record) {
   if (const auto known = by_content_.find(content); known != by_content_.end()) {
     return count_in(groups_[known->second], record);
   }
-  const crash_evidence crash = evidence_of(record, scratch());
+  const incident crash = incident_of(record, scratch());
   const verdict made = verdict_of(record, crash, *memory_);
   // A thread that only waits had no fault, and gives way to any that had.
   if (made.is_idle) record.counts_as = record_kind::fragment;

@@ -27,8 +27,8 @@ void add(crash_record& record, frame_text&& one, std::uint64_t number, assembler
   if (number >= deepest_sane_stack && record.signal == SIGSEGV) record.is_stack_overflow = true;
   if (record.frames.empty() && record.by != &gdb) records.take_up_message(record);
   // A signal that is only mentioned is believed with a few frames.
-  if (record.is_rumour && record.frames.empty()) record.counts_as = record_kind::fragment;
-  if (record.is_rumour && is_fatal_signal(record.signal) && record.frames.size() == 2)
+  if (record.is_only_mentioned && record.frames.empty()) record.counts_as = record_kind::fragment;
+  if (record.is_only_mentioned && is_fatal_signal(record.signal) && record.frames.size() == 2)
     record.counts_as = record_kind::crash;
   if (record.counts_as == record_kind::exit_notice && record.by != &gdb)
     record.counts_as = record_kind::crash;
@@ -43,7 +43,7 @@ bool read_numbered(cursor& in, const origin& from, std::uint64_t number, assembl
   const bool is_sure = one.has_address ? one.has_name || one.has_place : one.has_place;
   if (!is_sure && !one.has_address && !one.has_parameters) return false;
   crash_record* last = number == 0 ? records.find(anyone, from) : nullptr;
-  if (last != nullptr && (last->by == &gdb || last->is_rumour) && starts_over(*last, one))
+  if (last != nullptr && (last->by == &gdb || last->is_only_mentioned) && starts_over(*last, one))
     return records.touch(*last), true;
   crash_record* record = is_reversed ? nullptr : records.find_for_frame(anyone, from, number);
   if (record == nullptr && (last = records.find(anyone, from)) != nullptr) {
@@ -58,7 +58,7 @@ bool read_numbered(cursor& in, const origin& from, std::uint64_t number, assembl
     const bool is_gdbs = one.is_gdbs;
     if (!is_sure || (number != 0 && !is_gdbs && !is_reversed && records.has_crash())) return false;
     const bool is_harmless = last != nullptr && last->counts_as == record_kind::harmless &&
-                             !last->is_rumour && (last->by == &gdb) == is_gdbs;
+                             !last->is_only_mentioned && (last->by == &gdb) == is_gdbs;
     record = &records.open(is_gdbs ? gdb : anyone, from,
                            is_harmless              ? record_kind::harmless
                            : is_gdbs && number == 0 ? record_kind::crash
@@ -66,7 +66,7 @@ bool read_numbered(cursor& in, const origin& from, std::uint64_t number, assembl
     record->lacks_start = number != 0;
     record->next_number = number;
   }
-  if (record->is_rumour && one.is_gdbs) record->by = &gdb;
+  if (record->is_only_mentioned && one.is_gdbs) record->by = &gdb;
   if (is_reversed) record->is_reversed = true, record->lacks_start = number != 0;
   record->is_numbered = true;
   add(*record, std::move(one), is_reversed ? record->next_number : number, records);

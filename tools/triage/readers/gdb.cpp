@@ -43,7 +43,8 @@ bool read_thread(cursor& in, const origin& from, assembler& records) {
   if (!in.take_any({"(Thread 0x", "(process"}) && !in.sees("(LWP")) return false;
   const long id = in.seek("(LWP", 30) ? take_id(in) : 0;
   crash_record* const earlier = records.find(gdb, from);
-  if (earlier != nullptr && earlier->counts_as == record_kind::harmless && !earlier->is_rumour)
+  if (earlier != nullptr && earlier->counts_as == record_kind::harmless &&
+      !earlier->is_only_mentioned)
     return true;
   auto stop = earlier != nullptr ? earlier->stop : crash_record{}.stop;
   if (earlier != nullptr && earlier->counts_as == record_kind::crash && stop.signal != 0) {

@@ -1,5 +1,5 @@
 // The lines that name a signal or announce a backtrace, before its frames or behind them.
-#include <hookcheck/detail/verdict/suspects.hpp>
+#include <hookcheck/detail/incident/suspects.hpp>
 
 #include "../reader.hpp"
 
@@ -128,10 +128,10 @@ crash_record& open(const heading& it, const origin& from, int signal, assembler&
                                       it.is == role::crash || is_start ? record_kind::crash
                                       : it.is == role::notice          ? record_kind::exit_notice
                                                                        : record_kind::harmless);
-  record.is_rumour = it.is == role::mention || it.is == role::reversed;
+  record.is_only_mentioned = it.is == role::mention || it.is == role::reversed;
   record.is_reversed = it.is == role::reversed;
   record.signal = signal;
-  if (!record.is_rumour && signal != 0) records.set_signal(record, signal);
+  if (!record.is_only_mentioned && signal != 0) records.set_signal(record, signal);
   if (it.words[0] == 'E') set_message(record, {message_kind::other, nullptr, "Error termination"});
   return record;
 }
@@ -162,7 +162,7 @@ bool read(cursor& in, const origin& from, assembler& records) {
     return add_exit_notice(in, process, signal, records), true;
   } else if (it->is == role::mention && record != nullptr &&
              (record->frames.size() <= 1 || record->by == &gdb)) {
-    if (record->signal == 0 && record->is_rumour) record->signal = signal;
+    if (record->signal == 0 && record->is_only_mentioned) record->signal = signal;
   } else {
     if (signal == 0 && (it->by == &systemd || it->is == role::reversed) && record != nullptr &&
         record->frames.empty())

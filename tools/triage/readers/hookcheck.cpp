@@ -4,6 +4,7 @@
 #include <hookcheck/detail/sys/shell_word.hpp>
 
 #include "../reader.hpp"
+#include "../violations.hpp"
 
 namespace triage {
 namespace {
@@ -24,9 +25,14 @@ const char* take_label(cursor& in) {
       {"where:",    "seen:",      "signal:",  "layer:",  "fault:",  "proof:",   "guard:",
        "aside:",    "missing:",   "also:",    "stack:",  "live:",   "frames:",  "lines:",
        "next:",     "block:",     "pointer:", "damage:", "access:", "written:", "read:",
-       "accessed:", "allocated:", "freed:",   "found:",  "note:",   "resolve:"});
-  return label != nullptr && ahead.is_after_gap() ? (in = ahead, label) : nullptr;
+       "accessed:", "allocated:", "freed:",   "found:",  "note:",   "resolve:", "cause:"});
+  if (label == nullptr || !ahead.is_after_gap()) return nullptr;
+  in = ahead;
+  return label;
 }
+
+/// A `next` row has all of a program's arguments.
+std::size_t longest_value(const row& each) { return each.label == "next:" ? 24000 : 4000; }
 
 /// The headline is a row without a label, and a line below a row's first is a row like it. Lines
 /// that are not indented were wrapped if a row comes soon, and else are other output.
@@ -34,7 +40,8 @@ std::vector<row> take_rows(cursor& in) {
   std::vector<row> rows{{"", "", in}};
   std::size_t kept = 0;  // of the last value
   int loose_lines = 0;
-  for (cursor ahead = in; rows.size() < 200 && rows.back().value.size() < 4000;) {
+  for (cursor ahead = in;
+       rows.size() < 200 && rows.back().value.size() < longest_value(rows.back());) {
     const char* const last = ahead.end_of_taken();
     const bool is_end = ahead.peek() == 0 || ahead.sees("hookcheck: ");
     const string_view gap{last, static_cast<std::size_t>(ahead.position() - last)};
@@ -89,15 +96,16 @@ bool read_violation(cursor& in, const origin& from, assembler& records) {
   set_message(record, *said);
   record.damage = {std::string{after(said->words, 11)} + ": " + rows[0].value};
   for (const row& each : rows) {
-    if (each.label == "next:") record.next = each.value;
-    if (each.label.empty() || each.is("where: next:")) continue;
-    record.damage.push_back(line_of(each));
-    if (!each.is("block: pointer: damage: access:"))
-      record.site = digest_without_gaps(each.value, record.site);
+    if (!each.label.empty() && !each.is("where: next:")) record.damage.push_back(line_of(each));
   }
-  return records.charge(record,
-                        2 * static_cast<std::size_t>(in.position() - start) + 64 * rows.size()),
-         true;
+  record.violated = violation_in_rows(record.damage, record.rank, record.pid);
+  for (const row& each : rows) {
+    if (record.violated != nullptr && each.label == "next:")
+      set_next_step(*record.violated, each.value);
+  }
+  constexpr std::size_t least_arena = std::size_t{32} << 10;
+  records.charge(record, least_arena + 2 * static_cast<std::size_t>(in.position() - start));
+  return true;
 }
 
 /// Returns where they end, which is behind the row where a frame was wrapped.
@@ -140,24 +148,28 @@ bool read(cursor& in, const origin& from, assembler& records) {
     const text value = copy(saved->memory, after(each.value, starts_with(each.value, " ") ? 1 : 0));
     cursor at = each.start;
     is_guards = (is_guards || each.label == "guard:") &&
-                !each.is("aside: missing: also: stack: live:") && value != "no block is damaged";
+                !each.is("aside: missing: also: stack: live:") &&
+                (is_guards || starts_with(value, "error["));
     if (is_guards) record.damage.push_back(line_of(each));
     if (each.label.empty()) made.summary = value;
     if (each.label == "signal:") record.signal = take_signal_name(at);
+    if (each.label == "cause:") made.cause = copy(saved->memory, tidy_name(value));
     if (each.label == "layer:") made.layer = copy(saved->memory, tidy_name(value));
     if (each.label == "fault:") made.fault = value;
     if (each.is("proof: also:")) made.evidence.push(saved->memory, value);
     if (each.label == "aside:") made.bystanders.push(saved->memory, value);
     if (each.label == "missing:") made.missing.push(saved->memory, value);
-    if (each.label == "next:" && !is_guards) made.next.push(saved->memory, value);
+    if (each.label == "next:" && !is_guards) made.next.push(saved->memory, command(value));
     if (each.label == "lines:") add_offsets(record.frames, cursor{value});
     if (each.label == "frames:") read_to = add_frames(record.frames, at, read_to);
   }
   if (!record.is_whole) made.missing.push(saved->memory, "the end of the report, which is cut off");
   // A finding's cures stand above, in its own report.
   if (text rest = made.summary; made.next.empty() && record.is_whole)
-    made.next.push(saved->memory, format(saved->memory, "hookcheck explain {}",
-                                         {shell_word(saved->memory, take_until(rest, ":"))}));
+    made.next.push(saved->memory,
+                   command(format(saved->memory, "hookcheck explain {}",
+                                  {shell_word(saved->memory, take_until(rest, ":"))})));
+  record.violated = violation_in_rows(record.damage, record.rank, record.pid);
   if (record.signal == SIGABRT) records.take_up_message(record);
   saved->lacks_function = true;
   record.saved = saved;

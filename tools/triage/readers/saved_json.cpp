@@ -3,6 +3,7 @@
 
 #include "../json_scanner.hpp"
 #include "../reader.hpp"
+#include "../violations.hpp"
 
 namespace triage {
 namespace {
@@ -115,6 +116,35 @@ origin process_in(const json& report, origin process) {
   return process;
 }
 
+/// Null if it is of a kind that this release does not know.
+std::shared_ptr<saved_violation> violation_in(const json& found) {
+  auto saved = violation_named(member<std::string>(found, "id"));
+  if (saved == nullptr) return nullptr;
+  const auto kept = [&](const std::string& words) { return copy(saved->memory, words); };
+  const auto line = [&](const char* key) { return kept(member<std::string>(found, key)); };
+  violation& it = saved->it;
+  const json block = member<json>(found, "block");
+  text digits = after(kept(member<std::string>(block, "address")), 2);
+  it.block = take_number(digits, 16);
+  it.size = member<std::size_t>(block, "size");
+  it.alignment = member<std::size_t>(block, "alignment");
+  it.offset = member<std::ptrdiff_t>(found, "offset");
+  it.summary = line("summary");
+  it.damage_words = line("damage");
+  it.circumstance = line("found");
+  it.watch = line("watch");
+  it.next = command(line("next"));
+  for (const auto& [key, stack] : labelled_stacks(it)) {
+    for (const log_frame& each : frames_in(member<json>(found, "stacks"), key))
+      saved->add(stack->frames, each.as<text>());
+  }
+  const origin process = process_in(found, {});
+  saved->host.name = line("host");
+  saved->host.pid = process.pid;
+  saved->host.rank = process.rank;
+  return saved;
+}
+
 std::shared_ptr<saved_crash> verdict_in(const json& crash, bool is_whole) {
   const std::string name = member<std::string>(crash, "verdict");
   verdict_kind kind{};
@@ -129,11 +159,18 @@ std::shared_ptr<saved_crash> verdict_in(const json& crash, bool is_whole) {
       all.push(saved->memory, copy(saved->memory, each));
     return all;
   };
-  saved->made = {kind,          line("layer"),     line("function"),    line("summary"),
-                 line("fault"), lines("evidence"), lines("bystanders"), lines("missing"),
-                 lines("next")};
-  if (!is_whole)
-    saved->made.missing.push(saved->memory, "the end of the saved report, which is cut off");
+  verdict& made = saved->made;
+  made.kind = kind;
+  made.cause = line("cause");
+  made.layer = line("layer");
+  made.function = line("function");
+  made.summary = line("summary");
+  made.fault = line("fault");
+  made.evidence = lines("evidence");
+  made.bystanders = lines("bystanders");
+  made.missing = lines("missing");
+  for (const text step : lines("next")) made.next.push(saved->memory, command(step));
+  if (!is_whole) made.missing.push(saved->memory, "the end of the saved report, which is cut off");
   saved->count = std::max<std::uint64_t>(member<std::uint32_t>(crash, "count"), 1);
   saved->cut_short = member<std::uint32_t>(crash, "cut_short");
   saved->ranks = member<std::vector<std::uint64_t>>(crash, "ranks");
@@ -151,13 +188,20 @@ bool read(cursor& in, const origin& from, assembler& records) try {
   const std::string signal = member<std::string>(crash, "signal");
   auto frames = frames_in(crash, crash.contains("backtrace") ? "backtrace" : "frames");
   auto damage = member<strings>(crash, "guard");
-  crash_record& record = records.open(own_report, process_in(crash, from));
+  // Before release 0.3 a crash had its violation only as rows.
+  const origin process = process_in(crash, from);
+  auto violated = crash.value("violation", json{}).is_object()
+                      ? violation_in(crash.at("violation"))
+                      : violation_in_rows(damage, process.rank, process.pid);
+  if (violated != nullptr) violated->has_all_stacks = crash.contains("stacks");
+  crash_record& record = records.open(own_report, process);
   cursor name{signal};
   record.signal = take_signal_name(name);
   if (record.signal == SIGABRT) records.take_up_message(record);
   record.saved = saved;
   record.frames = std::move(frames);
   record.damage = std::move(damage);
+  record.violated = std::move(violated);
   record.is_whole = true;
   record.is_stack_overflow = crash.value("stack_overflow", json{}) == true;
   // Of all that involves a hook, only a warning has neither a signal nor a frame.
@@ -176,26 +220,20 @@ bool read_saved_violation(const json& found, const origin& from, assembler& reco
   const std::string words = "hookcheck: " + headline;
   cursor in{words};
   const abort_message* said = take_message(in, abort_messages());
-  if (said == nullptr) return false;
+  auto violated = violation_in(found);
+  if (said == nullptr || violated == nullptr) return false;
   strings rows{headline + ": " + member<std::string>(found, "summary")};
   for (const char* key : {"found", "damage"}) {
     if (const auto value = member<std::string>(found, key); !value.empty())
       rows.push_back(key + (": " + value));
   }
-  std::vector<named_stack> stacks;
-  for (const char* key : {"access", "allocated", "freed", "found"})
-    stacks.push_back({key, frames_in(member<json>(found, "stacks"), key)});
-  std::string next = member<std::string>(found, "next");
+  violated->has_all_stacks = true;
   crash_record& record = records.open(own_report, process_in(found, from));
   set_message(record, *said);
-  for (const named_stack& stack : stacks) {
-    for (const log_frame& one : stack.frames)
-      record.site = digest(one.source, record.site + one.in_object);
-  }
   record.damage = std::move(rows);
-  record.stacks = std::move(stacks);
-  record.next = std::move(next);
-  return records.close(record), true;
+  record.violated = std::move(violated);
+  records.close(record);
+  return true;
 } catch (const json::exception&) {
   return false;
 }

@@ -25,6 +25,7 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
   store(state.unwinding, 0);
   for_each_record(state, [&](thread_record& each) {
     each.lock.unlock();
+    each.stopped_by = nullptr;
     if (each.handle == ::pthread_self()) each.thread = thread_id();
     each.is_taking_cached = each.is_unwinding = false;
     // Pages that were marked `MADV_DONTFORK` are gone, and others may come in their place. So the
@@ -65,27 +66,39 @@ class lock_guard : pinned {
 
 /// While it `holds`, no block leaves quarantine, grows or becomes unreadable, so that any block in
 /// the shadow map can be examined. Threads still allocate, and free until their quarantine is full.
+/// A lock that this thread has already counts as taken: a signal handler has interrupted its
+/// holder.
 class stop_the_world : pinned {
  public:
   [[gnu::noinline]] explicit stop_the_world(process_state& state, unsigned attempts = for_ever)
-      : state_(state) {
-    has_list_ = state.lock.try_lock() || wait_for(state, state.lock, attempts);
+      : state_(state), had_list_(state.lock.is_held_by_me()) {
+    has_list_ = had_list_ || take(state.lock, attempts);
     if (!has_list_) return;
     for (missed_ = state.threads; missed_ != nullptr; missed_ = missed_->next) {
-      if (!missed_->lock.try_lock() && !wait_for(state, missed_->lock, attempts)) break;
+      if (missed_->lock.is_held_by_me()) continue;
+      if (!take(missed_->lock, attempts)) break;
+      missed_->stopped_by = this;
     }
   }
   [[gnu::noinline]] ~stop_the_world() {
     if (!has_list_) return;
-    for (thread_record* each = state_.threads; each != missed_; each = each->next)
+    for (thread_record* each = state_.threads; each != missed_; each = each->next) {
+      if (each->stopped_by != this) continue;
+      each->stopped_by = nullptr;
       each->lock.unlock();
-    state_.lock.unlock();
+    }
+    if (!had_list_) state_.lock.unlock();
   }
 
   bool holds() const { return has_list_ && missed_ == nullptr; }
 
  private:
+  bool take(spin_lock& lock, unsigned attempts) {
+    return lock.try_lock_as_me() || wait_for(state_, lock, attempts);
+  }
+
   process_state& state_;
+  bool had_list_;
   bool has_list_ = false;
   thread_record* missed_ = nullptr;
 };

@@ -15,10 +15,10 @@ inline bool is_unwinders_call(address site) {
   return site - (address_of(&find_frame_entry) - 8192) < 12288;
 }
 
-/// `site` alone if the stack is nearly used up, or the loader's list of objects cannot be had.
-[[gnu::noinline]] inline void capture_safely(process_state& state, address site,
-                                             captured_stack& into) {
-  into = {{{site}, 1}, {}, {}, false};
+/// Calls `unwind()`, unless the stack is nearly used up or the loader's list of objects cannot be
+/// had. `site` is the call that has led into the guard.
+template <class Unwind>
+void unwind_if_safe(process_state& state, address site, Unwind unwind) {
   // Until libc has set `environ`, it may not even be relocated.
   if (::environ == nullptr || load(state.cannot_unwind) || is_unwinders_call(site) ||
       !can_read_byte(address_of(__builtin_frame_address(0)) - least_page))
@@ -31,7 +31,7 @@ inline bool is_unwinders_call(address site) {
     if (lock.timed_out()) {
       store(state.cannot_unwind, true);
     } else {
-      capture_from(site, into, &state.frames);
+      unwind();
     }
   }
   __atomic_sub_fetch(&state.unwinding, 1, __ATOMIC_SEQ_CST);
@@ -56,7 +56,8 @@ inline void resume_unwinding(process_state& state) {
   captured_stack taken;
   if (!walk_from(site, frame, mine.stack_top, state.frames, taken)) {
     mine.is_unwinding = true;
-    capture_safely(state, site, taken);
+    taken = {{{site}, 1}, {}, {}, false};
+    unwind_if_safe(state, site, [&] { capture_from(site, taken, &state.frames); });
     mine.is_unwinding = false;
     // New code is at work, and may have brought a handler for SIGSEGV.
     if (load(state.watch.has_matched) && load(state.pages.blocks) != 0)

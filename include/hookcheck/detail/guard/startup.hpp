@@ -48,8 +48,10 @@ inline bool may_use_pages(const process_state& state) {
   state->limits_address_space =
       smaller(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA)) != unlimited;
   state->has_thread_key = ::pthread_key_create(&state->thread_key, end_thread) == 0;
+  state->exit_code = libc_function("exit");
+  keep_output(state->output, memory, asked);
   state->keeps_going = asked.keeps_going;
-  for (const violation_name& name : violation_names) {
+  for (const violation_type& name : violation_types) {
     if (lists(asked.ignored, name.id)) state->ignored |= 1U << static_cast<unsigned>(name.kind);
   }
   state->watch.is_on = read_watch_id(asked.watch, state->watch.id);
@@ -80,6 +82,16 @@ inline bool may_use_pages(const process_state& state) {
   return is_new && load(anchor) != nullptr;
 }
 
+/// Null except in the object that made the state.
+inline void (*after_destructors)(int, void*) = nullptr;
+
+/// An exit handler that is registered while the loader runs the destructors comes behind them all,
+/// and so behind those in which language runtimes write out their files.
+[[gnu::destructor]] inline void await_end_of_exit() {
+  if (auto* last = after_destructors) ::on_exit(last, nullptr);
+  after_destructors = nullptr;  // each source file of the object calls this
+}
+
 /// For the object that made the state.
 [[gnu::noinline, gnu::cold]] inline void register_process_hooks() {
   const errno_keeper keeper;
@@ -92,6 +104,10 @@ inline bool may_use_pages(const process_state& state) {
                      store(load(anchor)->forking, 0);
                    });
   static_cast<void>(std::atexit([] { sweep_at_end(*load(anchor), checkpoint::exit, 0); }));
+  static_cast<void>(
+      ::at_quick_exit([] { sweep_at_end(*load(anchor), checkpoint::quick_exit, 0); }));
+  after_destructors = [](int /*status*/, void* /*argument*/) { fail_after_exit(*load(anchor)); };
+  note_streams(load(anchor)->output.streams);
 }
 
 /// If guard_malloc.hpp serves the process, this makes it set up the state over the next allocator.

@@ -4,7 +4,8 @@
 
 #include <pthread.h>
 
-#include "../model/settings.hpp"
+#include "../incident/delivery.hpp"
+#include "../model/violations/known.hpp"
 #include "../stack/cache.hpp"
 #include "../sys/dispatcher.hpp"
 #include "../sys/shared_state.hpp"
@@ -43,6 +44,21 @@ struct large_entry {
   block it;
   address freed_at;
   stack_id freed_stack;
+};
+
+/// What is wrong with a block, as the guard notes it under its locks.
+struct evidence {
+  violation_kind kind = violation_kind::invalid_free;
+  block it = {};
+  std::ptrdiff_t offset = 0;
+  damaged_bytes damage = {};
+  address freed_at = 0;
+  stack_id freed_stack = 0;
+  checkpoint when = checkpoint::release;
+  access_kind access = access_kind::write;
+  int signal = 0;
+  address found_at = 0;
+  release_call claimed = {heap_api::wrapper};
 };
 
 struct large_ring {
@@ -92,7 +108,8 @@ struct thread_record {
   long pending_bytes;  ///< not yet added to the process's count
   long pending_peak;
   spin_lock lock;
-  bool is_in_allocator;  ///< the owner is in a call that may run hooks
+  const void* stopped_by;  ///< the `stop_the_world` that has taken `lock`
+  bool is_in_allocator;    ///< the owner is in a call that may run hooks
   bool is_taking_cached;
   bool is_unwinding;
   bool has_ended;
@@ -190,8 +207,17 @@ struct process_state {
   frame_sizes frames;
 
   spin_lock report_lock;
+  destination output;
+  function_extent exit_code;
+  bool fails_at_end;  ///< a violation was reported within `exit`, which is left to do its work
+  bool has_exited;    ///< and that is done
   bool has_aborted;
-  std::size_t found[6];
+  std::size_t ignored_damage;
+  std::size_t reported_damage;
+  bool has_first_damage;
+  evidence first_damage;
+  std::size_t found[violation_count];
+  std::size_t unprinted;  ///< since `reported` was full
   std::size_t distinct;
   std::size_t kept_bytes;        ///< of damaged blocks
   std::uint64_t reported[1024];  ///< a hash of each distinct violation

@@ -1,7 +1,6 @@
 // Working in a process that has crashed, where any step may fault or block for ever.
 #pragma once
 
-#include "../sys/stacks.hpp"
 #include "state.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -32,7 +31,8 @@ inline void die_by(int number) {
 inline void wait_for_report(const crash_state& state) {
   if (is_of_this_process(load(state.has_reported))) return;
 
-  for (int waited = 0, after = 0; waited < 2500 && after < 100; ++waited) {
+  for (int waited = 0, after = 0; waited < (25 + 2 * reader_seconds) * 100 && after < 100;
+       ++waited) {
     sleep_for(10000000);
     if (is_of_this_process(load(state.has_reported))) ++after;
   }
@@ -44,6 +44,8 @@ class fault_recovery : pinned {
  public:
   fault_recovery(crash_state& state, int number) : state_(state) {
     number_ = number;
+    int before = 0;  // for good: a cancellation would let the process outlive its crash
+    ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
     sigset_t others;
     sigfillset(&others);
     mask_ = change_mask(SIG_SETMASK, others);
@@ -74,13 +76,13 @@ class fault_recovery : pinned {
     return run([](void* it) { (*static_cast<Work*>(it))(); }, &work, seconds);
   }
 
+  /// Gives the process that much time from now on.
+  void extend_life(long seconds) { last_resort_.set(seconds); }
+
   /// Calls `work` on a stack that is large enough, whatever this thread has left.
   template <class Work>
   void on_report_stack(Work work) {
-    state_.work = [](void* it) { (*static_cast<Work*>(it))(); };
-    state_.argument = &work;
-    call_on_stack<work_on_report_stack>({state_.report_stack, 0, report_stack_size},
-                                        state_.on_report_stack, state_.back);
+    state_.report_stack.call(work);
   }
 
  private:
@@ -97,11 +99,9 @@ class fault_recovery : pinned {
     return finished;
   }
 
-  static void work_on_report_stack() { load(crash_anchor)->work(load(crash_anchor)->argument); }
-
   static void on_signal(int number, siginfo_t* info, void* /*context*/) {
     crash_state& state = *load(crash_anchor);
-    if (this_thread() == load(state.reporter)) {
+    if (thread_key() == load(state.reporter)) {
       if (load(state.can_rescue)) siglongjmp(state.rescue, 1);
       if (!was_sent(info)) die_by(number_);  // our own stack has run out, and would again
       return;

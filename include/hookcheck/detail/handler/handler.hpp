@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report.hpp"
+#include "signal_stack.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
@@ -11,7 +12,7 @@ inline constexpr std::size_t stack_for_report = 3072;
 /// Calls `report()` on the first thread that comes, and has the others wait for it.
 template <class Report>
 void on_first_thread(crash_state& state, Report report) {
-  const std::uint64_t self = this_thread();
+  const std::uint64_t self = thread_key();
   std::uint64_t reporter = load(state.reporter);
   if (!is_of_this_process(reporter) &&
       __atomic_compare_exchange_n(&state.reporter, &reporter, self, false, __ATOMIC_ACQ_REL,
@@ -33,7 +34,7 @@ void on_first_thread(crash_state& state, Report report) {
   const saved_registers saved = registers_of(context);
   it.is_relayed = saved.last_fault != 0 && saved.last_system_call != it.instruction;
   if (it.is_relayed) it.fault = saved.last_fault;
-  if (it.is_relayed) it.thread = this_thread();
+  if (it.is_relayed) it.thread = thread_key();
   return it;
 }
 
@@ -43,10 +44,10 @@ inline void report_once(crash_state& state, const arrival& came, const siginfo_t
 }
 
 [[gnu::noinline]] inline bool has_abort_frame(const crash_state& state, std::size_t depth) {
-  call_stack calls{};
-  unwind(calls, depth);
+  raw_stack calls{};
+  capture(calls, 0, depth);
   for (std::size_t index = 0; index < calls.size; ++index) {
-    if (state.abort_code.holds_call(calls.instructions[index])) return true;
+    if (state.abort_code.holds_call(calls.at[index])) return true;
   }
   return false;
 }
@@ -73,7 +74,7 @@ inline bool is_within_abort(const crash_state& state, const siginfo_t* info) {
     is_short = is_short || !can_read_byte(stack - depth);
   const struct sigaction alone = state.signals->behind(SIGABRT, action_of(SIGABRT));
   return is_short && !has_handler(alone) &&
-         has_abort_frame(state, was_handling ? call_stack::most : 3);
+         has_abort_frame(state, was_handling ? raw_stack::most : 3);
 }
 
 /// Whether a handler that has returned has left the process to die.
@@ -82,8 +83,24 @@ inline bool is_doomed(const crash_state& state, int number, const siginfo_t* inf
          (number == SIGABRT && is_within_abort(state, info));
 }
 
+/// For each way out of a process. A program's own handler may end it that way after a fault, and
+/// another thread could make a success of a crash that is being reported.
+[[gnu::noinline]] inline void report_before_exit(crash_state& state) {
+  const errno_keeper keeper;
+  const std::uint64_t reporter = load(state.reporter);
+  if (is_of_this_process(reporter)) {
+    if (reporter != thread_key()) wait_for_report(state);
+    return;
+  }
+  const signal_in_handler pending = state.in_handler;
+  if (pending.thread != thread_key() || object_list_lock{}.timed_out()) return;
+  // The handler may have jumped back into the program long ago.
+  if (is_called_from(64, [&](address at) { return at == pending.caller; }))
+    report_once(state, pending.came, pending.info, pending.context);
+}
+
 /// The crash handler's client of the dispatcher.
-inline bool handle_crash(const signal_event& event) {
+[[gnu::noinline]] inline bool handle_crash(const signal_event& event) {
   const int number = event.number;
   if (!is_fatal_signal(number)) return false;
   crash_state& state = *load(crash_anchor);
@@ -93,7 +110,11 @@ inline bool handle_crash(const signal_event& event) {
   const arrival came = arrival_of(number, event.level, info, context);
   if (is_first_to_call) {
     if (came.is_relayed) state.handed_on = came;
+    const address caller = address_of(__builtin_return_address(0));
+    const bool is_own_doing = !was_sent(info) || (info != nullptr && info->si_pid == process_id());
+    if (is_own_doing) state.in_handler = {thread_key(), caller, came, info, context};
     call_earlier_handler(event);
+    store(state.in_handler.thread, std::uint64_t{0});
   }
   const errno_keeper keeper;
   if (is_first_to_call && !is_doomed(state, number, info)) {
@@ -110,7 +131,8 @@ inline bool handle_crash(const signal_event& event) {
   // The earlier handler is not called but given the signal anew, so that it sees none of our
   // frames.
   step_aside(event);
-  if (state.is_guards_abort) silence_backtrace_printer(SIGABRT);
+  leave_signal_stack(state, context);
+  if (is_guards_abort(state, number)) silence_backtrace_printer(SIGABRT);
   repeat_on_return(state, number, info);
   return true;
 }

@@ -4,7 +4,8 @@
 
 #include "../guard/report/for_handler.hpp"
 #include "../layers/known.hpp"
-#include "../verdict/evidence.hpp"
+#include "../model/incident.hpp"
+#include "../sys/mappings.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
@@ -30,40 +31,21 @@ inline guarded::process_state* find_guard() {
   return guard == nullptr || guard->level == depth::off ? nullptr : guard;
 }
 
-inline void describe_damage(arena& memory, const guarded::process_state& guard,
-                            guarded::evidence found, crash_evidence& crash) {
-  found.when = guarded::checkpoint::signal;
-  guarded::frame_names names;
-  const guarded::violation_account account = guarded::account_of(memory, guard, found, {}, names);
-  guarded::violation_rows rows{memory};
-  guarded::add_rows(memory, rows, account);
-  crash.damage_kind = found.kind;
-  crash.damage.push(memory, guarded::headline_of(memory, account));
-  for (const guarded::violation_row& each : rows.all()) {
-    if (same(each.label, "next")) crash.damage_step = each.value;
-    if (same(each.label, "found") || same(each.label, "next")) continue;
-    crash.damage.push(
-        memory, format(memory, each.label.empty() ? "{}  {}" : "{}: {}", {each.label, each.value}));
-  }
+/// Whether glibc's heap has a block in use at `pointer`: by its size, and the mark in the next.
+inline bool is_glibc_block(const safe_reader& reader, address pointer) {
+  constexpr address word = sizeof(address);
+  const address size = pointer % (2 * word) != 0 ? 0 : reader.word_at(pointer - word) & ~address{7};
+  if (size < 4 * word || size % (2 * word) != 0 || size > address{1} << 26) return false;
+  const address next = reader.word_at(pointer - word + size);
+  return (next & 9) == 1 && next > 4 * word && next < address{1} << 32;
 }
 
-/// Names the first damaged block: a long overrun runs upwards, through the blocks that follow it.
-inline void sweep_guard(guarded::process_state& guard, arena& memory, crash_evidence& crash) {
-  guarded::evidence first;
-  std::size_t damaged = 0;
-  {
-    // If the fault came with one of the locks held, the sweep goes on without them.
-    const guarded::stop_the_world pause{guard, 1000};
-    const guarded::private_access access;
-    for (address user = 0; (user = guard.shadow.next_block(user + 32)) != 0;) {
-      guarded::evidence found;
-      if (guarded::examine(guard, user, found) && damaged++ == 0) first = found;
-    }
+inline bool holds_glibc_block(range<address> registers) {
+  const safe_reader reader;
+  for (const address value : registers) {
+    if (is_glibc_block(reader, value)) return true;
   }
-  if (damaged != 0) describe_damage(memory, guard, first, crash);
-  if (damaged > 1)
-    crash.damage.push(memory, format(memory, "also damaged: {} behind it",
-                                     {counted(memory, damaged - 1, "block")}));
+  return false;
 }
 
 HOOKCHECK_DETAIL_END

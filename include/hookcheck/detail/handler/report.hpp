@@ -1,10 +1,12 @@
-// The steps of a dying process's report, each of which may fail by itself.
+// Filling in the incident of a dying process, and reporting it. Each step may fail by itself.
 #pragma once
 
-#include "../self_check/destination.hpp"
-#include "../verdict/judge.hpp"
-#include "causes.hpp"
-#include "render.hpp"
+#include "../incident/judge.hpp"
+#include "../incident/render_crash.hpp"
+#include "../incident/resolve.hpp"
+#include "dying_process.hpp"
+#include "fault_recovery.hpp"
+#include "heap_state.hpp"
 #include "thread_stack.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -12,141 +14,184 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 /// It lives on the report's stack.
 class crash_reporter : pinned {
  public:
-  crash_reporter(crash_state& state, fault_recovery& safely) : state_(state), safely_(safely) {
+  crash_reporter(crash_state& state, fault_recovery& safely, const arrival& came,
+                 const siginfo_t* info)
+      : state_(state), safely_(safely), first_(came) {
     if (state.reserve != nullptr) unmap_pages(state.reserve, crash_reserve_size);
     state.reserve = nullptr;
-    asked_.output = state.output;
-  }
-
-  crash_scene& scene() { return scene_; }
-  arena& memory() { return memory_; }
-
-  void describe_signal(const arrival& came, const siginfo_t* info) {
-    scene_.first = came;
-    scene_.crash.signal = came.number;
-    scene_.crash.marks_handlers = true;
-    scene_.cause = describe_cause(memory_, info, came);
-    scene_.host.name = copy(memory_, system_names().nodename);
-    scene_.host.pid = process_id();
-    scene_.host.rank = -1;
-    scene_.host.stack_limit = soft_limit(RLIMIT_STACK);
-    safely_.attempt([&] {  // the environment may be what was overwritten
-      scene_.crash.command = command_at_start != nullptr ? command_at_start : own_command(memory_);
-      scene_.host.rank = launcher_rank();
-      colour_ = wants_colour(asked_);
+    crash.signal = came.number;
+    crash.fault_address = came.fault;
+    crash.marks_handlers = true;
+    crash.live.source = source_of(info, came);
+    if (crash.live.source == signal_source::other_process) crash.live.sender = info->si_pid;
+    crash.live.thread = is_main_thread() ? thread_role::main : thread_role::unknown;
+    crash.host = read_host(memory);
+    crash.job.has_crash_handler = true;
+    safely.attempt([&] {  // the environment may be what was overwritten
+      crash.host.rank = launcher_rank();
+      read_command(memory, crash.job);
+      options asked;
+      asked.output = state.output.output;
+      colour_ = wants_colour(asked);
     });
   }
 
-  void name_the_frames() {
-    list<frame>& frames = scene_.crash.frames;
-    if (!safely_.attempt([&] { name_frames(memory_, frames); }))
-      scene_.crash.missing.push(memory_,
-                                "the names of frames, since the loader or a file did not answer");
-    shown_ = frames;
+  /// `first` is the fault that began it all.
+  void examine_fault(const arrival& first, void* context) {
+    const saved_registers registers = registers_of(context);
+    first_ = first;
+    crash.live.first_signal = first.number;
+    crash.live.instruction = first.instruction;
+    crash.live.last_system_call = registers.last_system_call;
+    if (first.number == SIGSEGV)
+      crash.code = is_unmapped(first.fault) ? fault_code::unmapped : fault_code::denied;
+    safely_.attempt([&] {
+      crash.live.holds_glibc_block = holds_glibc_block(registers.general);
+      if (first.number == SIGBUS) crash.live.file = file_of_fault(memory, first.fault);
+    });
   }
 
-  void find_source_lines() {
-    safely_.attempt(
+  /// `guard` may be null.
+  void examine_heap(guarded::process_state* guard) {
+    if (crash.signal == SIGABRT) safely_.attempt([&] { crash.said = glibcs_abort_message(); });
+    if (guard == nullptr) return;
+    guarded::add_guard_to_job(*guard, crash.job);
+    crash.sweep.is_done = safely_.attempt(
         [&] {
-          const list<frame> all = with_source_lines(lines_memory_, scene_.crash.frames);
-          const list<frame> judged = frames_to_judge(lines_memory_, all);
-          const list<frame> shown = frames_to_show(lines_memory_, all);
-          if (lines_memory_.exhausted() || judged.empty()) return;
-          scene_.crash.frames = judged;
-          shown_ = shown;
+          if (guarded::sweep_at_crash(*guard, crash.sweep, violation_))
+            crash.violated = &violation_;
         },
-        symboliser_seconds + 3);
+        6);
+    if (!crash.sweep.is_done)
+      crash.missing.push(memory, "the sweep of the guarded blocks did not get to its end");
   }
 
   void inspect() {
     safely_.attempt([&] {
+      read_run(crash.job);
       if (!under_memory_sanitizer &&
-          observe_dying_process(process_, process_memory_, state_, scene_.first))
-        judge_dying_process(scene_, process_, process_memory_);
+          observe_dying_process(process_, process_memory_, state_, first_))
+        judge_dying_process(crash.live, process_, process_memory_);
     });
   }
 
-  void print(const verdict& made) {
-    scene_.crash.frames = shown_;
+  void resolve_stacks() {
+    crash.frames = crash.shown_frames = bare_frames(memory, crash.stack);
+    if (!safely_.attempt([&] { resolve(memory, crash, names_); })) {
+      crash.missing.push(memory, "the names of frames, since the loader or a file did not answer");
+      return;
+    }
     safely_.attempt(
         [&] {
-          const text words = state_.json ? crash_report_json(memory_, scene_, made)
-                                         : crash_report_text(memory_, scene_, made, colour_);
-          if (!memory_.exhausted()) return deliver(memory_, asked_, words);
-          write_error("hookcheck: the process has crashed, and there is no memory to say more\n");
+          names_.find_lines();
+          resolve(memory, crash, names_);
         },
-        4);
+        symboliser_seconds + 3);
   }
 
+  void judge_and_deliver() {
+    if (crash.violated != nullptr)
+      safely_.attempt([&] { describe(memory, violation_, crash.job); });
+    verdict made{};
+    const auto decide = [&] { made = judge_crash(crash, memory); };
+    if (!safely_.attempt(decide)) {
+      crash.live.process = nullptr;
+      crash.live.deadlock = {};
+      safely_.attempt(decide);
+    }
+    if (has_error(made)) safely_.attempt(mark_failure);
+    text words;
+    safely_.attempt([&] {
+      words = state_.output.json ? crash_json(memory, crash, made)
+                                 : crash_text(memory, crash, made, colour_);
+    });
+    const bool is_whole = !made.cause.empty() && !words.empty() && !memory.exhausted();
+    deliver(is_whole ? words
+                     : "hookcheck: the process has crashed, and there is no memory to say more\n",
+            is_whole);
+  }
+
+  arena memory;
+  incident crash{};
+
  private:
+  bool has_error(const verdict& made) const {
+    bool is_error = crash.violated != nullptr ||
+                    (!made.cause.empty() && severity_of(crash, made) == severity::error);
+    for (const finding& each : crash.live.findings) {
+      is_error = is_error ||
+                 (each.level == severity::error && !lists(crash.job.settings.ignored, each.id));
+    }
+    return is_error;
+  }
+
+  /// A file server that is dead gets little time, and a reader that is slow gets much.
+  void deliver(text words, bool is_for_output) {
+    constexpr long for_reader = reader_seconds + 3;
+    const destination& to = state_.output;
+    safely_.extend_life(2 * for_reader + 1);
+    bool is_saved = false;
+    if (is_for_output) {
+      safely_.attempt([&] { is_saved = save_report(memory, to, words); },
+                      same(to.output, "-") ? for_reader : 4);
+    }
+    if (!is_saved) safely_.attempt([&] { write_to_user_or_file(to, words); }, for_reader);
+  }
+
   crash_state& state_;
   fault_recovery& safely_;
+  arrival first_;
   // A step that runs out of memory must not take the report with it.
-  arena memory_, lines_memory_, process_memory_;
-  crash_scene scene_{};
+  arena process_memory_;
+  resolver names_{false};
   snapshot process_{};
-  list<frame> shown_;
-  options asked_;
+  violation violation_{};
   bool colour_ = false;
 };
 
 /// What is found out while the handler is still on the crashed thread's stack.
-struct first_look {
-  call_stack calls;
+struct crashed_thread {
+  raw_stack calls;
   stack_root root;
   bool is_unwound;
-  bool has_loader;  ///< it answers, which nearly all steps need
-  guarded::process_state* guard;
 };
 
-inline void describe_stack(crash_scene& scene, const first_look& look, const siginfo_t* info,
+inline void describe_stack(incident& crash, const crashed_thread& thread, const siginfo_t* info,
                            void* context, arena& memory) {
-  const call_stack& calls = look.calls;
-  crash_evidence& crash = scene.crash;
-  crash.frames = bare_frames(
-      memory, calls,
-      context == nullptr ? calls.instructions[0] : interruption_of(context).instruction);
+  const raw_stack& calls = thread.calls;
+  crash.stack = calls;
+  begin_at_fault(crash.stack,
+                 context == nullptr ? calls.at[0] : interruption_of(context).instruction);
   // An earlier handler may have turned the overflow into an `abort`.
-  const bool is_nested = calls.signals > 1;
+  const bool is_nested = calls.signals() > 1;
   const address pointer =
       is_nested || context == nullptr ? calls.first_stack : interruption_of(context).stack;
   crash.knows_stack = pointer != 0;
   crash.is_stack_overflow =
       (is_nested || crash.signal == SIGSEGV) && has_overflowed(pointer, is_nested ? nullptr : info);
-  if (!is_main_thread()) measure_thread_stack(scene, look.root, pointer, memory);
-  crash.is_from_outside =
-      was_sent(info) && info != nullptr && info->si_pid != process_id() && !is_nested;
-  if (!look.is_unwound)
+  if (!is_main_thread()) measure_thread_stack(crash, thread.root, pointer, memory);
+  crash.is_from_outside = crash.live.source == signal_source::other_process && !is_nested;
+  if (!thread.is_unwound)
     crash.missing.push(memory, "the rest of the stack, which could not be unwound");
 }
 
-inline void report_crash(crash_state& state, fault_recovery& safely, const first_look& look,
-                         const arrival& came, const siginfo_t* info, void* context) {
-  crash_reporter report{state, safely};
-  crash_scene& scene = report.scene();
-  arena& memory = report.memory();
-  report.describe_signal(came, info);
-  if (look.calls.signals > 1 && state.handed_on.thread == this_thread())
-    scene.first = state.handed_on;
-  scene.registers = registers_of(context);
-  describe_stack(scene, look, info, context, memory);
-  report.name_the_frames();
-  if (look.has_loader) {
-    examine_heap(scene, look.guard, safely, memory);
+/// Nearly all steps need the loader, which may not answer.
+inline void report_crash(crash_state& state, fault_recovery& safely, const crashed_thread& thread,
+                         const arrival& came, const siginfo_t* info, void* context,
+                         bool has_loader) {
+  crash_reporter report{state, safely, came, info};
+  incident& crash = report.crash;
+  const bool was_handed_on = thread.calls.signals() > 1 && state.handed_on.thread == thread_key();
+  report.examine_fault(was_handed_on ? state.handed_on : came, context);
+  describe_stack(crash, thread, info, context, report.memory);
+  if (has_loader) {
+    if (crash.is_stack_overflow && !is_main_thread())
+      safely.attempt([&] { find_role_of_thread(crash.live, thread.root); });
+    report.examine_heap(state.guard);
     report.inspect();
   }
-  report.find_source_lines();
-  scene.crash.may_be_heap_pointer =
-      came.number == SIGSEGV && came.fault >= page_size() && !scene.is_swept;
-  verdict made{};
-  if (!safely.attempt([&] { made = judge_crash(scene.crash, memory); })) return;
-  verdict explained = made;
-  const bool is_whole = safely.attempt([&] {
-    if (scene.crash.is_stack_overflow && made.kind == verdict_kind::unrelated && !is_main_thread())
-      advise_on_thread_stack(scene, look.root, explained, memory);
-    cause_finder{scene, explained, memory}.explain();
-  });
-  report.print(is_whole ? explained : made);
+  report.resolve_stacks();
+  report.judge_and_deliver();
 }
 
 /// The guard's poison is no address at all on some CPUs, and the kernel then gives none.
@@ -156,37 +201,40 @@ inline bool may_be_through_poison(const arrival& came, const siginfo_t* info) {
          (was_sent(info) && info->si_pid == process_id() && came.fault == 0);
 }
 
+inline bool is_guards_abort(const crash_state& state, int number) {
+  return number == SIGABRT && state.guard != nullptr && load(state.guard->has_aborted);
+}
+
 /// A violation says it all, so a death that the guard has reported gets no verdict.
 [[gnu::noinline]] inline void print_crash_report(crash_state& state, const arrival& came,
                                                  const siginfo_t* info, void* context) {
   fault_recovery safely{state, came.number};
-  first_look look{};
+  crashed_thread thread{};
   {
     const wild_call from_caller{info, context};
-    look.is_unwound = safely.attempt([&] { unwind(look.calls); });
-    if (look.is_unwound && came.number == SIGSEGV && !is_main_thread())
-      safely.attempt([&] { unwind_to_root(look.root); });
+    thread.is_unwound = safely.attempt([&] { capture(thread.calls); });
+    if (thread.is_unwound && came.number == SIGSEGV && !is_main_thread())
+      safely.attempt([&] { unwind_to_root(thread.root); });
   }
-  safely.on_report_stack(
-      [&] { look.has_loader = safely.attempt([&] { look.guard = find_guard(); }); });
-  state.is_guards_abort =
-      look.guard != nullptr && came.number == SIGABRT && load(look.guard->has_aborted);
-  if (state.is_guards_abort) return;
+  bool has_loader = false;
+  safely.on_report_stack([&] { has_loader = safely.attempt([&] { state.guard = find_guard(); }); });
+  if (is_guards_abort(state, came.number)) return;
 
   bool is_told = false;
   const auto ask_guard = [&] {
     safely.attempt(
         [&] {
           is_told =
-              guarded::report_poison_fault(*look.guard, registers_of(context).general, context);
+              guarded::report_poison_fault(*state.guard, registers_of(context).general, context);
         },
         symboliser_seconds + 3);
   };
   // Only from this stack can the guard see the callers.
-  if (look.guard != nullptr && may_be_through_poison(came, info))
-    has_stack_room(std::size_t{24} << 10) ? ask_guard() : safely.on_report_stack(ask_guard);
-  if (!is_told)
-    safely.on_report_stack([&] { report_crash(state, safely, look, came, info, context); });
+  if (state.guard != nullptr && may_be_through_poison(came, info))
+    has_stack_room(std::size_t{16} << 10) ? ask_guard() : safely.on_report_stack(ask_guard);
+  if (is_told) return;
+  safely.on_report_stack(
+      [&] { report_crash(state, safely, thread, came, info, context, has_loader); });
 }
 
 HOOKCHECK_DETAIL_COLD_END

@@ -4,11 +4,13 @@
 
 #include <pthread.h>
 #include <setjmp.h>
-#include <ucontext.h>
 
+#include "../guard/state.hpp"
+#include "../incident/delivery.hpp"
+#include "../model/incident.hpp"
 #include "../sys/dispatcher.hpp"
 #include "../sys/shared_state.hpp"
-#include "../verdict/evidence.hpp"
+#include "../sys/stacks.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
@@ -22,6 +24,15 @@ struct arrival {
   bool is_relayed;  ///< another handler has had the fault, and raised the signal anew
 };
 
+/// A signal, while the handler that we have displaced is at work on it.
+struct signal_in_handler {
+  std::uint64_t thread;  ///< 0 if there is none
+  address caller;        ///< a return address that is on the stack until that handler has ended
+  arrival came;
+  siginfo_t* info;
+  void* context;
+};
+
 struct crash_state {
   static constexpr note_type note = note_type::crash_handler;
 
@@ -29,11 +40,11 @@ struct crash_state {
   function_extent abort_code;
   bool is_emulated;
 
-  bool json;
-  char output[4096];
+  destination output;
   pthread_key_t own_stack;
   bool has_key;
-  char* report_stack;
+  char* main_signal_stack;
+  spare_stack report_stack;
   void* reserve;  ///< address space to give back, since running out of it is a cause of crashes
 
   // Each holds a process and a thread, since a child of `vfork` shares this memory.
@@ -44,17 +55,14 @@ struct crash_state {
   struct sigaction outside[fatal_signal_count];
   sigjmp_buf rescue;
   bool can_rescue;
-  ucontext_t on_report_stack;
-  ucontext_t back;
-  void (*work)(void*);
-  void* argument;
 
   /// A relayed signal, while a displaced handler is at work on it.
   arrival handed_on;
-  bool is_guards_abort;
+  signal_in_handler in_handler;
+  guarded::process_state* guard;  ///< as the report has found it
 };
 
-inline std::uint64_t this_thread() {
+inline std::uint64_t thread_key() {
   return static_cast<std::uint64_t>(process_id()) << 32 | static_cast<std::uint64_t>(thread_id());
 }
 
@@ -62,7 +70,6 @@ inline bool is_of_this_process(std::uint64_t thread) {
   return thread >> 32 == static_cast<std::uint64_t>(process_id());
 }
 
-inline constexpr std::size_t report_stack_size = std::size_t{256} << 10;
 inline constexpr std::size_t crash_reserve_size = std::size_t{2} << 20;
 
 /// This object's pointer to the state. Other objects find it through the note in install.hpp.

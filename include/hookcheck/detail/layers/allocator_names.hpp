@@ -60,7 +60,7 @@ inline constexpr function_names allocator_names[] = {
 /// Of libc and MPI.
 inline constexpr function_names trims_and_endings[] = {
     {block_use::trim, "malloc_trim"},
-    {block_use::quick_exit, "_exit _Exit quick_exit"},
+    {block_use::quick_exit, "_exit _Exit"},
     {block_use::mpi_abort, "MPI_Abort PMPI_Abort"},
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../model/settings.hpp"
+#include "../model/violations/known.hpp"
 #include "../sys/notes.hpp"
 #include "recognise.hpp"
 
@@ -37,6 +38,25 @@ inline entry_id guard_forward(const object& owner, entry_id entry) {
   return rare ? memalign_entry : entry == reallocarray_entry ? realloc_entry : nullptr;
 }
 
+/// "hookcheck: error[overflow]|hookcheck: error[underflow]|..."
+struct headline_list {
+  constexpr headline_list() {
+    for (const violation_type& each : violation_types) {
+      add(size == 0 ? "hookcheck: error[" : "|hookcheck: error[");
+      add(each.id);
+      add("]");
+    }
+  }
+  constexpr void add(const char* words) {
+    while (*words != 0) letters[size++] = *words++;
+  }
+
+  char letters[64 * violation_count] = {};
+  std::size_t size = 0;
+};
+
+inline constexpr headline_list violation_headlines;
+
 inline constexpr layer guard_layer = [] {
   layer it = named_layer("hookcheck-guard", "hookcheck's guard");
   it.matches = is_replaced_by_guard;
@@ -44,10 +64,7 @@ inline constexpr layer guard_layer = [] {
   it.has_heap = it.passes_foreign_blocks_on = true;
   it.forward = guard_forward;
   it.signs.code = {"libhookcheck-guard*", "hookcheck::*detail::guarded::*"};
-  it.signs.diagnostics =
-      "hookcheck: error[overflow]|hookcheck: error[underflow]|hookcheck: error[use-after-free]|"
-      "hookcheck: error[double-free]|hookcheck: error[invalid-free]|"
-      "hookcheck: error[mismatched-free]";
+  it.signs.diagnostics = {violation_headlines.letters, violation_headlines.size};
   return it;
 }();
 

@@ -125,7 +125,8 @@ options read_variables(arena& memory, Reject reject) {
   char** const items = is_privileged() ? nullptr : initial_environment(memory);
   for (const option* known : known_options) {
     const char* value = value_in(items, known->variable);
-    const text valid = value == nullptr || *value == 0 ? "" : known->read(read, value);
+    if (value == nullptr || *value == 0) continue;
+    const text valid = known->read(read, value);
     if (!valid.empty()) reject(*known, value, valid);
   }
   return read;
@@ -135,7 +136,10 @@ options read_variables(arena& memory, Reject reject) {
   return read_variables(memory, [](const option& /*known*/, text /*value*/, text /*valid*/) {});
 }
 
-// `run` sets these: the words behind its `--`, as a line for the shell, and its process id.
+// `run` sets these: the words behind its `--`, as a line for the shell; those of its options that
+// no variable shows; "1" if a launcher has started it; and its process id.
+inline constexpr const char* run_options_variable = "HOOKCHECK_DETAIL_OPTIONS";
+inline constexpr const char* run_launched_variable = "HOOKCHECK_DETAIL_LAUNCHED";
 inline constexpr const char* run_command_variable = "HOOKCHECK_DETAIL_COMMAND";
 inline constexpr const char* run_process_variable = "HOOKCHECK_DETAIL_PROCESS";
 

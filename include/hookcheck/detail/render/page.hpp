@@ -26,6 +26,9 @@ class page {
     wrap(summary, tag.size() + 12, 4);
   }
 
+  /// The same without colour, and on one line however long it is.
+  void unbroken_headline(text words) { out_.add("hookcheck: {}\n", {printable(memory(), words)}); }
+
   [[gnu::noinline]] void line(const char* pattern, pieces values) {
     out_.add("hookcheck:");
     wrap(format(memory(), pattern, values), 10, 4);

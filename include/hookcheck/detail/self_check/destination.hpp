@@ -42,22 +42,26 @@ inline bool wants_colour(const options& asked) {
 }
 
 /// One write, to the end of the file, so that ranks and runs that share a path lose nothing.
-[[gnu::noinline]] inline void deliver(arena& memory, const options& asked, text report) {
-  if (!asked.output.empty()) {
-    text place = "standard output";
-    int failure = 0;
-    if (same(asked.output, "-")) {
-      failure = write_output(report);
-    } else {
-      place = expand_path(memory, asked.output);
-      const file target{place.data(), O_WRONLY | O_CREAT | O_APPEND};
-      failure = target.is_open() ? write_all(target.descriptor(), report) : errno;
-    }
-    if (failure == 0) return;
+/// Returns 0 or an `errno`.
+inline int append_to_file(const char* path, text report) {
+  const file target{path, O_WRONLY | O_CREAT | O_APPEND};
+  return target.is_open() ? write_all(target.descriptor(), report) : errno;
+}
+
+/// False, after a complaint, if the `output` that was asked for does not take it.
+[[gnu::noinline]] inline bool write_to_output(arena& memory, text output, text report) {
+  const bool is_stream = same(output, "-");
+  const text place = is_stream ? "standard output" : expand_path(memory, output);
+  const int failure = is_stream ? write_output(report) : append_to_file(place.data(), report);
+  if (failure != 0) {
     complain(memory, "cannot write to {}: {}; the report follows",
              {place, error_words(memory, failure)});
   }
-  write_error(report);
+  return failure == 0;
+}
+
+[[gnu::noinline]] inline void deliver(arena& memory, const options& asked, text report) {
+  if (asked.output.empty() || !write_to_output(memory, asked.output, report)) write_error(report);
 }
 
 HOOKCHECK_DETAIL_COLD_END

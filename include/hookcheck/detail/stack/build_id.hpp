@@ -8,7 +8,7 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// In hex digits; empty if the note is something else.
 inline text build_id_in(arena& memory, const elf_note& note) {
-  if (note.type != NT_GNU_BUILD_ID || !same(note.name, {"GNU", 4})) return {};
+  if (note.type != NT_GNU_BUILD_ID || !same(note.name, "GNU")) return {};
   writer out{memory};
   for (const char byte : note.contents) {
     for (const int shift : {4, 0}) out.add("0123456789abcdef"[byte >> shift & 15]);

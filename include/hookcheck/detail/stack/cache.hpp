@@ -9,30 +9,30 @@ HOOKCHECK_DETAIL_BEGIN
 /// Valid while all zeros.
 class stack_cache {
  public:
-  /// `frame` is an address on the stack that is always as far below the call at `first`.
-  stack_id find(address first, address frame) const {
-    const std::uint32_t tag = tag_of(first, frame);
+  /// `base` is an address on the stack that is always as far below the call at `first`.
+  stack_id find(address first, address base) const {
+    const std::uint32_t tag = tag_of(first, base);
     const std::size_t set = tag >> 25;
     for (std::size_t way = 0; way < ways; ++way) {
       const entry& each = entries_[set][way];
-      if (sets_[set].tags[way] == tag && each.frame == frame && is_current(each, first))
+      if (sets_[set].tags[way] == tag && each.base == base && is_current(each, first))
         return each.stack->id;
     }
     return 0;
   }
 
-  void add(address frame, const captured_stack& taken, const stored_stack& stored) {
-    entry added{frame, &stored, {}, {}};
+  void add(address base, const captured_stack& taken, const stored_stack& stored) {
+    entry added{base, &stored, {}, {}};
     if (!taken.has_slots) return;
     for (std::size_t index = 0; index < taken.calls.size; ++index) {
       const address saved = index + 1 == taken.calls.size ? 0 : taken.saved[index];
-      const address distance = (taken.slots[index] - frame) / sizeof(address);
+      const address distance = (taken.slots[index] - base) / sizeof(address);
       const address depth = saved == 0 ? 0 : (taken.slots[index] - saved) / sizeof(address);
       if (distance > 0xffffffff || depth > distance || depth > 0xffff) return;
       added.slots[index] = static_cast<std::uint32_t>(distance);
       added.saved[index] = static_cast<std::uint16_t>(depth);
     }
-    const std::uint32_t tag = tag_of(taken.calls.at[0], frame);
+    const std::uint32_t tag = tag_of(taken.calls.at[0], base);
     tags_of_set& set = sets_[tag >> 25];
     const std::size_t way = set.added++ % ways;
     set.tags[way] = tag;
@@ -43,9 +43,9 @@ class stack_cache {
   static constexpr std::size_t ways = 7;
 
   struct entry {
-    address frame;
+    address base;
     const stored_stack* stack;
-    std::uint32_t slots[return_addresses::most];  ///< in words above `frame`
+    std::uint32_t slots[return_addresses::most];  ///< in words above `base`
     std::uint16_t saved[return_addresses::most];  ///< in words below the slot
   };
   struct tags_of_set {
@@ -53,15 +53,15 @@ class stack_cache {
     std::uint32_t added;
   };
 
-  static std::uint32_t tag_of(address first, address frame) {
-    return static_cast<std::uint32_t>((first ^ frame) * 0x9e3779b1);
+  static std::uint32_t tag_of(address first, address base) {
+    return static_cast<std::uint32_t>((first ^ base) * 0x9e3779b1);
   }
 
   /// Each frame that is right proves that the next slot is in a live one.
   static bool is_current(const entry& known, address first) {
     const return_addresses& calls = known.stack->calls;
     const auto slot = [&](std::size_t index) {
-      return known.frame + known.slots[index] * sizeof(address);
+      return known.base + known.slots[index] * sizeof(address);
     };
     for (std::size_t index = 0; index < calls.size; ++index) {
       if (stack_word(slot(index)) != calls.at[index]) return false;

@@ -1,11 +1,9 @@
 // Taking a thread's own stack: by the unwinder, which needs microseconds, or by what it has taught.
 #pragma once
 
-#include <unwind.h>
-
 #include "../arch/access.hpp"
-#include "../arch/registers.hpp"
 #include "frame_sizes.hpp"
+#include "raw_stack.hpp"
 #include "store.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -32,22 +30,20 @@ class unwinding {
     into.has_slots = calls_push_return_address && sizes != nullptr;
   }
 
-  _Unwind_Reason_Code step(_Unwind_Context* context) {
+  bool step(_Unwind_Context* context, address call, bool was_interrupted) {
     return_addresses& calls = into_.calls;
-    int was_interrupted = 0;
-    const address call = ::_Unwind_GetIPInfo(context, &was_interrupted);
-    if (was_interrupted != 0) into_.has_slots = false;
+    if (was_interrupted) into_.has_slots = false;
     if (into_.has_slots && call == 0 && call_ != 0) sizes_->add(call_, frame_sizes::outermost);
-    if (call == 0) return _URC_END_OF_STACK;
+    if (call == 0) return false;
     if (into_.has_slots) {
       enter(call, ::_Unwind_GetCFA(context) - sizeof(address),
             ::_Unwind_GetGR(context, frame_pointer_register));
     }
-    if (calls.size == 0 && call != first_) return _URC_NO_REASON;
+    if (calls.size == 0 && call != first_) return true;
     into_.slots[calls.size] = slot_;
     into_.saved[calls.size] = 0;
     calls.at[calls.size++] = call;
-    return calls.size == return_addresses::most ? _URC_END_OF_STACK : _URC_NO_REASON;
+    return calls.size < return_addresses::most;
   }
 
  private:
@@ -96,21 +92,21 @@ class unwinding {
 [[gnu::noinline]] inline void capture_from(address first, captured_stack& into,
                                            frame_sizes* sizes) {
   unwinding walk{first, into, sizes};
-  ::_Unwind_Backtrace([](_Unwind_Context* context,
-                         void* self) { return static_cast<unwinding*>(self)->step(context); },
-                      &walk);
+  walk_stack([&](_Unwind_Context* context, address call, bool was_interrupted) {
+    return walk.step(context, call, was_interrupted);
+  });
   if (into.calls.size == 0) into = {{{first}, 1}, {}, {}, false};
 }
 
-/// The same by known sizes, from the frame pointer `frame`. False if one is not known. A frame that
+/// The same by known sizes, from the frame pointer `base`. False if one is not known. A frame that
 /// may vary is measured by its frame pointer, if its callee has one and so has pushed it first.
-inline bool walk_from(address first, address frame, address top, const frame_sizes& sizes,
+inline bool walk_from(address first, address base, address top, const frame_sizes& sizes,
                       captured_stack& into) {
   return_addresses& calls = into.calls;
   calls.size = 0;
   into.has_slots = true;
   bool callee_has_pointer = true;
-  for (address slot = frame + sizeof(address); calls_push_return_address && slot < top;) {
+  for (address slot = base + sizeof(address); calls_push_return_address && slot < top;) {
     const address call = stack_word(slot);
     const address words = sizes.find(call);
     const bool may_vary = words == frame_sizes::may_vary;

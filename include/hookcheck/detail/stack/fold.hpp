@@ -27,6 +27,14 @@ inline text qualified_name(text function) {
   return {function.data() + begin, end - begin};
 }
 
+inline bool is_in_libc(const frame& one) {
+  return matches("libc.so* libc-2* libpthread* linux-vdso*", library_of(one)) ||
+         (one.object.empty() && (matches("__GI_* __libc_* __pthread_* ___pthread_* lll_* _IO_* "
+                                         "__dc* __vfprintf* __fopen* __dl* strerror",
+                                         one.function) ||
+                                 has_part("sysdeps/ ./nptl/ ./stdlib/ ./malloc/", one.source)));
+}
+
 /// An inlined function may be named without its namespace, and is then known by its file.
 inline bool is_own_frame(const frame& one) {
   return starts_with(library_of(one), "libhookcheck") ||

@@ -8,7 +8,7 @@ HOOKCHECK_DETAIL_BEGIN
 
 struct elf_note {
   unsigned type;
-  text name;  ///< with its closing zero
+  text name;
   text contents;
 };
 
@@ -21,7 +21,7 @@ bool any_note(text notes, std::size_t alignment, Visit visit) {
     const std::size_t start = (sizeof head + head.n_namesz + spare) & ~spare;
     if (start + head.n_descsz > notes.size()) break;
     if (visit(elf_note{head.n_type,
-                       {notes.data() + sizeof head, head.n_namesz},
+                       {notes.data() + sizeof head, head.n_namesz == 0 ? 0 : head.n_namesz - 1},
                        {notes.data() + start, head.n_descsz}}))
       return true;
     notes = after(notes, (start + head.n_descsz + spare) & ~spare);
@@ -73,7 +73,7 @@ enum class note_type : unsigned {
 };
 
 inline bool is_own_note(const elf_note& note) {
-  return same(note.name, {"hookcheck", 10}) && note.contents.size() == 4;
+  return same(note.name, "hookcheck") && note.contents.size() == 4;
 }
 
 /// Where the object's note of that type points to, within the object; 0 if it has none.

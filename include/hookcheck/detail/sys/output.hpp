@@ -16,9 +16,21 @@ inline bool is_terminal(int descriptor) {
   return ::syscall(SYS_ioctl, long{descriptor}, TIOCGWINSZ, &size) == 0;
 }
 
+/// Unlike `poll`, it is no point at which a thread can be cancelled. A descriptor that is closed or
+/// broken counts as ready.
+inline bool wait_until_writable(int descriptor, long milliseconds) {
+  pollfd ready{descriptor, POLLOUT, 0};
+  timespec left{milliseconds / 1000, milliseconds % 1000 * 1000000};  // the kernel counts it down
+  long count = 0;
+  do {
+    count = ::syscall(SYS_ppoll, &ready, 1L, &left, nullptr, 0L);
+  } while (count < 0 && errno == EINTR);
+  return count != 0;
+}
+
 /// Writes `bytes` in one call where the kernel takes them whole, and returns 0 or an `errno`.
 /// A closed pipe or a file size limit is an error here, and not the host's death by signal.
-inline int write_all(int descriptor, text bytes) {
+inline int write_all(int descriptor, text bytes, long patience = 5000) {
   sigset_t fatal = only_signal(SIGPIPE);
   sigaddset(&fatal, SIGXFSZ);
   const sigset_t before = change_mask(SIG_BLOCK, fatal);
@@ -30,8 +42,7 @@ inline int write_all(int descriptor, text bytes) {
     if (written > 0) {
       bytes = after(bytes, static_cast<std::size_t>(written));
     } else if (written < 0 && errno == EAGAIN) {
-      pollfd ready{descriptor, POLLOUT, 0};
-      if (::poll(&ready, 1, 5000) == 0) failure = EAGAIN;
+      if (!wait_until_writable(descriptor, patience)) failure = EAGAIN;
     } else if (written == 0 || errno != EINTR) {
       failure = written == 0 ? EIO : errno;
     }

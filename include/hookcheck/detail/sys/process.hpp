@@ -48,22 +48,6 @@ inline char** environment_at_start = nullptr;
 /// From then on only the copy is read: the environment may lie in a heap that is damaged.
 inline bool is_environment_lost = false;
 
-inline void keep_environment() {
-  std::size_t count = 0;
-  std::size_t size = sizeof(char*);
-  for (; environ != nullptr && environ[count] != nullptr; ++count)
-    size += sizeof(char*) + std::strlen(environ[count]) + 1;
-  auto* items = static_cast<char**>(map_pages(size));
-  if (items == nullptr) return;
-  auto* letters = reinterpret_cast<char*>(items + count + 1);
-  for (std::size_t index = 0; index < count; ++index) {
-    const std::size_t length = std::strlen(environ[index]) + 1;
-    items[index] = static_cast<char*>(std::memcpy(letters, environ[index], length));
-    letters += length;
-  }
-  environment_at_start = items;
-}
-
 inline char** environment(bool at_start = false) {
   return (at_start || is_environment_lost) && environment_at_start != nullptr ? environment_at_start
                                                                               : environ;
@@ -112,6 +96,25 @@ inline long launcher_rank() {
     if (value.empty()) return static_cast<long>(rank);
   }
   return -1;
+}
+
+/// Slurm also gives a rank to the batch script itself, which no launcher has started.
+inline bool is_launched() {
+  if (launcher_rank() != 0) return launcher_rank() > 0;
+  for (const char* name : {"SLURM_STEP_ID", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
+    if (!variable_at_start(name).empty()) return true;
+  }
+  return variable_at_start("SLURM_JOB_ID").empty();
+}
+
+/// The number of ranks that the launcher has started, or 0.
+inline std::uint64_t launcher_size() {
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE",
+                           "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}) {
+    text value = variable_at_start(name);
+    if (const std::uint64_t size = take_number(value)) return size;
+  }
+  return 0;
 }
 
 inline bool is_dumpable() {

@@ -28,6 +28,16 @@ inline bool has_ended(long process, long thread) {
   return ::syscall(SYS_tgkill, process, thread, 0L) != 0 && errno == ESRCH;
 }
 
+/// While it lives, `pthread_cancel` does not end this thread.
+class cancellation_pause : pinned {
+ public:
+  cancellation_pause() { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
+  ~cancellation_pause() { ::pthread_setcancelstate(before_, &before_); }
+
+ private:
+  int before_ = PTHREAD_CANCEL_ENABLE;
+};
+
 inline long milliseconds_now() {
   timespec now{};
   ::syscall(SYS_clock_gettime, long{CLOCK_MONOTONIC}, &now);

@@ -36,7 +36,7 @@ struct plan {
   const watch_match match = match_of(state.watch, it);
   if (match != watch_match::none) store(state.watch.has_matched, true);
   if (it.size >= small_limit || state.level == depth::thorough || match != watch_match::none ||
-      is_in_scope)
+      is_in_scope || state.keeps_going)
     it.history.stack = stack_at(mine, site) & 0xfffff;
   return {it, match};
 }

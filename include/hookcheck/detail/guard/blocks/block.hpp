@@ -11,6 +11,7 @@
 // Freeing changes only the bytes between the canaries, so `verify` can read the rest at any time.
 #pragma once
 
+#include "../../model/violation.hpp"
 #include "../../stack/store.hpp"
 #include "bytes.hpp"
 
@@ -29,8 +30,6 @@ inline constexpr std::size_t small_limit = 1024;
 /// No CPU has smaller pages.
 inline constexpr std::size_t least_page = 4096;
 
-/// The calls that made a block, and must release it.
-enum class heap_api : unsigned char { wrapper, malloc, scalar_new, array_new };
 enum class backing : unsigned char { heap, pages, memcheck_pool };
 
 enum class layout : unsigned char {

@@ -4,7 +4,7 @@
 
 #include "../../stack/symbols.hpp"
 #include "../../sys/relocations.hpp"
-#include "../report/frames.hpp"
+#include "../report/violation.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 

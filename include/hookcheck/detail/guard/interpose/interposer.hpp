@@ -51,8 +51,10 @@ inline bool serves_process() {
 
 /// Run from a constructor, not from the first `malloc`, whose caller may hold any lock of libc.
 inline void finish_interposer() {
-  if (serves_process() && load(anchor) != nullptr && load(anchor)->interposer == &this_interposer)
-    register_process_hooks();
+  if (!serves_process() || load(anchor) == nullptr || load(anchor)->interposer != &this_interposer)
+    return;
+  register_process_hooks();
+  hold_error_stream(load(anchor)->output.streams);
 }
 
 [[gnu::noinline]] inline void* malloc_at_depth(std::size_t size, bool zeroed, address site) {

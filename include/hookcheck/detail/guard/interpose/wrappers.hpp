@@ -22,7 +22,7 @@ template <class Result>
   return with_site(guarded::wrapper_resize(old, size));
 }
 
-[[gnu::always_inline]] inline void deallocate(void* memory, std::size_t size = guarded::not_given) {
+[[gnu::always_inline]] inline void deallocate(void* memory, std::size_t size = not_given) {
   with_site((guarded::wrapper_release(memory, size), 0));
 }
 

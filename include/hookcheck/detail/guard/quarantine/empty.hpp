@@ -7,11 +7,12 @@
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 
-/// The record's lock must be held.
+/// The fast path takes no stacks, by which a program that goes on tells its bugs apart. The
+/// record's lock must be held.
 inline void set_fast_limit(thread_record& record) {
   const process_state& state = *record.process;
-  const bool is_open =
-      load(state.open_scopes) == 0 && !(state.watch.is_on && state.watch.id.site == 0);
+  const bool is_open = !state.keeps_going && load(state.open_scopes) == 0 &&
+                       !(state.watch.is_on && state.watch.id.site == 0);
   store(record.fast_limit, is_open ? small_limit : 0);
 }
 

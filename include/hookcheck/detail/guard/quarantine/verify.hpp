@@ -30,28 +30,33 @@ inline bool examine(process_state& state, address user, evidence& found) {
   const block_state now = state_in(seen);
   if (now != block_state::live && now != block_state::quarantined) return false;
   const block it = (seen & compact_bit) != 0 ? read_compact(user) : read_wide(user);
-  return !(now == block_state::live ? has_whole_guards(it) : is_untouched(state, it)) &&
-         mark_damaged(state, user, seen, found) && !is_ignored(state, found.kind);
+  if ((now == block_state::live ? has_whole_guards(it) : is_untouched(state, it)) ||
+      !mark_damaged(state, user, seen, found))
+    return false;
+  if (is_ignored(state, found.kind)) remember_damage(state, found);
+  return !is_ignored(state, found.kind);
 }
 
-/// The next damaged block behind `user`, or 0. A long overrun runs upwards, so the first is its
-/// own.
-[[gnu::noinline]] inline address next_damaged(process_state& state, address user, unsigned attempts,
-                                              evidence& found) {
+enum class search_result : unsigned char { found, none, locked_out };
+
+/// Moves `user` on to the next damaged block. A long overrun runs upwards, so the first is its own.
+[[gnu::noinline]] inline search_result next_damaged(process_state& state, address& user,
+                                                    unsigned attempts, evidence& found) {
   const stop_the_world pause{state, attempts};
-  if (!pause.holds()) return 0;
+  if (!pause.holds()) return search_result::locked_out;
   const private_access access;
   do {
     user = state.shadow.next_block(user + 32);
   } while (user != 0 && !examine(state, user, found));
-  return user;
+  return user == 0 ? search_result::none : search_result::found;
 }
 
 /// Returns the number of violations.
 [[gnu::noinline]] inline std::size_t verify_blocks(process_state& state, address site) {
   std::size_t violations = 0;
   evidence found;
-  for (address user = 0; (user = next_damaged(state, user, for_ever, found)) != 0; ++violations) {
+  for (address user = 0; next_damaged(state, user, for_ever, found) == search_result::found;
+       ++violations) {
     found.when = checkpoint::verify;
     found.found_at = site;
     report(state, found);

@@ -1,54 +1,9 @@
 // Examining a damaged block, and recording what is wrong with it.
 #pragma once
 
-#include "../../arch/access.hpp"
 #include "../blocks/checks.hpp"
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
-
-using guard::violation_kind;
-
-/// What the guard was doing when it noticed.
-enum class checkpoint : unsigned char {
-  release,
-  resize,
-  eviction,
-  verify,
-  exit,
-  quick_exit,
-  mpi_abort,
-  signal,
-  page_fault,
-  watchpoint,
-  poison_fault,
-};
-
-inline constexpr std::size_t not_given = ~std::size_t{0};
-
-/// What a releasing call says about its block.
-struct release_call {
-  heap_api from;
-  std::size_t size = not_given;
-  std::size_t alignment = not_given;
-};
-
-struct evidence {
-  violation_kind kind = violation_kind::invalid_free;
-  block it = {};
-  std::ptrdiff_t offset = 0;
-  std::size_t damaged = 0;
-  unsigned char bytes[16] = {};   ///< the first of the damaged ones
-  bool may_go_on = false;         ///< the damage reaches the last byte that is watched
-  unsigned char element[8] = {};  ///< the aligned word in which the damage starts
-  unsigned changed = 0;           ///< a bit for each of its damaged bytes
-  address freed_at = 0;
-  stack_id freed_stack = 0;
-  checkpoint when = checkpoint::release;
-  access_kind access = access_kind::write;
-  int signal = 0;
-  address found_at = 0;
-  release_call claimed = {heap_api::wrapper};
-};
 
 [[gnu::noinline]] inline evidence evidence_of(violation_kind kind, const block& it, address where) {
   evidence found;
@@ -74,15 +29,16 @@ struct evidence {
     const address where = begin + at;
     const unsigned char byte = peek_byte(where);
     if (byte == byte_of(pattern, at)) continue;
-    if (found.damaged == 0) {
+    if (found.damage.count == 0) {
       found.offset = static_cast<std::ptrdiff_t>(where - found.it.user);
       for (std::size_t index = 0; index < 8; ++index)
-        found.element[index] = peek_byte(where / 8 * 8 + index);
+        found.damage.element[index] = peek_byte(where / 8 * 8 + index);
     }
     if (where / 8 == (found.it.user + static_cast<address>(found.offset)) / 8)
-      found.changed |= 1U << where % 8;
-    if (found.damaged < sizeof found.bytes) found.bytes[found.damaged] = byte;
-    ++found.damaged;
+      found.damage.changed |= 1U << where % 8;
+    if (found.damage.count < sizeof found.damage.first)
+      found.damage.first[found.damage.count] = byte;
+    ++found.damage.count;
   }
   return true;
 }
@@ -144,8 +100,8 @@ inline block salvage_wide(const process_state& state, address user) {
 [[gnu::noinline]] inline evidence overflow_of(const block& it) {
   evidence found = evidence_of(violation_kind::overflow, it, it.user + it.size);
   const std::size_t tail = tail_of(it);
-  found.may_go_on = note_damage(found, it.user + it.size, tail, it.canary) &&
-                    peek_byte(it.user + it.size + tail - 1) != byte_of(it.canary, tail - 1);
+  found.damage.may_go_on = note_damage(found, it.user + it.size, tail, it.canary) &&
+                           peek_byte(it.user + it.size + tail - 1) != byte_of(it.canary, tail - 1);
   return found;
 }
 
@@ -158,7 +114,7 @@ inline block salvage_wide(const process_state& state, address user) {
   const word canary = it.alignment != 0 ? it.canary : claimed.canary;
   if (!note_damage(found, user - canary_size, canary_size, canary) && is_valid)
     return overflow_of(it);
-  found.may_go_on = !is_valid;
+  found.damage.may_go_on = !is_valid;
   return found;
 }
 
@@ -185,7 +141,7 @@ inline block salvage_wide(const process_state& state, address user) {
   const block it = valid_block(state, before);
   if (it.alignment == 0) return {};
   const evidence found = overflow_of(it);
-  return found.may_go_on && user - (before + it.size) < page_size() ? found : evidence{};
+  return found.damage.may_go_on && user - (before + it.size) < page_size() ? found : evidence{};
 }
 
 HOOKCHECK_DETAIL_COLD_GUARD_END

@@ -1,5 +1,4 @@
-// What the crash handler asks of the guard. Each prints the violation itself, returns whether it
-// did, and never aborts.
+// What the crash handler asks of the guard. None of it aborts.
 #pragma once
 
 #include "../../arch/registers.hpp"
@@ -7,9 +6,29 @@
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 
-/// For a signal that is going to end the process.
-inline bool sweep_at_signal(process_state& state, int number) {
-  return sweep_at_end(state, checkpoint::signal, 0, number);
+/// Checks all blocks, and returns whether it has filled `into`. It names the first damaged one: a
+/// long overrun runs upwards, through the blocks that follow it.
+[[gnu::noinline]] inline bool sweep_at_crash(process_state& state, sweep_result& sweep,
+                                             violation& into) {
+  evidence first;
+  std::size_t damaged = 0;
+  {
+    // If another thread keeps a lock, the sweep goes on without it.
+    const stop_the_world pause{state, 1000};
+    const private_access access;
+    for (address user = 0; (user = state.shadow.next_block(user + 32)) != 0;) {
+      evidence found;
+      if (examine(state, user, found) && damaged++ == 0) first = found;
+    }
+  }
+  first.when = checkpoint::signal;
+  sweep.ignored = load(state.ignored_damage);
+  sweep.also_damaged = damaged == 0 ? 0 : damaged - 1;
+  sweep.was_reported = damaged == 0 && load(state.has_first_damage);
+  if (sweep.was_reported) first = state.first_damage;
+  if (damaged == 0 && !sweep.was_reported) return false;
+  fill_violation(state, first, calls_of(state, 0, first.found_at), into);
+  return true;
 }
 
 /// Whether it is the poison of a freed block, with the offset of a member or an element added.
@@ -17,6 +36,7 @@ constexpr bool is_near_poison(address value) { return value - (poison - (1 << 24
 
 /// For a fault at an address that is near the poison, or that the kernel does not give. If one of
 /// the `registers` still points into a freed block, that is the one from which the poison was read.
+/// Returns whether it has reported a violation.
 [[gnu::noinline]] inline bool report_poison_fault(process_state& state, range<address> registers,
                                                   void* context) {
   bool has_poison = false;

@@ -63,26 +63,26 @@ inline list<leak> find_leaks(arena& memory, process_state& state, scope_start st
                                              scope_start start) {
   const list<leak> leaks = find_leaks(memory, state, start);
   report_turn turn{state};
-  frame_names& names = turn.names();
-  for (const leak& each : leaks) names.ask(calls_of(state, each.stack, each.site), false);
-  names.resolve();
-  violation_rows rows{memory};
+  resolver& names = turn.names();
+  for (const leak& each : leaks) names.resolve(memory, calls_of(state, each.stack, each.site));
+  names.find_lines();
+  list<labelled_row> rows;
   for (const leak& each : leaks) {
-    rows.add("leaked",
-             format(memory, "{} in {}",
-                    {counted(memory, each.bytes, "byte"), counted(memory, each.blocks, "block")}));
+    const text amount =
+        format(memory, "{} in {}",
+               {counted(memory, each.bytes, "byte"), counted(memory, each.blocks, "block")});
+    rows.push(memory, {"leaked", amount});
     list<frame> own;
     for (const frame& one :
-         names.frames_of(memory, calls_of(state, each.stack, each.site), false)) {
+         folded(memory, names.resolve(memory, calls_of(state, each.stack, each.site)))) {
       if (!own.empty() && starts_with(one.function, "Catch::")) break;
       own.push(memory, one);
     }
-    rows.add_stack("allocated", own);
+    add_stack_rows(memory, rows, "allocated", own);
   }
-  writer out{memory};
-  if (!leaks.empty()) out.add('\n');
-  rows.print(out);
-  return out.result();
+  page out{memory, false};
+  add_violation_page(out, rows);
+  return rows.empty() ? "" : format(memory, "\n{}", {out.result()});
 }
 
 HOOKCHECK_DETAIL_COLD_GUARD_END

@@ -1,7 +1,7 @@
 // Text in a fixed buffer, which comes out when neither the heap nor the kernel gives memory.
 #pragma once
 
-#include "../../sys/streams.hpp"
+#include "../state.hpp"
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 
@@ -19,6 +19,13 @@ class message : pinned {
   [[gnu::noinline]] void print() const {
     const errno_keeper keeper;
     write_error(result());
+  }
+
+  /// For what a user who reads only `HOOKCHECK_OUTPUT` must know too.
+  [[gnu::noinline]] void print(const process_state& state) const {
+    const errno_keeper keeper;
+    arena memory;
+    deliver_note(memory, state.output, result());
   }
 
  private:

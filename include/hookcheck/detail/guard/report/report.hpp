@@ -1,46 +1,17 @@
-// Handing a violation to the program, or printing it and ending the program.
+// Handing a violation to the program, or reporting it and ending the program.
 #pragma once
 
 #include <cstdlib>
-#include <new>
 
+#include "../../incident/render_violation.hpp"
+#include "../../incident/violation.hpp"
 #include "../../layers/printing_handlers.hpp"
-#include "../../self_check/destination.hpp"
-#include "../../sys/error_mark.hpp"
-#include "render.hpp"
+#include "../../sys/stacks.hpp"
 #include "tally.hpp"
+#include "turn.hpp"
+#include "violation.hpp"
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
-
-/// One report at a time. A thread that has waited for longer than a symboliser may take goes on.
-class report_turn : pinned {
- public:
-  explicit report_turn(process_state& state)
-      : lock_(state.report_lock), holds_(wait_for(state, lock_, 100000)) {}
-  ~report_turn() {
-    if (holds_) lock_.unlock();
-  }
-
-  frame_names& names() {
-    alignas(frame_names) static unsigned char storage[sizeof(frame_names)];
-    static frame_names* kept = nullptr;
-    if (!holds_) return own_;
-    if (kept == nullptr || kept->exhausted()) kept = new (storage) frame_names;
-    return *kept;
-  }
-
- private:
-  spin_lock& lock_;
-  bool holds_;
-  frame_names own_;
-};
-
-inline void publish(arena& memory, const violation_account& account, text words) {
-  write_error(words);
-  const options asked = read_variables(memory);
-  if (asked.json) deliver(memory, asked, violation_json(memory, account));
-  if (!is_privileged()) mark_error(variable_at_start(error_mark_variable).data());
-}
 
 /// Whether the process is ending already, and in a way that is its own to choose.
 inline bool is_ending(checkpoint when) {
@@ -48,8 +19,60 @@ inline bool is_ending(checkpoint when) {
          when == checkpoint::poison_fault;
 }
 
-inline bool is_ignored(const process_state& state, violation_kind kind) {
-  return (state.ignored >> static_cast<unsigned>(kind) & 1) != 0;
+[[noreturn]] inline void abort_for_violation(process_state& state) {
+  store(state.has_aborted, true);
+  silence_backtrace_printer(SIGABRT);
+  std::abort();
+}
+
+/// Within `exit`, the program has done its work and has yet to write out its files. So it fails
+/// only once that is done: see `fail_after_exit`.
+[[gnu::noinline]] inline void stop_program(process_state& state, const evidence& found) {
+  bool is_exiting = found.when == checkpoint::exit;
+  if (!is_exiting && found.when != checkpoint::quick_exit) {
+    unwind_if_safe(state, found.found_at, [&] {
+      is_exiting = is_called_from(256, [&](address at) { return state.exit_code.holds_call(at); });
+    });
+  }
+  if (!is_exiting || load(state.has_exited)) abort_for_violation(state);
+  store(state.fails_at_end, true);
+}
+
+[[gnu::noinline]] inline void capture_present(process_state& state, const evidence& found,
+                                              raw_stack& into) {
+  if (found.found_at == 0) return;
+  unwind_if_safe(state, found.found_at,
+                 [&] { capture(into, found.found_at, return_addresses::most); });
+  if (into.size == 0) into.at[into.size++] = found.found_at;
+  // A watchpoint traps behind the write, as a call returns behind itself.
+  const bool is_exact =
+      found.when == checkpoint::page_fault || found.when == checkpoint::poison_fault;
+  into.interrupted = (into.interrupted & ~std::uint64_t{1}) | (is_exact ? 1U : 0U);
+}
+
+/// Returns the text, which is empty if there is no memory for it.
+[[gnu::noinline]] inline text render_and_deliver(arena& memory, const process_state& state,
+                                                 const evidence& found, const raw_stack& present,
+                                                 resolver& names, bool delivers) {
+  violation it{};
+  incident failure{};
+  failure.violated = &it;
+  fill_violation(state, found, present, it);
+  failure.host = read_host(memory);
+  failure.host.rank = launcher_rank();
+  read_command(memory, failure.job);
+  read_run(failure.job);
+  add_guard_to_job(state, failure.job);
+
+  resolve(memory, it, names);
+  names.find_lines();
+  resolve(memory, it, names);
+  describe(memory, it, failure.job);
+  const text words = violation_text(memory, failure);
+  const text json = delivers && state.output.json ? violation_json(memory, failure) : "";
+  if (memory.exhausted()) return {};
+  if (delivers) deliver_violation(memory, state.output, words, json);
+  return words;
 }
 
 /// A site is a return address, and may belong to the next line. The byte before it does not.
@@ -57,40 +80,44 @@ inline const void* call_before(address site) { return pointer_at<void>(site == 0
 
 /// Returns only if the program is to go on. No lock may be held.
 [[gnu::noinline]] inline void report(process_state& state, const evidence& found) {
+  remember_damage(state, found);
   if (is_ignored(state, found.kind)) return;
   const errno_keeper keeper;
-  captured_stack present{};
-  if (found.found_at != 0) capture_safely(state, found.found_at, present);
   const guard::violation_handler handler = is_ending(found.when) ? nullptr : load(state.handler);
-  const bool goes_on = state.keeps_going;
-  if (handler == nullptr && goes_on && !count_violation(state, found, present.calls)) return;
-
+  const bool is_printed = handler == nullptr;
   arena memory;
-  if (memory.allocate(1) == nullptr) spend_reserve(state);
   arena spare;
-  arena& room = memory.exhausted() ? spare : memory;
   message last_resort;
-  last_resort.add("hookcheck: error[{}]: in the block at {}; there is no memory to say more\n",
-                  {id_of(found.kind), hex{found.it.user}});
   text words;
-  address site = 0;
   {
     report_turn turn{state};
-    const violation_account account = account_of(room, state, found, present.calls, turn.names());
-    site = account.site;
-    words = violation_text(room, account);
-    if (room.exhausted()) words = last_resort.result();
-    if (handler == nullptr) publish(room, account, words);
-    if (handler == nullptr && !goes_on && !is_ending(found.when)) {
-      store(state.has_aborted, true);
-      silence_backtrace_printer(SIGABRT);
-      std::abort();  // with the turn, so that the other threads of a loop add nothing
+    raw_stack present{};
+    capture_present(state, found, present);
+    if (is_printed &&
+        (state.keeps_going ? !count_violation(state, found, present) : load(state.fails_at_end)))
+      return;
+    if (is_printed) mark_failure();
+    if (memory.allocate(1) == nullptr) spend_reserve(state);
+    const auto tell = [&] {
+      words = render_and_deliver(memory.exhausted() ? spare : memory, state, found, present,
+                                 turn.names(), is_printed);
+    };
+    // A signal handler's stack, or a small thread's, may not do.
+    state.under_memcheck || has_stack_room(std::size_t{40} << 10) ? tell()
+                                                                  : call_on_spare_stack(tell);
+    if (words.empty()) {
+      last_resort.add("hookcheck: error[{}]: in the block at {}; there is no memory to say more\n",
+                      {id_of(found.kind), hex{found.it.user}});
+      words = last_resort.result();
+      if (is_printed) write_to_user_or_file(state.output, words);
     }
+    // With the turn, so that the other threads of a loop add nothing.
+    if (is_printed && !state.keeps_going && !is_ending(found.when)) stop_program(state, found);
   }
   if (handler == nullptr) return;
   handler({found.kind, pointer_at<void>(found.it.user), found.it.size, found.it.alignment,
-           found.offset, found.damaged, call_before(site), call_before(found.freed_at),
-           words.data()});
+           found.offset, found.damage.count, call_before(whole_site(found.it)),
+           call_before(found.freed_at), words.data()});
 }
 
 HOOKCHECK_DETAIL_COLD_GUARD_END

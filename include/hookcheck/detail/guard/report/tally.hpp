@@ -9,17 +9,22 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 
 /// Counts it, and says whether it is the first of its kind from the same places in the code.
 [[gnu::noinline]] inline bool count_violation(process_state& state, const evidence& found,
-                                              const return_addresses& present) {
+                                              const raw_stack& present) {
   __atomic_add_fetch(&state.found[static_cast<int>(found.kind)], 1, __ATOMIC_RELAXED);
   std::uint64_t key = static_cast<std::uint64_t>(found.kind) + 1;
   const auto mix = [&](address value) { key = (key ^ key >> 29 ^ value) * scatter; };
-  const auto mix_top = [&](const return_addresses& calls, std::size_t most) {
+  const auto mix_top = [&](const auto& calls, std::size_t most) {
     for (std::size_t index = 0; index < smaller(calls.size, most); ++index) mix(calls.at[index]);
   };
   mix(found.it.site & compact_site_bits);
   mix(found.freed_at);
-  if (const stored_stack* stack = stack_of(state, found.it.history.stack, found.it.site))
+  // The site alone may be that of a wrapper such as `xmalloc`, which all of a program's blocks
+  // have.
+  if (const stored_stack* stack = stack_of(state, found.it.history.stack, found.it.site)) {
     mix_top(stack->calls, 6);
+  } else {
+    mix(found.it.size);
+  }
   if (found.when != checkpoint::verify) mix_top(present, 3);
   key |= 1;
   for (std::uint64_t& slot : state.reported) {
@@ -30,6 +35,7 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
     }
     if (seen == key) return false;
   }
+  __atomic_add_fetch(&state.unprinted, 1, __ATOMIC_RELAXED);
   return false;
 }
 
@@ -42,13 +48,30 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
   if (const long rank = launcher_rank(); rank >= 0) out.add("rank {}: ", {rank});
   out.add("{} violation{}, {} distinct:", {total, total == 1 ? "" : "s", load(state.distinct)});
   const char* separator = " ";
-  for (const violation_name& name : violation_names) {
+  for (const violation_type& name : violation_types) {
     if (const std::size_t count = load(state.found[static_cast<int>(name.kind)])) {
       out.add("{}{} {}", {separator, count, name.id});
       separator = ", ";
     }
   }
-  out.add("\n").print();
+  if (const std::size_t count = load(state.unprinted))
+    out.add("; {} were not printed, since too many others were", {count});
+  out.add("\n").print(state);
+}
+
+inline bool is_ignored(const process_state& state, violation_kind kind) {
+  return (state.ignored >> static_cast<unsigned>(kind) & 1) != 0;
+}
+
+/// A crash that follows must not be told that no block is damaged.
+[[gnu::noinline]] inline void remember_damage(process_state& state, const evidence& found) {
+  if (!type_of(found.kind).is_damage) return;
+  if (is_ignored(state, found.kind)) {
+    __atomic_add_fetch(&state.ignored_damage, 1, __ATOMIC_RELAXED);
+  } else if (__atomic_fetch_add(&state.reported_damage, 1, __ATOMIC_RELAXED) == 0) {
+    state.first_damage = found;
+    store(state.has_first_damage, true);
+  }
 }
 
 /// A damaged block is never used again. But a program that goes on may damage one in each step, so

@@ -47,7 +47,8 @@ inline void mark_reported(process_state& state, address user) {
   found.access = access_of(context);
   found.found_at = interruption_of(context).instruction;
   report(state, found);
-  const bool goes_on = state.keeps_going || is_ignored(state, found.kind);
+  const bool goes_on =
+      state.keeps_going || load(state.fails_at_end) || is_ignored(state, found.kind);
   if (!goes_on || found.it.alignment == 0 || !open_pages(found.it)) std::abort();
   mark_reported(state, found.it.user);
   return true;
@@ -66,7 +67,7 @@ inline void mark_reported(process_state& state, address user) {
     found = overflow_of(it);
     mark_reported(state, it.user);
   }
-  found.may_go_on = false;
+  found.damage.may_go_on = false;
   found.when = checkpoint::watchpoint;
   found.found_at = interruption_of(context).instruction;
   report(state, found);

@@ -1,0 +1,104 @@
+// Putting a violation into words, and choosing its next step.
+#pragma once
+
+#include "../model/violations/known.hpp"
+#include "../stack/resolve.hpp"
+#include "damage.hpp"
+#include "rerun.hpp"
+
+HOOKCHECK_DETAIL_COLD_BEGIN
+
+/// It needs a second call, behind `find_lines`, to give the frames their lines.
+inline void resolve(arena& memory, violation& it, resolver& names) {
+  for (block_stack* stack : {&it.accessed, &it.allocated, &it.freed, &it.found})
+    stack->frames = folded(memory, names.resolve(memory, stack->raw));
+}
+
+inline text circumstance_of(arena& memory, const violation& found) {
+  switch (found.when) {
+    case checkpoint::release:
+    case checkpoint::resize:
+      return format(memory, "at the {}", {releaser_name(found)});
+    case checkpoint::eviction:
+      return "when the block left the quarantine";
+    case checkpoint::verify:
+      return "by hookcheck::guard::verify";
+    case checkpoint::exit:
+      return "at exit";
+    case checkpoint::quick_exit:
+      return "at _exit";
+    case checkpoint::mpi_abort:
+      return "at MPI_Abort";
+    case checkpoint::signal:
+      return found.signal == SIGTERM ? "at SIGTERM" : "at the crash";
+    case checkpoint::page_fault:
+      return "by a guard page";
+    case checkpoint::watchpoint:
+      return "by a hardware watchpoint";
+    case checkpoint::poison_fault:
+      break;
+  }
+  return "at the crash";
+}
+
+inline text describe_miss(watch_miss reason) {
+  switch (reason) {
+    case watch_miss::none:
+      break;
+    case watch_miss::no_pages:
+      return "there were no guard pages left for this block";
+    case watch_miss::no_permission:
+      return "only a hardware watchpoint stops a write so near the end, and there is none: "
+             "perf_event_open is not allowed here";
+    case watch_miss::no_watchpoints:
+      return "only a hardware watchpoint stops a write so near the end, and there is none: that "
+             "needs x86-64 and Linux 5.13";
+    case watch_miss::unseen:
+      return "no watch saw the write: a device or the kernel may have made it, or the block had no "
+             "watchpoint at that time";
+  }
+  return {};
+}
+
+/// Each step sees more than the run before it: a watch, then a watch among guard pages for all, and
+/// then a checker. So no two runs name each other.
+[[gnu::noinline]] inline void choose_next_step(arena& memory, violation& it,
+                                               const job_command& job) {
+  const bool is_damage = type_of(it.kind).is_damage;
+  const bool is_thorough = job.settings.level == depth::thorough;
+  const bool had_watch = !job.settings.watch.empty();
+  const bool has_seen_all = it.was_watched || (had_watch && is_thorough);
+  rerun_request wanted{};
+  if (is_at_access(it.when) || it.is_under_checker ||
+      (it.alignment != 0 && has_seen_all && !is_damage)) {
+    it.next =
+        command(format(memory, "hookcheck explain {}", {id_of(it.kind)}), "says what to look for");
+  } else if (it.alignment == 0 ? it.kind == violation_kind::invalid_free || is_thorough
+                               : has_seen_all) {
+    it.next = rerun_under_checker(memory, job);
+  } else if (it.alignment == 0) {
+    wanted.is_thorough = true;
+    it.next = rerun(memory, job, wanted, "puts guard pages around the blocks");
+  } else {
+    wanted.watch = it.watch = print_watch_id(memory, it.wanted_watch);
+    wanted.is_thorough = had_watch;
+    it.next = rerun(memory, job, wanted,
+                    !is_damage                            ? "shows the block's whole stacks"
+                    : it.when == checkpoint::poison_fault ? "stops at the read"
+                                                          : "stops at the write");
+  }
+}
+
+/// Fills in the words of a violation that the guard has made.
+[[gnu::noinline]] inline void describe(arena& memory, violation& it, const job_command& job) {
+  const written_value value = value_written(memory, it);
+  const bool is_wider = !value.words.empty() && value.width > it.damage.count;
+  it.written = is_wider ? value.width : it.damage.count;
+  it.summary = type_of(it.kind).summarise(memory, it);
+  it.damage_words = describe_damage(memory, it, value);
+  it.circumstance = circumstance_of(memory, it);
+  it.note = describe_miss(it.missed);
+  choose_next_step(memory, it, job);
+}
+
+HOOKCHECK_DETAIL_COLD_END

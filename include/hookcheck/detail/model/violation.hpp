@@ -1,0 +1,125 @@
+// What the guard has found wrong with one block. It is plain data.
+#pragma once
+
+#include "../arch/access.hpp"
+#include "../stack/frame.hpp"
+#include "../stack/raw_stack.hpp"
+#include "finding.hpp"
+#include "violation_kind.hpp"
+#include "watch_id.hpp"
+
+HOOKCHECK_DETAIL_COLD_BEGIN
+
+using guard::violation_kind;
+
+/// The calls that made a block, and must release it.
+enum class heap_api : unsigned char { wrapper, malloc, scalar_new, array_new };
+
+/// What the guard was doing when it noticed.
+enum class checkpoint : unsigned char {
+  release,
+  resize,
+  eviction,
+  verify,
+  exit,
+  quick_exit,
+  mpi_abort,
+  signal,
+  page_fault,
+  watchpoint,
+  poison_fault,
+};
+
+/// Whether the guard has stopped the bad access itself.
+constexpr bool is_at_access(checkpoint when) {
+  return when == checkpoint::page_fault || when == checkpoint::watchpoint;
+}
+
+inline constexpr std::size_t not_given = ~std::size_t{0};
+
+/// What a releasing call says about its block.
+struct release_call {
+  heap_api from;
+  std::size_t size = not_given;
+  std::size_t alignment = not_given;
+};
+
+struct damaged_bytes {
+  std::size_t count;
+  unsigned char first[16];
+  bool may_go_on;            ///< the damage reaches the last byte that is watched
+  unsigned char element[8];  ///< the aligned word in which the damage starts
+  unsigned changed;          ///< a bit for each of its damaged bytes
+};
+
+/// Why a run that watched the block has not stopped at the write.
+enum class watch_miss : unsigned char { none, no_pages, no_permission, no_watchpoints, unseen };
+
+struct block_stack {
+  raw_stack raw;
+  list<frame> frames;
+};
+
+struct violation {
+  // The guard fills these in.
+  violation_kind kind;
+  address block;
+  std::size_t size;
+  std::size_t alignment;  ///< 0 if the header is lost, and little but `block` is known
+  std::ptrdiff_t offset;
+  damaged_bytes damage;
+  checkpoint when;
+  access_kind access;
+  int signal;
+  heap_api made_by;
+  release_call released;
+  watch_id wanted_watch;  ///< that names the block in another run
+  bool was_watched;       ///< this run had that very watch
+  watch_miss missed;
+  bool is_under_checker;
+  block_stack accessed, allocated, freed, found;
+
+  // These are worked out from the above, or read from a saved report.
+  std::size_t written;  ///< how many bytes
+  text summary;
+  text damage_words;
+  text circumstance;  ///< "at the free"
+  text note;
+  text watch;  ///< the id, if `next` has one
+  cure next;
+};
+
+/// All that is known of one kind of violation.
+struct violation_type {
+  violation_kind kind;
+  const char* id;
+  bool is_damage;  ///< memory was touched, as opposed to a call that was wrong
+  watch_target target;
+  text (*summarise)(arena&, const violation&);
+};
+
+inline const char* releaser_name(const violation& it) {
+  constexpr const char* names[] = {"hookcheck::guard::deallocate", "free", "delete", "delete[]"};
+  if (it.when != checkpoint::resize) return names[static_cast<int>(it.released.from)];
+  return it.released.from == heap_api::malloc ? "realloc" : "hookcheck::guard::reallocate";
+}
+
+inline const char* participle_of(access_kind access) {
+  return access == access_kind::write  ? "written"
+         : access == access_kind::read ? "read"
+                                       : "accessed";
+}
+
+/// "a block of 8000"
+inline text describe_block(arena& memory, const violation& it) {
+  return format(memory, it.alignment == 0 ? "a block" : "a block of {}", {it.size});
+}
+
+/// "8 bytes were written", or "memory was read".
+inline text describe_access(arena& memory, const violation& it) {
+  if (it.written == 0) return format(memory, "memory was {}", {participle_of(it.access)});
+  return format(memory, "{} {} written",
+                {counted(memory, it.written, "byte"), it.written == 1 ? "was" : "were"});
+}
+
+HOOKCHECK_DETAIL_COLD_END

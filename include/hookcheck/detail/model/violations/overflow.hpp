@@ -1,0 +1,16 @@
+// Bytes behind a block were touched.
+#pragma once
+
+#include "../violation.hpp"
+
+HOOKCHECK_DETAIL_COLD_BEGIN
+
+inline text summarise_overflow(arena& memory, const violation& it) {
+  return format(memory, "{} past the end of {}",
+                {describe_access(memory, it), describe_block(memory, it)});
+}
+
+inline constexpr violation_type overflow_type{violation_kind::overflow, "overflow", true,
+                                              watch_target::end, summarise_overflow};
+
+HOOKCHECK_DETAIL_COLD_END

@@ -1,0 +1,16 @@
+// Bytes before a block were touched.
+#pragma once
+
+#include "../violation.hpp"
+
+HOOKCHECK_DETAIL_COLD_BEGIN
+
+inline text summarise_underflow(arena& memory, const violation& it) {
+  return format(memory, "{} before the start of {}",
+                {describe_access(memory, it), describe_block(memory, it)});
+}
+
+inline constexpr violation_type underflow_type{violation_kind::underflow, "underflow", true,
+                                               watch_target::front, summarise_underflow};
+
+HOOKCHECK_DETAIL_COLD_END
