@@ -42,9 +42,10 @@ TEST_CASE("a bad HOOKCHECK_GUARD is named, and on is used") {
   for (const std::string& command : {whole + "overflow-early-block", wrappers + "overflow-new"}) {
     const outcome done = run("export HOOKCHECK_GUARD=ful", command);
     INFO(done);
-    CHECK(done.err.rfind("hookcheck: HOOKCHECK_GUARD=ful is not one of on, thorough and off; using "
-                         "on\nhookcheck: error[overflow]",
-                         0) == 0);
+    CHECK(
+        done.err.rfind("hookcheck: ignoring HOOKCHECK_GUARD='ful': the depths are on, thorough and "
+                       "off\nhookcheck: error[overflow]",
+                       0) == 0);
   }
 }
 
@@ -98,7 +99,7 @@ TEST_CASE("HOOKCHECK_NO_GUARD leaves nothing of the guard in a program") {
   const std::string list = "readelf -W --syms --sections " + folder;
   const std::string with = expect_clean("", list + "model_runtime").out;
   const std::string without = expect_clean("", list + "model_compiled_out").out;
-  for (const char* trace : {"hookcheck_guard_v1", ".note.hookcheck", "quarantine"}) {
+  for (const char* trace : {"hookcheck_guard_anchor", ".note.hookcheck", "quarantine"}) {
     CHECK(contains(with, trace));
     CHECK(!contains(without, trace));
   }

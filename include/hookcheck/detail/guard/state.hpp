@@ -4,13 +4,13 @@
 
 #include <pthread.h>
 
-#include "../layers/guard_depth.hpp"
+#include "../incident/delivery.hpp"
+#include "../model/violations/known.hpp"
 #include "../stack/cache.hpp"
-#include "../sys/handler_chain.hpp"
+#include "../sys/dispatcher.hpp"
 #include "../sys/shared_state.hpp"
 #include "blocks/shadow_map.hpp"
 #include "types.hpp"
-#include "watch/id.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
@@ -44,6 +44,21 @@ struct large_entry {
   block it;
   address freed_at;
   stack_id freed_stack;
+};
+
+/// What is wrong with a block, as the guard notes it under its locks.
+struct evidence {
+  violation_kind kind = violation_kind::invalid_free;
+  block it = {};
+  std::ptrdiff_t offset = 0;
+  damaged_bytes damage = {};
+  address freed_at = 0;
+  stack_id freed_stack = 0;
+  checkpoint when = checkpoint::release;
+  access_kind access = access_kind::write;
+  int signal = 0;
+  address found_at = 0;
+  release_call claimed = {heap_api::wrapper};
 };
 
 struct large_ring {
@@ -85,21 +100,16 @@ struct process_state;
 /// One thread's quarantine and counts. All changes to the quarantine and the cache hold `lock`,
 /// except those named there. The record of a thread that has ended is used again.
 struct thread_record {
-  // Release 0.1 has these members. It keeps its own quarantine in the unnamed ones.
   process_state* process;
-  std::size_t of_first_release_1[2];
+  thread_record* next;
+  long thread;
+  pthread_t handle;
   long blocks;
   long pending_bytes;  ///< not yet added to the process's count
   long pending_peak;
   spin_lock lock;
-  bool is_in_allocator;  ///< the owner is in a call that may run hooks
-  std::size_t of_first_release_2[3];
-  thread_record* next;
-  long thread;
-  pthread_t handle;
-  char of_first_release_3[32768];
-
-  bool is_whole;  ///< false in a record of release 0.1, whose mapping ends with this page
+  const void* stopped_by;  ///< the `stop_the_world` that has taken `lock`
+  bool is_in_allocator;    ///< the owner is in a call that may run hooks
   bool is_taking_cached;
   bool is_unwinding;
   bool has_ended;
@@ -125,6 +135,7 @@ struct page_budget {
   std::size_t blocks;
   std::size_t bytes;
   bool has_warned;
+  bool has_named_ignored_signal;
 };
 
 struct memcheck_pool {
@@ -147,55 +158,32 @@ struct watch_state {
   watchpoint points[3];
 };
 
-/// What does not fit into the state's last page.
-struct process_tables {
-  stack_store stacks;
-  frame_sizes frames;
-  int pages_of_library[64];
-  handler_chain traps;
-  std::uint64_t reported[1024];  ///< a hash of each distinct violation
-};
-
 inline constexpr std::size_t reserve_size = std::size_t{1} << 20;
-
-/// What release 0.1 lacks. It may have made the state, and left these zero.
-struct later_state {
-  process_tables* tables;  ///< null until `complete_state`
-  void* (*realloc)(void*, std::size_t);
-  void* reserve;  ///< address space for when memory has run out
-  bool limits_address_space;
-  bool has_thread_key;
-  pthread_key_t thread_key;
-  long first_process;
-  bool cannot_unwind;
-  int unwinding;
-  int forking;
-  unsigned open_scopes;
-  unsigned last_scope;
-  bool keeps_going;
-  bool is_swept;
-  unsigned ignored;  ///< a bit for each kind
-  std::size_t found[6];
-  std::size_t distinct;
-  std::size_t kept_bytes;  ///< of damaged blocks
-  spin_lock report_lock;
-  watch_state watch;
-};
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): keeps writes off the lines all read
 struct process_state {
   static constexpr note_type note = note_type::guard;
-  static constexpr std::uint32_t version = 0;
 
   heap_calls underlying;
+  void* (*realloc)(void*, std::size_t);  ///< of the underlying allocator
   depth level;
   bool under_memcheck;
   bool uses_pages;
   bool over_glibc;
   const void* interposer;  ///< the copy of guard_malloc.hpp that serves the process, if any
-  void (*watch_faults)(process_state&);
+  dispatcher* signals;     ///< null unless blocks may get guard pages
   guard::violation_handler handler;
   long process;
+  long first_process;
+  void* reserve;  ///< address space for when memory has run out
+  bool limits_address_space;
+  bool has_thread_key;
+  pthread_key_t thread_key;
+  unsigned open_scopes;
+  unsigned last_scope;
+  bool keeps_going;
+  bool is_swept;
+  unsigned ignored;  ///< a bit for each kind
   shadow_map shadow;
 
   alignas(64) spin_lock lock;  ///< for the list of threads; taken before any record's
@@ -208,17 +196,35 @@ struct process_state {
   std::size_t widest_alignment;  ///< of those asked for at depth `off`
   page_budget pages;
   memcheck_pool pool;
-  handler_chain faults;
+  int pages_of_library[64];
+
+  alignas(64) watch_state watch;
+
+  alignas(64) bool cannot_unwind;
+  int unwinding;
+  int forking;
+  stack_store stacks;
+  frame_sizes frames;
+
+  spin_lock report_lock;
+  destination output;
+  function_extent exit_code;
+  bool fails_at_end;  ///< a violation was reported within `exit`, which is left to do its work
+  bool has_exited;    ///< and that is done
   bool has_aborted;
-  guard::violation_kind aborted_for;
-  state_stamp stamp;
-  later_state later;
+  std::size_t ignored_damage;
+  std::size_t reported_damage;
+  bool has_first_damage;
+  evidence first_damage;
+  std::size_t found[violation_count];
+  std::size_t unprinted;  ///< since `reported` was full
+  std::size_t distinct;
+  std::size_t kept_bytes;        ///< of damaged blocks
+  std::uint64_t reported[1024];  ///< a hash of each distinct violation
 };
 
-static_assert(offsetof(process_state, stamp) / least_page == sizeof(process_state) / least_page);
-
 /// This object's pointer to the state. Other objects find it through the note in startup.hpp.
-[[gnu::used]] inline process_state* anchor __asm__("hookcheck_guard_anchor") = nullptr;
+[[gnu::used]] inline process_state* anchor __asm__(HOOKCHECK_DETAIL_ANCHOR("guard")) = nullptr;
 
 /// What one object remembers about one thread.
 struct thread_slot {
@@ -226,17 +232,14 @@ struct thread_slot {
   thread_record* record;
 };
 
-/// The records of this release and later ones.
 template <class Visit>
 void for_each_record(const process_state& state, Visit visit) {
-  for (thread_record* each = load(state.threads); each != nullptr; each = each->next) {
-    if (each->is_whole) visit(*each);
-  }
+  for (thread_record* each = load(state.threads); each != nullptr; each = each->next) visit(*each);
 }
 
 /// Call it when the kernel gives no more, and try again.
 [[gnu::noinline, gnu::cold]] inline void spend_reserve(process_state& state) {
-  if (void* reserve = __atomic_exchange_n(&state.later.reserve, nullptr, __ATOMIC_ACQ_REL))
+  if (void* reserve = __atomic_exchange_n(&state.reserve, nullptr, __ATOMIC_ACQ_REL))
     unmap_pages(reserve, reserve_size);
 }
 

@@ -1,20 +1,18 @@
 // hookcheck's own guard, which sits on top of another allocator.
 #pragma once
 
+#include "../model/settings.hpp"
+#include "../model/violations/known.hpp"
 #include "../sys/notes.hpp"
-#include "guard_depth.hpp"
 #include "recognise.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-/// A program exports the guard's symbol only if asked to, so the guard also leaves an ELF note.
-inline bool uses_guard(const object& owner) {
-  return note_target(owner.image, note_type::guard) != 0;
-}
+inline bool uses_guard(const object& owner) { return carries_guard(owner.image); }
 
 inline bool guard_is_off() {
-  char buffer[64];
-  return read_depth(buffer).level == depth::off;
+  arena memory;
+  return read_variables(memory).level == depth::off;
 }
 
 /// The guard replaces a family whole. A program that only calls its wrappers may define some of
@@ -40,6 +38,25 @@ inline entry_id guard_forward(const object& owner, entry_id entry) {
   return rare ? memalign_entry : entry == reallocarray_entry ? realloc_entry : nullptr;
 }
 
+/// "hookcheck: error[overflow]|hookcheck: error[underflow]|..."
+struct headline_list {
+  constexpr headline_list() {
+    for (const violation_type& each : violation_types) {
+      add(size == 0 ? "hookcheck: error[" : "|hookcheck: error[");
+      add(each.id);
+      add("]");
+    }
+  }
+  constexpr void add(const char* words) {
+    while (*words != 0) letters[size++] = *words++;
+  }
+
+  char letters[64 * violation_count] = {};
+  std::size_t size = 0;
+};
+
+inline constexpr headline_list violation_headlines;
+
 inline constexpr layer guard_layer = [] {
   layer it = named_layer("hookcheck-guard", "hookcheck's guard");
   it.matches = is_replaced_by_guard;
@@ -47,10 +64,7 @@ inline constexpr layer guard_layer = [] {
   it.has_heap = it.passes_foreign_blocks_on = true;
   it.forward = guard_forward;
   it.signs.code = {"libhookcheck-guard*", "hookcheck::*detail::guarded::*"};
-  it.signs.diagnostics =
-      "hookcheck: error[overflow]|hookcheck: error[underflow]|hookcheck: error[use-after-free]|"
-      "hookcheck: error[double-free]|hookcheck: error[invalid-free]|"
-      "hookcheck: error[mismatched-free]";
+  it.signs.diagnostics = {violation_headlines.letters, violation_headlines.size};
   return it;
 }();
 

@@ -8,10 +8,10 @@
 //   base                                                                  user
 //   | padding | history | site | packed size | checksum, offset | canary | ........... | canary |
 //
-// Release 0.1 knows the wide layout without `history`, and trades the wrappers' blocks with us.
 // Freeing changes only the bytes between the canaries, so `verify` can read the rest at any time.
 #pragma once
 
+#include "../../model/violation.hpp"
 #include "../../stack/store.hpp"
 #include "bytes.hpp"
 
@@ -30,16 +30,13 @@ inline constexpr std::size_t small_limit = 1024;
 /// No CPU has smaller pages.
 inline constexpr std::size_t least_page = 4096;
 
-/// The calls that made a block, and must release it.
-enum class origin : unsigned char { wrapper, malloc, scalar_new, array_new };
 enum class backing : unsigned char { heap, pages, memcheck_pool };
 
 enum class layout : unsigned char {
-  without_history,
   wide,
   wide_of_fast_path,
   wide_after_guard,  ///< it starts a page, and its header's page cannot be written
-  compact,
+  compact = 4,       ///< more than the two bits of a wide header can claim
 };
 
 /// What the checksum does not cover, and nothing relies on.
@@ -60,7 +57,7 @@ struct block {
   word canary;
   block_history history;
   std::uint32_t capacity;  ///< what it may grow to in place, or 0
-  origin from;
+  heap_api from;
   backing store;
   layout form;
 };
@@ -74,11 +71,11 @@ constexpr bool could_be_canary(word value) { return canary_from(value) == value;
 
 inline constexpr address compact_site_bits = (address{1} << 36) - 1;
 
-constexpr word compact_header(address site, word ordinal, std::size_t size, origin from) {
+constexpr word compact_header(address site, word ordinal, std::size_t size, heap_api from) {
   return site << 28 | ordinal << 12 | size << 2 | static_cast<word>(from);
 }
 constexpr std::size_t compact_size(word header) { return header >> 2 & (small_limit - 1); }
-constexpr origin compact_origin(word header) { return static_cast<origin>(header & 3); }
+constexpr heap_api compact_api(word header) { return static_cast<heap_api>(header & 3); }
 
 constexpr word compact_canary(address user, word header) {
   __extension__ const auto product = static_cast<unsigned __int128>(user ^ header) * scatter;
@@ -96,14 +93,14 @@ inline block read_compact(address user) {
   it.site = header >> 28;
   it.canary = compact_canary(user, header);
   it.history.ordinal = header >> 12 & 0xffff;
-  it.from = compact_origin(header);
+  it.from = compact_api(header);
   it.form = layout::compact;
   return it;
 }
 
 constexpr word wide_canary(address user) { return canary_from(__builtin_bswap64(user * scatter)); }
 
-constexpr word pack_size(std::size_t size, origin from, layout form,
+constexpr word pack_size(std::size_t size, heap_api from, layout form,
                          std::size_t alignment = least_alignment, backing store = backing::heap) {
   return size | static_cast<word>(from) << 48 | static_cast<word>(store) << 50 |
          static_cast<word>(form) << 53 | static_cast<word>(__builtin_ctzl(alignment)) << 56;
@@ -143,10 +140,10 @@ inline block read_wide(address user) {
            wide_canary(user),
            {},
            0,
-           static_cast<origin>(packed >> 48 & 3),
+           static_cast<heap_api>(packed >> 48 & 3),
            static_cast<backing>(packed >> 50 & 3),
            static_cast<layout>(packed >> 53 & 3)};
-  if (it.form == layout::without_history || !has_valid_checksum(user)) return it;
+  if (!has_valid_checksum(user)) return it;
   const word bits = peek(user - 40);
   std::memcpy(&it.history, &bits, sizeof bits);
   const word capacity = peek(user - 48);

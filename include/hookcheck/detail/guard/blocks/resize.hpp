@@ -31,9 +31,7 @@ inline bool reallocate_on_heap(const process_state& state, block& it, std::size_
   const std::size_t offset = it.user - it.base;
   const std::size_t room = larger(offset, wide_header_size + it.alignment - 1);
   const address base =
-      state.later.realloc == nullptr
-          ? 0
-          : address_of(state.later.realloc(pointer_at<void>(it.base), room + size + canary_size));
+      address_of(state.realloc(pointer_at<void>(it.base), room + size + canary_size));
   if (base == 0) return false;
   it.base = base;
   it.user = base + offset;
@@ -65,7 +63,7 @@ inline void* resize_in_backing(thread_record& mine, block it, plan& planned, boo
   const std::size_t size = planned.it.size;
   const address old_user = it.user;
   const block before = it;
-  if (state.later.watch.armed != 0) clear_watchpoint(state, old_user);
+  if (state.watch.armed != 0) clear_watchpoint(state, old_user);
   {
     const lock_guard against_verify{state, mine.lock};
     state.shadow.change(old_user, block_state::released);
@@ -100,7 +98,7 @@ inline void* resize_block(thread_record& mine, thread_slot& slot, const block& i
   if (is_small_step) planned.it.history.small_steps = smaller(it.history.small_steps + 1U, 63) & 63;
   const bool has_plain_memory = !state.under_memcheck && !tells_asan;
   const bool may_stay = has_plain_memory && verdict == pointer_check::sound &&
-                        it.form == layout::wide && planned.likely < likeness::size;
+                        it.form == layout::wide && planned.match < watch_match::size;
   const bool has_room = is_small_step && size <= it.capacity && size > it.capacity / 2;
   const std::size_t most_copied = std::size_t{state.level == depth::thorough ? 32U : 8U} << 20;
   const bool is_costly =
@@ -129,11 +127,11 @@ inline void* resize_block(thread_record& mine, thread_slot& slot, const block& i
 /// Null, with `errno` set, on failure; the old block then stays. `foreign_realloc` takes a block of
 /// the underlying allocator, and is not called for the wrappers.
 [[gnu::noinline]] inline void* resize(process_state& state, thread_slot& slot, void* old,
-                                      std::size_t size, origin from, address site,
+                                      std::size_t size, heap_api from, address site,
                                       void* (*foreign_realloc)(void*, std::size_t)) {
   block it{};
   const pointer_check verdict =
-      check_release(state, address_of(old), {from}, occasion::resize, site, it);
+      check_release(state, address_of(old), {from}, checkpoint::resize, site, it);
   if (verdict == pointer_check::foreign && foreign_realloc != nullptr)
     return foreign_realloc(old, size);
   if (it.alignment == 0) return fail_with(EINVAL);

@@ -11,15 +11,14 @@ inline constexpr unsigned scope_serials = 0x3fff;
 
 inline void count_scopes(process_state& state, int change) {
   const stop_the_world pause{state};
-  later_state& later = state.later;
-  store(later.open_scopes, later.open_scopes + static_cast<unsigned>(change));
-  if (change > 0) store(later.last_scope, later.last_scope % scope_serials + 1);
+  store(state.open_scopes, state.open_scopes + static_cast<unsigned>(change));
+  if (change > 0) store(state.last_scope, state.last_scope % scope_serials + 1);
   for_each_record(state, set_fast_limit);
 }
 
 [[gnu::noinline]] inline scope_start open_scope(process_state& state) {
   count_scopes(state, 1);
-  return {load(state.later.last_scope), blocks_ever(state)};
+  return {load(state.last_scope), blocks_ever(state)};
 }
 
 /// Whether any block was guarded since `start`.
@@ -38,7 +37,7 @@ struct leak {
 /// The first few stacks that have made live blocks in that scope, or in one within it.
 inline list<leak> find_leaks(arena& memory, process_state& state, scope_start start) {
   const auto age = [&](unsigned serial) {
-    return (load(state.later.last_scope) - serial) & scope_serials;
+    return (load(state.last_scope) - serial) & scope_serials;
   };
   list<leak> leaks;
   const stop_the_world pause{state};
@@ -64,26 +63,26 @@ inline list<leak> find_leaks(arena& memory, process_state& state, scope_start st
                                              scope_start start) {
   const list<leak> leaks = find_leaks(memory, state, start);
   report_turn turn{state};
-  frame_names& names = turn.names();
-  for (const leak& each : leaks) names.ask(calls_of(state, each.stack, each.site), false);
-  names.resolve();
-  violation_rows rows{memory};
+  resolver& names = turn.names();
+  for (const leak& each : leaks) names.resolve(memory, calls_of(state, each.stack, each.site));
+  names.find_lines();
+  list<labelled_row> rows;
   for (const leak& each : leaks) {
-    rows.add("leaked",
-             format(memory, "{} in {}",
-                    {counted(memory, each.bytes, "byte"), counted(memory, each.blocks, "block")}));
+    const text amount =
+        format(memory, "{} in {}",
+               {counted(memory, each.bytes, "byte"), counted(memory, each.blocks, "block")});
+    rows.push(memory, {"leaked", amount});
     list<frame> own;
     for (const frame& one :
-         names.frames_of(memory, calls_of(state, each.stack, each.site), false)) {
+         folded(memory, names.resolve(memory, calls_of(state, each.stack, each.site)))) {
       if (!own.empty() && starts_with(one.function, "Catch::")) break;
       own.push(memory, one);
     }
-    rows.add_stack("allocated", own);
+    add_stack_rows(memory, rows, "allocated", own);
   }
-  writer out{memory};
-  if (!leaks.empty()) out.add('\n');
-  rows.print(out);
-  return out.result();
+  page out{memory, false};
+  add_violation_page(out, rows);
+  return rows.empty() ? "" : format(memory, "\n{}", {out.result()});
 }
 
 HOOKCHECK_DETAIL_COLD_GUARD_END

@@ -1,8 +1,7 @@
 // Text in a fixed buffer, which comes out when neither the heap nor the kernel gives memory.
 #pragma once
 
-#include "../../render/escape.hpp"
-#include "../../sys/streams.hpp"
+#include "../state.hpp"
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 
@@ -14,17 +13,19 @@ class message : pinned {
     return *this;
   }
 
-  [[gnu::noinline]] message& add_from_outside(text raw) {
-    add_printable(out_, {raw.data(), raw.size() < 64 ? raw.size() : 64});
-    return *this;
-  }
-
   /// A zero follows it.
   text result() const { return out_.result(); }
 
   [[gnu::noinline]] void print() const {
     const errno_keeper keeper;
     write_error(result());
+  }
+
+  /// For what a user who reads only `HOOKCHECK_OUTPUT` must know too.
+  [[gnu::noinline]] void print(const process_state& state) const {
+    const errno_keeper keeper;
+    arena memory;
+    deliver_note(memory, state.output, result());
   }
 
  private:

@@ -18,7 +18,8 @@ inline std::size_t mapping_limit() {
 /// A block takes two mappings, and half of all that the kernel allows are left to the program.
 [[gnu::noinline, gnu::cold]] inline page_budget initial_page_budget() {
   const std::size_t address_space = smaller(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA));
-  return {mapping_limit() / 4, smaller(std::size_t{256} << 20, address_space / 8), 0, 0, {}};
+  return {
+      mapping_limit() / 4, smaller(std::size_t{256} << 20, address_space / 8), 0, 0, false, false};
 }
 
 inline address guard_page_of(const block& it) { return round_up(it.user + it.size, page_size()); }
@@ -35,8 +36,7 @@ inline void count_pages(process_state& state, const block& it, int change) {
   __atomic_fetch_add(&state.pages.bytes, times * page_overhead(it), __ATOMIC_RELAXED);
   if (stored_stack* stack = stack_of(state, it.history.stack, it.site)) {
     __atomic_fetch_add(&stack->count, change, __ATOMIC_RELAXED);
-    __atomic_fetch_add(&state.later.tables->pages_of_library[load(stack->group)], change,
-                       __ATOMIC_RELAXED);
+    __atomic_fetch_add(&state.pages_of_library[load(stack->group)], change, __ATOMIC_RELAXED);
   }
 }
 
