@@ -1,5 +1,5 @@
-// A stand-in for an MPI library that defines a GPU's frees and passes them on, as MPICH does when it
-// is built for a GPU. No package has such a build. Without WITH_CACHE it is a mere wrapper.
+// A stand-in for an MPI library that defines a GPU's frees and passes them on, as MPICH does when
+// it is built for a GPU. No package has such a build. Without WITH_CACHE it is a mere wrapper.
 #include <dlfcn.h>
 
 #include <cstdlib>

@@ -78,7 +78,8 @@ TEST_CASE("run repairs as MPI_Init returns, says so, and the program's own check
 TEST_CASE("a repair that ends with MPI says so, and run warns if a cache outlives it") {
   const stack mpi = debian_open_mpi("pml=^cm osc=^ucx", "1");
   const std::string job = command + "run --repair -- " + mpi.program + ucx_cache + "mpi_init ";
-  const outcome outlived = run(mpi.setup, job + "mpi_finalize expect_fresh_ucx_cache", mpi.launcher);
+  const outcome outlived =
+      run(mpi.setup, job + "mpi_finalize expect_fresh_ucx_cache", mpi.launcher);
   INFO(outlived);
   CHECK(is_harm(outlived.status));
   CHECK(contains(outlived.err, "the repair ends with MPI_Finalize"));

@@ -1,6 +1,6 @@
 // What was written against release 0.1 keeps working, and what it saved keeps opening.
-#include <nlohmann/json.hpp>
-#include <support/expect.hpp>
+
+#include "../saved.hpp"
 
 using namespace support;
 using nlohmann::json;
@@ -19,18 +19,6 @@ void expect(const outcome& done, int status, const std::string& printed) {
   INFO(done);
   CHECK(done.status == status);
   CHECK(done.out == printed);
-}
-
-/// Whether `now` has all that `then` had. It may have more members.
-bool holds(const json& now, const json& then) {
-  if (!then.is_structured() || now.type() != then.type()) return now == then;
-  if (then.is_array() && now.size() != then.size()) return false;
-  std::size_t index = 0;
-  for (const auto& [key, value] : then.items()) {
-    if (then.is_object() && !now.contains(key)) return false;
-    if (!holds(then.is_object() ? now.at(key) : now.at(index++), value)) return false;
-  }
-  return true;
 }
 
 }  // namespace
@@ -116,40 +104,11 @@ TEST_CASE("the command keeps its subcommands and flags") {
 }
 
 TEST_CASE("show opens a saved inspection or job whole") {
-  const std::string file =
-      saved + GENERATE("healthy", "two_allocators", "lost_events", "job", "shown") + ".json";
-  json then = json::parse(read_file(file));
-  const outcome done = run("", command + "show --format=json " + file);
-  CHECK(done.status == (then.at("ok") ? 0 : 1));
-  const json now = json::parse(done.out);
-  const std::string text = run("", command + "show " + file).out;
-  for (std::size_t index = 0; index < then.at("findings").size(); ++index) {
-    json& found = then.at("findings").at(index);
-    CHECK(contains(now.at("findings").at(index).at("where").get<std::string>(),
-                   found.value("where", "")));
-    CHECK(contains(text, "[" + found.at("id").get<std::string>() + "]"));
-    found.erase("where");
-  }
-  for (const auto& [key, value] : then.items()) {
-    INFO(file << ": " << key);
-    // Those two are of the files that are being shown.
-    if (key != "job" && key != "groups") CHECK(holds(now.at(key), value));
-  }
+  expect_shown_whole(saved + GENERATE("healthy", "two_allocators", "lost_events", "job", "shown") +
+                     ".json");
 }
 
 TEST_CASE("triage opens the handler's report, as JSON and as text") {
-  const std::string name =
-      saved + "crash_" + GENERATE("null", "double_free", "recursion", "damage", "hook");
-  const json then = json::parse(read_file(name + ".json")).at("crashes").at(0);
-  for (const std::string form : {".json", ".txt"}) {
-    const outcome done = run("", command + "triage --format=json " + name + form);
-    INFO(done);
-    const json now = json::parse(done.out).at("crashes");
-    REQUIRE(now.size() == 1);
-    for (const char* key : {"verdict", "layer", "function", "summary", "signal", "fault"})
-      CHECK(now.at(0).at(key) == then.at(key));
-    // Those of libc behind `main` may be left out.
-    CHECK(now.at(0).at("frames").size() + 3 >= then.at("frames").size());
-    CHECK(now.at(0).at("guard").empty() == then.at("guard").empty());
-  }
+  expect_triaged_whole(saved + "crash_" +
+                       GENERATE("null", "double_free", "recursion", "damage", "hook"));
 }

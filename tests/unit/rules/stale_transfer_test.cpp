@@ -7,7 +7,8 @@ using namespace rule_tests;
 namespace {
 
 transfer stale_after(entry_id call, bool is_one_sided) {
-  return {label_of(call), {call, nullptr}, false, is_one_sided, true, {}, {4096, 4096, 0, 0, 1}, {}};
+  return {
+      label_of(call), {call, nullptr}, false, is_one_sided, true, {}, {4096, 4096, 0, 0, 1}, {}};
 }
 
 }  // namespace
