@@ -63,7 +63,7 @@ TEST_CASE("a window counts whatever its library is called, and by its profiling 
   const std::string library = support::fixture(GENERATE("mpi_halo", "profiling_window_user"));
   const job made = run(mpi, "ways open=" + library + " init");
   INFO(made.done);
-  CHECK(made.alarms.size() == 1);
+  CHECK(made.alarms.size() == 2);  // one for each rank
 }
 
 TEST_CASE("a domain that is opened through dlopen does not pass for that of btl ofi", "[first]") {
