@@ -10,7 +10,7 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 struct printing_handler {
   frame_pattern code;
   text further_files;
-  const char* interpreter;
+  const char* interpreter = nullptr;
 
   bool is_in(text file) const { return matches(code.files, file) || matches(further_files, file); }
 };
