@@ -109,5 +109,19 @@ int fork_beside_dlopen() {
   _exit(status != 0);
 }
 
+int handle_with_large_frame() {
+  struct sigaction action {};
+  action.sa_flags = SA_ONSTACK;
+  action.sa_handler = [](int) {
+    volatile char frame[200000];
+    for (std::size_t at = sizeof frame; at > 0; --at) frame[at - 1] = 1;
+  };
+  sigaction(SIGUSR1, &action, nullptr);
+  pthread_t thread;
+  pthread_create(
+      &thread, nullptr, [](void*) -> void* { return raise(SIGUSR1), nullptr; }, nullptr);
+  return pthread_join(thread, nullptr);
+}
+
 int raise_abort() { std::abort(); }
 }

@@ -62,10 +62,18 @@ TEST_CASE("a program for musl runs, and one line says that it runs unchecked") {
 TEST_CASE("a command that leaves our libraries behind is said to run unchecked") {
   const std::string stand_ins = "ln -s /bin/true apptainer; ln -s /bin/true docker; PATH=.:$PATH";
   const std::string line =
-      GENERATE("apptainer exec image.sif app", "nice docker run image", "env -i /bin/true");
+      GENERATE(as<std::string>{}, "apptainer exec image.sif app", "nice docker run image",
+               "env -i /bin/true", "env A=1 LD_PRELOAD=libm.so.6 true", "env -u LD_PRELOAD true",
+               "nice -n 1 " + subject("static") + "work");
   const outcome done = run(stand_ins, checked + line);
   INFO(done);
   CHECK(done.status == 0);
   CHECK(contains(done.err, "it runs unchecked"));
   CHECK(run(stand_ins, checked + "echo docker is a word").err.empty());
+}
+
+TEST_CASE("an error under an inner error-exitcode counts for the outer one too") {
+  const std::string inner =
+      command + "run --guard --error-exitcode=5 -- " + with_habits + "overrun_block; true";
+  CHECK(run("", command + "run --error-exitcode=9 -- sh -c " + shell_quote(inner)).status == 9);
 }

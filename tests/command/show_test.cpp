@@ -136,6 +136,7 @@ TEST_CASE("a healthy job leaves no reports, and show calls that healthy") {
   const std::string pattern = GENERATE("reports/*.json", "'reports/*.json'");
   CHECK(run(job + rank, command + "show " + pattern).status == 0);
   CHECK(run(job + "(" + preload({mimalloc}) + rank + ")", command + "show " + pattern).status == 1);
+  CHECK(run(job + "touch reports/0.jsn", command + "show " + pattern).status == 2);
   CHECK(run(job + rank, command + "show misspelt/*.json").status == 2);
 }
 

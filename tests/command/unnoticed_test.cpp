@@ -88,6 +88,20 @@ TEST_CASE("an overrun that glibc aborts for is not hidden by run") {
   CHECK(run(build + "each " + prefix + "./a.out", ":").out == alone);
 }
 
+TEST_CASE("under run, a C program starts with next to no heap in use") {
+  const std::string build =
+      "echo 'int main() { return mallinfo2().uordblks > 1000; }' | gcc -include malloc.h -xc -";
+  CHECK(
+      expect_as_alone(build, "./a.out", command + GENERATE("run -- ", "run --crash -- ")).status ==
+      0);
+}
+
+TEST_CASE(
+    "under run --crash, a handler with SA_ONSTACK has room on a thread without a signal stack") {
+  CHECK(expect_as_alone("", with_habits + "handle_with_large_frame", command + "run --crash -- ")
+            .status == 0);
+}
+
 TEST_CASE("under run, a program can exit on a short stack") {
   CHECK(expect_as_alone("export STACK=6144", with_habits + "exit_on_short_stack").status == 0);
 }

@@ -12,6 +12,8 @@ if(hookcheck_all_tests)
                 FLAGS -shared -fPIC -fno-exceptions -Wl,--exclude-libs,ALL)
 endif()
 
+add_fixture(deep_allocator deep_allocator.cpp)
+
 add_suite(crash delivery_test.cpp handler_test.cpp logs_test.cpp programs_test.cpp verdicts.cpp
           NEEDS hookcheck_command hookcheck_c mpi_programs guard_example_crash guard_preload)
 target_link_libraries(crash_tests PRIVATE hookcheck_triage nlohmann_json::nlohmann_json)

@@ -174,6 +174,14 @@ TEST_CASE("a crash after damage that was reported or ignored gives no all-clear"
   CHECK(contains(run("", with_both + "allocate fault").err, "no block is damaged"));
 }
 
+TEST_CASE("a crash gives no all-clear for a plugin that goes past the guard") {
+  const outcome done = run("", quickly + "run --guard --crash -- " + subject() + "open=" +
+                                   fixture("deep_allocator") + ",deep allocate_and_abort");
+  INFO(done);
+  CHECK(contains(done.err, "but those of libdeep_allocator.so are"));
+  CHECK_FALSE(contains(done.err, "no block is damaged"));
+}
+
 TEST_CASE("a crash's JSON has its cause and the guard's record, also from triage") {
   const std::string saved = run("export HOOKCHECK_FORMAT=json", with_both + "overrun fault").err;
   const auto own = nlohmann::json::parse(saved).at("crashes").at(0);

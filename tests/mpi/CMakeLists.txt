@@ -20,7 +20,7 @@ target_link_options(subject_libfabric PRIVATE -Wl,--exclude-libs,ALL,--wrap=ofi_
 add_fixture(other_libfabric other_libfabric.cpp)
 add_fixture(faulty_mpi faulty_mpi.cpp)
 add_steps(ucp_steps ucp_steps.cpp ucp)
-add_fixture(other_ucp other_ucp.cpp -DANSWER=-1)
+add_fixture(other_ucp other_ucp.cpp -DANSWER=1)
 add_fixture(third_ucp other_ucp.cpp -DANSWER=0)
 foreach(copy other third)
   add_fixture(${copy}_ucp_user other_ucp.cpp -DUSER=call_${copy}_ucp -O2)

@@ -48,6 +48,12 @@ std::string obstacle_in_command(const std::vector<std::string>& command) {
     const std::string& next = command[at + 1];
     if (name == "env" && lists("-i - --ignore-environment", next))
       return "env clears the environment; put `hookcheck run` behind it";
+    for (std::size_t word = at + 1; name == "env" && word < command.size(); ++word) {
+      const std::string& setting = command[word];
+      if (lists("LD_PRELOAD --unset=LD_PRELOAD", setting) || setting.rfind("LD_PRELOAD=", 0) == 0)
+        return "env replaces LD_PRELOAD; put `hookcheck run` behind it";
+      if (setting[0] != '-' && setting.find('=') == std::string::npos) break;
+    }
     if ((lists("apptainer singularity docker podman podman-hpc enroot sarus", name) &&
          (at == 0 || lists("run exec shell start", next))) ||
         (at == 0 && lists("shifter ch-run", name)))
@@ -56,11 +62,43 @@ std::string obstacle_in_command(const std::vector<std::string>& command) {
   return "";
 }
 
+/// The program behind a command that only prepares the process and then becomes it; else empty.
+std::string program_behind(const std::vector<std::string>& command) {
+  constexpr const char* starters =
+      "env nice ionice taskset numactl chrt time timeout stdbuf nohup setarch";
+  if (!lists(starters, name_of(command[0]))) return "";
+  for (const std::string& word : command) {
+    std::string path = locate(word);
+    std::error_code ignored;
+    if (!lists(starters, name_of(word)) && std::filesystem::is_regular_file(path, ignored) &&
+        access(path.c_str(), X_OK) == 0)
+      return path;
+  }
+  return "";
+}
+
 }  // namespace
 
-obstacle find_obstacle(const std::string& path, const std::vector<std::string>& command) {
+std::string locate(const std::string& program) {
+  if (program.find('/') != std::string::npos) return program;
+  const char* path = std::getenv("PATH");
+  std::istringstream folders{path == nullptr ? "/bin:/usr/bin" : path};
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    const std::filesystem::path candidate =
+        std::filesystem::path{folder.empty() ? "." : folder} / program;
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file(candidate, ignored) &&
+        access(candidate.c_str(), X_OK) == 0)
+      return candidate;
+  }
+  return "";
+}
+
+obstacle find_obstacle(const std::vector<std::string>& command) {
   if (const std::string reason = obstacle_in_command(command); !reason.empty())
     return {reason, false};
+  const std::string behind = program_behind(command);
+  const std::string path = behind.empty() ? locate(command[0]) : behind;
   const std::string interpreter = interpreter_of_script(path);
   return obstacle_in_file(interpreter.empty() ? path : interpreter);
 }

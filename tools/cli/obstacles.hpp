@@ -9,5 +9,7 @@ struct obstacle {
   bool dies_of_preload;  ///< its loader would take our libraries, and fail on them
 };
 
-/// `path` is the file that `command` starts.
-obstacle find_obstacle(const std::string& path, const std::vector<std::string>& command);
+/// The file that `execvp` would start; empty if there is none.
+std::string locate(const std::string& program);
+
+obstacle find_obstacle(const std::vector<std::string>& command);

@@ -84,19 +84,6 @@ std::string variable_or(const char* name, const char* otherwise) {
   return value == nullptr ? otherwise : value;
 }
 
-/// As `execvp` finds it; empty if it would not.
-std::string locate(const std::string& program) {
-  if (program.find('/') != std::string::npos) return program;
-  std::istringstream folders{variable_or("PATH", "/bin:/usr/bin")};
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    const fs::path candidate = fs::path{folder.empty() ? "." : folder} / program;
-    std::error_code ignored;
-    if (fs::is_regular_file(candidate, ignored) && access(candidate.c_str(), X_OK) == 0)
-      return candidate;
-  }
-  return "";
-}
-
 /// The loader of a 32-bit child expands `$PLATFORM` to the folder of an empty library: see
 /// preload/add-platforms.
 std::string for_any_platform(const fs::path& library) {
@@ -167,7 +154,7 @@ std::string own_file(const std::string& name) {
 int run_command(const std::vector<std::string>& program, const run_options& asked) {
   bool guard = asked.guard || asked.keeps_going || !asked.depth.empty() || !asked.watch.empty();
   restore_preloads();
-  const obstacle found = find_obstacle(locate(program[0]), program);
+  const obstacle found = find_obstacle(program);
   if (!found.reason.empty())
     complain("cannot get into " + program[0] + ": " + found.reason + "; it runs unchecked");
   if (guard && has_exclusive_heap(locate(program[0]))) {

@@ -260,6 +260,13 @@ std::vector<std::string> files_matching(const std::string& pattern) {
   return files;
 }
 
+/// Beside other files it is more likely to be mistyped.
+bool lies_in_empty_folder(const std::filesystem::path& pattern) {
+  std::error_code ignored;
+  return std::filesystem::is_empty(pattern.has_parent_path() ? pattern.parent_path() : ".",
+                                   ignored);
+}
+
 int show_no_reports(text pattern, bool json) {
   arena memory;
   json_writer document{memory};
@@ -281,7 +288,10 @@ int show_command(const std::vector<std::string>& files, bool json) {
   bool whole = true;
   bool has_files = false;
   for (const std::string& given : files) {
-    for (const std::string& path : is_pattern(given) ? files_matching(given) : std::vector{given}) {
+    std::vector<std::string> paths{given};
+    if (is_pattern(given)) paths = files_matching(given);
+    if (paths.empty() && !lies_in_empty_folder(given)) paths = {given};
+    for (const std::string& path : paths) {
       whole = reports.read(path) && whole;
       has_files = true;
     }

@@ -78,7 +78,8 @@ int wait_for(pid_t child, const sigset_t& all, const signal_witness& witness) {
     if (number <= 0 || (number == SIGCHLD && !was_sent(&info))) continue;
     const bool came_to_all = witness.has_got(number) && getpgid(child) == getpgrp();
     // A terminal sends its signals to both.
-    if (!came_to_all && was_sent(&info) && info.si_pid != child) kill(child, number);
+    if (came_to_all || !was_sent(&info) || info.si_pid == child) continue;
+    info.si_code == SI_QUEUE ? sigqueue(child, number, info.si_value) : kill(child, number);
   }
 }
 
@@ -101,6 +102,7 @@ void supervise(int status) {
   close(mark[1]);
   const std::string path = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(mark[0]);
   if (access(path.c_str(), F_OK) != 0) fail("--error-exitcode needs /proc");
+  const std::string outer_mark{variable(error_mark_variable)};
   setenv(error_mark_variable, path.c_str(), 1);
 
   sigset_t all;
@@ -121,6 +123,9 @@ void supervise(int status) {
   const int ending = wait_for(child, all, witness);
   witness.dismiss();
   struct stat facts {};
-  if (fstat(mark[0], &facts) == 0 && (facts.st_mode & unmarked_mode) == 0) _exit(status);
+  if (fstat(mark[0], &facts) == 0 && (facts.st_mode & unmarked_mode) == 0) {
+    mark_error(outer_mark.c_str());
+    _exit(status);
+  }
   end_as(ending);
 }

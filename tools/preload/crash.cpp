@@ -86,7 +86,11 @@ int sigaction(int number, const struct sigaction* wanted, struct sigaction* foun
   const int status =
       next_function<decltype(sigaction)>(next_sigaction, "sigaction")(number, wanted, found);
   if (status == 0 && found != nullptr) hide(number, *found);
-  if (status == 0 && wanted != nullptr) take_back(number);
+  if (status != 0 || wanted == nullptr) return status;
+  crash_state* state = load(crash_anchor);
+  if (state != nullptr && (wanted->sa_flags & SA_ONSTACK) != 0 && !is_fatal_signal(number))
+    store(state->lends_signal_stacks, true);
+  take_back(number);
   return status;
 }
 

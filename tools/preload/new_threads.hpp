@@ -15,7 +15,7 @@ struct thread_start {
 };
 
 inline void* start_with_signal_stack(void* stack) {
-  const thread_start start = *static_cast<thread_start*>(stack);
+  const thread_start start = *static_cast<thread_start*>(stack_in(stack).ss_sp);
   crash_state& state = *load(crash_anchor);
   if (::pthread_setspecific(state.own_stack, stack) == 0) give_signal_stack(state);
   return start.function(start.argument);
@@ -26,10 +26,10 @@ inline int create_with_signal_stack(thread_creator* create, pthread_t* thread,
                                     const pthread_attr_t* attributes, thread_start start) {
   const crash_state* state = load(crash_anchor);
   const int errno_before = errno;
-  char* stack = state != nullptr && state->has_key ? map_stack(thread_signal_stack_size) : nullptr;
+  void* stack = state != nullptr && state->has_key ? map_signal_stack(*state) : nullptr;
   errno = errno_before;
   if (stack != nullptr) {
-    std::memcpy(stack, &start, sizeof start);
+    std::memcpy(stack_in(stack).ss_sp, &start, sizeof start);
     const int status = create(thread, attributes, start_with_signal_stack, stack);
     if (status != 0) drop_signal_stack(stack);
     if (status != EAGAIN) return status;

@@ -10,9 +10,25 @@ HOOKCHECK_DETAIL_BEGIN
 inline constexpr std::size_t main_signal_stack_size = std::size_t{1} << 20;
 inline constexpr std::size_t thread_signal_stack_size = std::size_t{64} << 10;
 
-inline void drop_signal_stack(void* stack) {
-  if (signal_stack().ss_sp == stack && !set_signal_stack(no_signal_stack)) return;
-  unmap_pages(static_cast<char*>(stack) - page_size(), page_size() + thread_signal_stack_size);
+/// The value of the key `own_stack` is the stack's address, plus 1 if it is as large as the main
+/// one.
+inline stack_t stack_in(const void* value) {
+  const bool is_large = address_of(value) % 2 != 0;
+  return {pointer_at<void>(address_of(value) / 2 * 2), 0,
+          is_large ? main_signal_stack_size : thread_signal_stack_size};
+}
+
+/// A value for that key, or null.
+inline void* map_signal_stack(const crash_state& state) {
+  const bool is_large = load(state.lends_signal_stacks);
+  char* stack = map_stack(is_large ? main_signal_stack_size : thread_signal_stack_size);
+  return stack != nullptr && is_large ? stack + 1 : stack;
+}
+
+inline void drop_signal_stack(void* value) {
+  const stack_t stack = stack_in(value);
+  if (signal_stack().ss_sp == stack.ss_sp && !set_signal_stack(no_signal_stack)) return;
+  unmap_pages(static_cast<char*>(stack.ss_sp) - page_size(), page_size() + stack.ss_size);
 }
 
 /// A stack that the thread has already is kept if it is large enough: Go and the sanitizers
@@ -26,11 +42,11 @@ inline bool give_signal_stack(crash_state& state) {
     if (stack == nullptr) stack = map_stack(main_signal_stack_size);
     return stack != nullptr && set_signal_stack({stack, 0, main_signal_stack_size});
   }
-  void* stack = state.has_key ? ::pthread_getspecific(state.own_stack) : nullptr;
-  if (stack == nullptr) stack = map_stack(thread_signal_stack_size);
-  if (stack == nullptr) return false;
-  if (state.has_key) ::pthread_setspecific(state.own_stack, stack);
-  return set_signal_stack({stack, 0, thread_signal_stack_size});
+  void* value = state.has_key ? ::pthread_getspecific(state.own_stack) : nullptr;
+  if (value == nullptr) value = map_signal_stack(state);
+  if (value == nullptr) return false;
+  if (state.has_key) ::pthread_setspecific(state.own_stack, value);
+  return set_signal_stack(stack_in(value));
 }
 
 /// The handler that gets the signal next may need more than a thread's signal stack has. So it runs
@@ -38,7 +54,8 @@ inline bool give_signal_stack(crash_state& state) {
 inline void leave_signal_stack(const crash_state& state, void* context) {
   if (context == nullptr || !state.has_key) return;
   stack_t& restored = static_cast<ucontext_t*>(context)->uc_stack;
-  if (restored.ss_sp == ::pthread_getspecific(state.own_stack)) restored = no_signal_stack;
+  if (restored.ss_sp == stack_in(::pthread_getspecific(state.own_stack)).ss_sp)
+    restored = no_signal_stack;
 }
 
 HOOKCHECK_DETAIL_END

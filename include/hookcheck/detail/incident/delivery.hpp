@@ -15,8 +15,11 @@ struct destination {
 
 inline void keep_output(destination& into, arena& memory, const options& asked) {
   into.json = asked.json;
-  if (!asked.output.empty())
-    kept_options(memory, asked).output.copy(into.output, sizeof into.output - 1);
+  if (asked.output.empty()) return;
+  // `copy` can throw, and would link the C++ runtime's pool for exceptions, which takes heap.
+  const text path = kept_options(memory, asked).output;
+  std::memcpy(into.output, path.data(),
+              path.size() < sizeof into.output ? path.size() : sizeof into.output - 1);
 }
 
 /// To standard error. If the program has closed that, or silenced it, then to where it was.

@@ -111,13 +111,30 @@ inline void add_signal_row(page& out, const incident& crash) {
                                              : piece{hex{crash.fault_address}}});
 }
 
+/// The objects whose `malloc` is not the guard's, as in a plugin opened with `RTLD_DEEPBIND`.
+inline list<text> unguarded_callers(arena& memory, const snapshot* process) {
+  list<text> names;
+  if (process == nullptr) return names;
+  for (const route& way : routes_of(*process, malloc_entry)) {
+    bool is_guarded = false;
+    for (const hop& each : way.hops)
+      is_guarded = is_guarded || (each.owner != nullptr && each.owner->uses_guard);
+    for (const object* caller : way.callers) {
+      if (!is_guarded && !way.usual && !caller->uses_guard) names.insert(memory, caller->name);
+    }
+  }
+  return names;
+}
+
 /// An all-clear covers exactly the blocks that were checked.
 inline void add_sweep_row(page& out, const incident& crash) {
   if (!crash.sweep.is_done || crash.violated != nullptr || crash.sweep.ignored != 0) return;
-  out.row(crash_indent, "guard",
-          crash.job.guards_heap
-              ? "no block is damaged"
-              : "the guarded blocks are whole, but those of malloc are unchecked");
+  arena memory;
+  const list<text> others = unguarded_callers(memory, crash.live.process);
+  if (crash.job.guards_heap && others.empty())
+    return out.row(crash_indent, "guard", "no block is damaged");
+  out.row(crash_indent, "guard", "the guarded blocks are whole, but those of {} are unchecked",
+          {crash.job.guards_heap ? enumerate(memory, others) : "malloc"});
 }
 
 inline void add_stack_row(page& out, const incident& crash) {

@@ -25,7 +25,8 @@ inline void trace_routes(snapshot& process, arena& memory, hop_tracer& tracer) {
   if (!process.is_ending) bind_lazy_slots(process, memory, routes);
   routes.finish();
   for (const object& each : process.objects) {
-    if (layer_of(&each).observe != nullptr) each.kind->observe(process, memory, each);
+    if (each.kind != nullptr && each.kind->observe != nullptr)
+      each.kind->observe(process, memory, each);
   }
 }
 
