@@ -178,4 +178,3 @@ enum : std::size_t { FOR_EACH_NETWORK_CALL(NUMBER) };
     return network::open(next, first, second, third, fourth, fifth);                \
   }                                                                                 \
   __asm__(".symver hookcheck_wrap_" #name "," #name "@" version);
-FOR_EACH_NETWORK_CALL(WRAP_NETWORK_CALL)

@@ -213,6 +213,7 @@ void hookcheck::detail::network::end_opening(bool is_open) {
   }                                                                                  \
   __asm__(".symver hookcheck_wrap_" #name "," #name "@HOOKCHECK_WRAPPED");
 FOR_EACH_WRAPPED_CALL(WRAP)
+FOR_EACH_NETWORK_CALL(WRAP_NETWORK_CALL)
 
 namespace {
 
