@@ -74,5 +74,11 @@ extern "C" [[gnu::visibility("default")]] void hookcheck_run_sweep_at_abort() {
     guarded::sweep_at_end(*state, checkpoint::mpi_abort, 0);
 }
 
+/// By this run.cpp sees whether the program's `malloc` reaches us.
+extern "C" [[gnu::visibility("default")]] std::size_t hookcheck_run_live_blocks() {
+  guarded::process_state* state = load(guarded::anchor);
+  return state == nullptr ? 0 : guarded::usage_of(*state).live_blocks;
+}
+
 #define HOOKCHECK_DETAIL_RUNTIME programs_runtime
 #include <hookcheck/guard_malloc.hpp>

@@ -30,6 +30,7 @@
 
 /// guard.cpp has it.
 extern "C" [[gnu::weak]] void hookcheck_run_sweep_at_abort();
+extern "C" [[gnu::weak]] std::size_t hookcheck_run_live_blocks();
 
 namespace {
 
@@ -243,12 +244,24 @@ void withdraw_from_weak_imports() {
   });
 }
 
+/// Whether the guard gets a block that is asked for by `allocation`, as behind a tracer. It is
+/// tried only where the inspection has made its own trials.
+bool reaches_guard(const snapshot& process, const route& allocation) {
+  const route* release = usual_route(process, free_entry);
+  if (process.alignment_trials == 0 || release == nullptr) return false;
+  const std::size_t before = hookcheck_run_live_blocks();
+  const address block = pointer_at<address(std::size_t)>(first_hop(allocation).target)(1);
+  const bool is_counted = hookcheck_run_live_blocks() > before;
+  pointer_at<void(address)>(first_hop(*release).target)(block);
+  return is_counted;
+}
+
 /// The guard stands behind the program, so a `malloc` of the program's own gets every call.
 void admit_idle_guard(const snapshot& process) {
   const route* usual = usual_route(process, malloc_entry);
   const object* first = usual == nullptr ? nullptr : first_hop(*usual).owner;
-  if (&hookcheck_run_sweep_at_abort == nullptr || first == nullptr || first->uses_guard ||
-      process.underlying_allocator != nullptr || guard_is_off())
+  if (&hookcheck_run_live_blocks == nullptr || first == nullptr || first->uses_guard ||
+      process.underlying_allocator != nullptr || guard_is_off() || reaches_guard(process, *usual))
     return;
   arena memory;
   complain(memory, "cannot guard {}: {} its own malloc; its heap runs unchecked",
