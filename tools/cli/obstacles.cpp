@@ -15,6 +15,11 @@ using hookcheck::detail::lists;
 
 std::string name_of(const std::string& path) { return std::filesystem::path{path}.filename(); }
 
+bool is_executable(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+}
+
 /// The program that a script names in its first line; else empty.
 std::string interpreter_of_script(const std::string& path) {
   char line[256] = {};
@@ -69,10 +74,7 @@ std::string program_behind(const std::vector<std::string>& command) {
   if (!lists(starters, name_of(command[0]))) return "";
   for (const std::string& word : command) {
     std::string path = locate(word);
-    std::error_code ignored;
-    if (!lists(starters, name_of(word)) && std::filesystem::is_regular_file(path, ignored) &&
-        access(path.c_str(), X_OK) == 0)
-      return path;
+    if (!lists(starters, name_of(word)) && is_executable(path)) return path;
   }
   return "";
 }
@@ -86,10 +88,7 @@ std::string locate(const std::string& program) {
   for (std::string folder; std::getline(folders, folder, ':');) {
     const std::filesystem::path candidate =
         std::filesystem::path{folder.empty() ? "." : folder} / program;
-    std::error_code ignored;
-    if (std::filesystem::is_regular_file(candidate, ignored) &&
-        access(candidate.c_str(), X_OK) == 0)
-      return candidate;
+    if (is_executable(candidate)) return candidate;
   }
   return "";
 }

@@ -240,14 +240,17 @@ class collection {
   std::size_t violation_count_ = 0;
 };
 
+std::filesystem::path folder_of(const std::filesystem::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
 /// A rank that has no finding writes no file. The shell then passes the pattern on as it is.
 bool is_pattern(const std::string& path) {
   const std::filesystem::path given{path};
   std::error_code ignored;
   return given.filename().string().find_first_of("*?") != std::string::npos &&
          !std::filesystem::exists(given, ignored) &&
-         std::filesystem::is_directory(given.has_parent_path() ? given.parent_path() : ".",
-                                       ignored);
+         std::filesystem::is_directory(folder_of(given), ignored);
 }
 
 /// The files that `pattern` names, for one that was quoted to keep a long list from the shell.
@@ -263,8 +266,7 @@ std::vector<std::string> files_matching(const std::string& pattern) {
 /// Beside other files it is more likely to be mistyped.
 bool lies_in_empty_folder(const std::filesystem::path& pattern) {
   std::error_code ignored;
-  return std::filesystem::is_empty(pattern.has_parent_path() ? pattern.parent_path() : ".",
-                                   ignored);
+  return std::filesystem::is_empty(folder_of(pattern), ignored);
 }
 
 int show_no_reports(text pattern, bool json) {

@@ -59,8 +59,8 @@ inline loaded_state read_loaded_state() {
 }
 
 inline bool is_other_allocator(const elf_image& image) {
-  return defines(image, "malloc") && !defines(image, "gnu_get_libc_version") &&
-         !defines(image, "_rtld_global") && note_target(image, note_type::guard) == 0;
+  return defines(image, "malloc") && !is_libc(image) && !defines(image, "_rtld_global") &&
+         note_target(image, note_type::guard) == 0;
 }
 
 /// Whether `image` calls a heap function for which `allocator` has none.

@@ -67,7 +67,7 @@ defect_case examine_gpu_deadlock(const snapshot& process, const object& fabric, 
 inline defect_case examine_uncached_rocm(const snapshot& process, const object& fabric,
                                          arena& memory) {
   const listener* own = listener_in(process, &fabric);
-  if (own == nullptr || !has_provider(own->providers, "cxi") ||
+  if (own == nullptr || !own->providers.contains("cxi") ||
       first_object(process, rocm_layer) == nullptr)
     return {};
   writer switches{memory};

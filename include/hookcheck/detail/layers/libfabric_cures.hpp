@@ -20,7 +20,7 @@ inline constexpr text without_monitor = "export FI_MR_CACHE_MONITOR=disabled";
 /// Whether that provider has a fabric open, or is the one that is asked for.
 inline bool uses_provider(const snapshot& process, text name) {
   for (const listener& each : process.listeners) {
-    if (has_provider(each.providers, name)) return true;
+    if (each.providers.contains(name)) return true;
   }
   const text chosen = setting_of(process, "FI_PROVIDER");
   return !starts_with(chosen, "^") && lists(chosen, name);

@@ -21,13 +21,6 @@ inline bool serves_only_mpi(const snapshot& process, const object& fabric) {
 
 inline bool is_on(text value) { return lists("1 on yes true ON YES TRUE", value); }
 
-inline bool has_provider(const list<text>& providers, text wanted) {
-  for (const text each : providers) {
-    if (same(each, wanted)) return true;
-  }
-  return false;
-}
-
 /// The modules of btl/ofi that register buffers. Each has one domain.
 inline std::size_t registering_btls(const snapshot& process, const object& opal, arena& memory) {
   std::size_t count = 0;
@@ -40,7 +33,7 @@ inline std::size_t registering_btls(const snapshot& process, const object& opal,
 /// not account for all, another library has taken libfabric by `dlopen`.
 inline cache_use use_of_fabric(snapshot& process, const listener& fabric, std::size_t registering,
                                arena& memory) {
-  if (has_provider(fabric.providers, "opx") && !has_provider(fabric.providers, "verbs") &&
+  if (fabric.providers.contains("opx") && !fabric.providers.contains("verbs") &&
       is_on(variable("FI_OPX_TID_DISABLE")))
     return {traffic::none, "FI_OPX_TID_DISABLE is set, so OPX registers no buffer", nullptr, {}};
   if (!serves_only_mpi(process, *fabric.owner)) return {};
