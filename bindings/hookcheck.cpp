@@ -154,7 +154,8 @@ void* hookcheck_guard_allocate_zeroed(size_t count, size_t size, size_t alignmen
 }
 
 void* hookcheck_guard_reallocate(void* block, size_t size) {
-  return guarded::resize_for(block, size, HOOKCHECK_DETAIL_CALLER);
+  return guarded::resize_for(guarded::own_slot(), block, size, heap_api::wrapper,
+                             HOOKCHECK_DETAIL_CALLER);
 }
 
 void hookcheck_guard_deallocate(void* block) {

@@ -32,7 +32,7 @@ run_names = '-Wl,--version-script=' + meson.current_source_dir() / 'preload/run.
 foreach name, flags : {
   'run': [['-fno-threadsafe-statics', '-fvisibility-inlines-hidden'], ['-Wl,-z,now', run_names]],
   'crash': [['-funwind-tables', '-fno-threadsafe-statics', '-fvisibility-inlines-hidden'], ['-Wl,-z,now']],
-  'guard': [['-funwind-tables'], []],
+  'guard': [['-funwind-tables', '-ftls-model=initial-exec'], ['-Wl,-z,now']],
 }
   shared_module('hookcheck-' + name, 'preload' / name + '.cpp', cpp_args: ['-O2', '-fno-exceptions', flags[0]],
     dependencies: hookcheck_dep, link_args: [self_contained, flags[1]], link_depends: 'preload/run.map',

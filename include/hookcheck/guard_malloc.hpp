@@ -75,7 +75,7 @@ HOOKCHECK_DETAIL_REPLACEMENT void* pvalloc(size_t size) noexcept {
 // and give it to `free`.
 HOOKCHECK_DETAIL_REPLACEMENT void* __libc_memalign(size_t alignment, size_t size) noexcept {
   using namespace hookcheck::detail::guarded;
-  return aligned_by_rare_name(next.libc_memalign, alignment, size, HOOKCHECK_DETAIL_CALLER);
+  return guarded_libc_memalign(alignment, size, HOOKCHECK_DETAIL_CALLER);
 }
 
 // Binaries that were built before glibc 2.26 may import it.

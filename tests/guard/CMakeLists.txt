@@ -47,6 +47,12 @@ endforeach()
 guard_program(correct_program SOURCES correct_program.cpp FLAGS -fno-builtin)
 guard_program(own_runtime SOURCES correct_program.cpp FLAGS -fno-builtin LINK -static-libstdc++ -rdynamic)
 guard_program(watched_program SOURCES watched_program.cpp FLAGS -fno-builtin)
+guard_program(array_program SOURCES array_program.cpp FLAGS -g -fno-builtin)
+guard_program(odd_host SOURCES odd_host.cpp FLAGS -g -fno-builtin)
+guard_program(counting_host SOURCES counting_host.cpp FLAGS -fno-builtin)
+foreach(name first second)
+  add_fixture(${name}_maker maker_plugin.cpp -fno-builtin)
+endforeach()
 guard_program(hooked_heap SOURCES hooked_heap.cpp)
 guard_program(pool SOURCES pool.cpp)
 guard_program(pool_address SOURCES pool.cpp FLAGS -fsanitize=address LINK -fsanitize=address)
@@ -70,10 +76,12 @@ endif()
 add_custom_command(OUTPUT arrays
   COMMAND ${GFORTRAN} ${CMAKE_CURRENT_SOURCE_DIR}/arrays.f90 $<TARGET_OBJECTS:guard_malloc> -o arrays -lstdc++ -ldl -pthread
   DEPENDS arrays.f90 guard_malloc $<TARGET_OBJECTS:guard_malloc> VERBATIM)
-add_custom_target(guard_arrays ALL DEPENDS arrays)
+add_custom_command(OUTPUT stencil
+  COMMAND ${GFORTRAN} -g ${CMAKE_CURRENT_SOURCE_DIR}/stencil.f90 -o stencil DEPENDS stencil.f90 VERBATIM)
+add_custom_target(guard_arrays ALL DEPENDS arrays stencil)
 
 set_source_files_properties(stacks_test.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
-add_suite(guard stacks_test.cpp traced_test.cpp watch_test.cpp memory_test.cpp wrappers_test.cpp violations_test.cpp bugs_test.cpp model_test.cpp process_test.cpp
+add_suite(guard arrays_test.cpp hosts_test.cpp stacks_test.cpp traced_test.cpp watch_test.cpp memory_test.cpp wrappers_test.cpp violations_test.cpp bugs_test.cpp model_test.cpp process_test.cpp
           releases_test.cpp thorough_test.cpp tools_test.cpp beneath_test.cpp correct_programs_test.cpp NEEDS hookcheck_command)
 target_link_libraries(guard_tests PRIVATE nlohmann_json::nlohmann_json)
 if(hookcheck_all_tests)

@@ -24,10 +24,10 @@ extern "C" void free(void* block) noexcept {
 }
 
 int main() {
-  for (const std::size_t size : {100U, 10000U}) {
+  for (const std::size_t size : {500U, 10000U}) {
     for (void*& block : for_the_hook) block = hookcheck::guard::allocate(size);
     left = 40;
-    void* blocks[300];  // more than the guard caches
+    static void* blocks[20000];  // so many that slabs go back
     for (void*& block : blocks) block = hookcheck::guard::allocate(size);
     for (void* block : blocks) hookcheck::guard::deallocate(block);
     EXPECT(left == 0 && hookcheck::guard::current_usage().live_blocks == 0);

@@ -27,8 +27,8 @@ TEST_CASE("the quarantine has one cap for all threads") {
   expect_clean(with_command + GENERATE(on, thorough), guarded_program + "threads-free-arrays");
 }
 
-TEST_CASE("cached blocks go back on malloc_trim, and when their thread ends") {
-  expect_clean(with_command, guarded_program + "caches-go-back");
+TEST_CASE("empty slabs go back to the allocator") {
+  expect_clean(with_command, guarded_program + "slabs-go-back");
 }
 
 TEST_CASE("threads that have ended do not keep thorough's pages") {

@@ -1,6 +1,7 @@
 // Doing what a report tells its reader to.
 #pragma once
 
+#include <algorithm>
 #include <hookcheck/detail/sys/watchpoint.hpp>
 
 #include "programs.hpp"
@@ -24,6 +25,14 @@ inline std::string row_of(const outcome& done, const std::string& label) {
   while (end != std::string::npos && done.err.compare(end, 5, "\n    ") == 0)
     end = done.err.find('\n', end + 1);
   return done.err.substr(begin, end - begin) + "\n";
+}
+
+/// "arrays.c:12", for the line of a source in this folder that has `[label]`.
+inline std::string marked_line(const std::string& path, const std::string& label) {
+  const std::string source = support::read_file(support::source_root + "/tests/guard/" + path);
+  const auto mark = source.begin() + static_cast<long>(source.find("[" + label + "]"));
+  return path.substr(path.rfind('/') + 1) + ":" +
+         std::to_string(std::count(source.begin(), mark, '\n') + 1) + "\n";
 }
 
 /// Runs `command`, and then the line that it prints.

@@ -1,8 +1,10 @@
-// The stacks that are remembered or walked by known sizes are those that the unwinder gives.
+// The stacks that are walked by our own rules, or remembered, are those that libgcc's unwinder
+// gives.
 #include <alloca.h>
 
 #include <catch2/catch.hpp>
 #include <hookcheck/detail/stack/cache.hpp>
+#include <hookcheck/detail/stack/raw_stack.hpp>
 #include <memory>
 #include <random>
 
@@ -13,29 +15,34 @@ using namespace hookcheck::detail;
 struct stack_trial {
   std::mt19937 random{1};
   stack_store store{};
-  frame_sizes sizes{};
+  known_rules rules{};
   stack_cache cache{};
   address top = 0;
-  int remembered = 0, walked = 0, wrong = 0;
+  int remembered = 0, wrong = 0;
 };
 
-bool differ(const return_addresses& one, const return_addresses& other) {
+bool differ(const return_addresses& one, const raw_stack& other) {
   return !std::equal(one.at, one.at + one.size, other.at, other.at + other.size);
 }
 
 [[gnu::noinline]] void compare_stacks(stack_trial& trial) {
   const address site = address_of(__builtin_return_address(0));
-  const address frame = address_of(__builtin_frame_address(0));
+  const address here = address_of(__builtin_frame_address(0));
+  const auto rule_at = [&](address instruction) {
+    return trial.rules.find(instruction, [](address unknown, frame_rule& rule) {
+      rule = read_frame_rule(unknown);
+      return true;
+    });
+  };
+  raw_stack unwound{};
+  capture(unwound, site, return_addresses::most);
   captured_stack walked{};
-  captured_stack unwound{};
-  const stored_stack* known = trial.store.find(trial.cache.find(site, frame));
-  const bool has_walked = walk_from(site, frame, trial.top, trial.sizes, walked);
-  capture_from(site, unwound, &trial.sizes);
-  trial.cache.add(frame, unwound, *trial.store.add(unwound.calls));
+  capture_from(site, here, trial.top, rule_at, walked);
+  const stored_stack* known = trial.store.find(trial.cache.find(site, here));
+  trial.cache.add(here, walked, *trial.store.add({walked.calls.at, walked.calls.size}));
   trial.remembered += known != nullptr ? 1 : 0;
-  trial.walked += has_walked ? 1 : 0;
-  if (known != nullptr && differ(known->calls, unwound.calls)) ++trial.wrong;
-  if (has_walked && differ(walked.calls, unwound.calls)) ++trial.wrong;
+  if (differ(walked.calls, unwound) || (known != nullptr && differ(known->calls, unwound)))
+    ++trial.wrong;
 }
 
 void descend(stack_trial& trial, unsigned depth);
@@ -74,5 +81,4 @@ TEST_CASE("a stack that is remembered or walked is the unwinder's, also through 
   play_below(*trial, return_addresses::most);
   CHECK(trial->wrong == 0);
   CHECK(trial->remembered > 3000);
-  CHECK(trial->walked > 3000);
 }

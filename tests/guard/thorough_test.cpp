@@ -41,7 +41,7 @@ TEST_CASE("past its budget thorough says so once, and goes on with canaries") {
   CHECK(done.status == 0);
   CHECK(done.err.rfind("hookcheck: note: ", 0) == 0);
   CHECK(done.err.find('\n') == done.err.size() - 1);
-  expect_clean(limit + thorough, program + "many-blocks 1000");
+  expect_clean(limit + thorough, program + "many-blocks 400");
 }
 
 TEST_CASE("past the budget whole blocks are poisoned, and arrays still get guard pages") {

@@ -1,5 +1,4 @@
 // From a damaged block to the line that wrote it, in programs as users build them.
-#include <algorithm>
 #include <regex>
 
 #include "second_run.hpp"
@@ -12,13 +11,6 @@ const std::string traced = folder + "traced/";
 const std::string traced_sources = support::source_root + "/tests/guard/traced/";
 const std::string two_ranks =
     support::open_mpirun + " --mca btl self,vader --mca odls_base_sigkill_timeout 0 -n 2";
-
-/// "arrays.c:12", for the line that has `[label]`.
-std::string marked_line(const std::string& file, const std::string& label) {
-  const std::string source = support::read_file(traced_sources + file);
-  const auto mark = source.begin() + static_cast<long>(source.find("[" + label + "]"));
-  return file + ":" + std::to_string(std::count(source.begin(), mark, '\n') + 1) + "\n";
-}
 
 /// An overrun of an odd count stays within the alignment, where no guard page can see it.
 void expect_traced(const std::string& file, int count, const std::string& setup,
@@ -36,9 +28,11 @@ void expect_traced(const std::string& file, int count, const std::string& setup,
   CHECK(done.err.find("hookcheck: error", 1) == std::string::npos);
   CHECK(!contains(done.err, "Backtrace"));
   CHECK(!contains(done.err, "Process received signal"));
-  CHECK(contains(line_after(done.err, "written:") + "\n", marked_line(file, "written")));
-  CHECK(contains(row_of(done, "allocated"), marked_line(file, "allocated")));
-  if (bug == "stale") CHECK(contains(row_of(done, "freed"), marked_line(file, "freed")));
+  CHECK(
+      contains(line_after(done.err, "written:") + "\n", marked_line("traced/" + file, "written")));
+  CHECK(contains(row_of(done, "allocated"), marked_line("traced/" + file, "allocated")));
+  if (bug == "stale")
+    CHECK(contains(row_of(done, "freed"), marked_line("traced/" + file, "freed")));
   CHECK(!contains(row_of(done, "allocated"), "std::"));
 }
 
@@ -93,8 +87,8 @@ TEST_CASE("a large block has its stack and its damage in the first run") {
   CHECK(contains(line_after(done.err, "where:"), "rank 1 on "));
   CHECK(line_after(done.err, "damage:") ==
         "offset 8008, the double 1.5: element 1001 of 1001, counting from 0");
-  CHECK(
-      contains(line_after(done.err, "allocated:") + "\n", marked_line("vectors.cpp", "allocated")));
+  CHECK(contains(line_after(done.err, "allocated:") + "\n",
+                 marked_line("traced/vectors.cpp", "allocated")));
   CHECK(contains(row_of(done, "allocated"), " main "));
 }
 
@@ -116,10 +110,13 @@ TEST_CASE("thorough has guard pages left after MPI_Init") {
   CHECK(line_after(done.err, "found:") == "by a guard page");
 }
 
-TEST_CASE("a watched run of a mended program is silent") {
+TEST_CASE("a watched run of a mended program says that it saw nothing") {
   const outcome first = run(with_command, guarded + traced + "arrays overrun 5");
   std::string again = line_after(first.err, "  next:");
-  expect_clean(with_command, again.replace(again.find("overrun"), 7, "none"));
+  const outcome done = run(with_command, again.replace(again.find("overrun"), 7, "none"));
+  INFO(done);
+  CHECK(done.status == 0);
+  CHECK(contains(line_after(done.err, "hookcheck: note:"), "saw no bad access"));
 }
 
 TEST_CASE("the manual's walk-through is true") {

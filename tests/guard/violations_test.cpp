@@ -4,6 +4,7 @@
 #include <catch2/catch.hpp>
 
 #include <algorithm>
+#include <random>
 #include <string>
 #include <thread>
 #include <vector>
@@ -70,34 +71,56 @@ TEST_CASE_METHOD(listening,
   }
 }
 
-TEST_CASE_METHOD(listening, "any flipped bit of the header is seen") {
-  for (int bit = 0; bit < 24 * 8; ++bit) {
-    char* block = bytes(guard::allocate(24));
-    block[bit / 8 - 32] = static_cast<char>(block[bit / 8 - 32] ^ 1 << bit % 8);
-    guard::deallocate(block);
-    only(violation_kind::underflow, block);
+TEST_CASE_METHOD(listening, "canaries widen with the block") {
+  for (const std::ptrdiff_t size : {800, 4096, 8000, 30001, 65535}) {
+    for (const std::ptrdiff_t offset : {-size / 64 - 1, size + size / 22, size + 40}) {
+      char* block = bytes(guard::allocate(static_cast<std::size_t>(size)));
+      write_zero(block + std::max(offset, -std::max<std::ptrdiff_t>(16, size / 64)));
+      guard::deallocate(block);
+      only(offset < 0 ? violation_kind::underflow : violation_kind::overflow, block);
+    }
   }
 }
 
-TEST_CASE_METHOD(listening, "an underflow into the header still gives the size") {
-  char* block = bytes(guard::allocate(100));
-  std::memset(block - 16, 0, 16);
-  guard::deallocate(block);
-  CHECK(only(violation_kind::underflow, block).size == 100);
+TEST_CASE_METHOD(listening, "an overrun of any size and distance names the right block, once") {
+  std::mt19937_64 random{21};
+  const auto below = [&](std::size_t bound) { return random() % bound; };
+  for (int trial = 0; trial < 400; ++trial) {
+    const std::size_t size = 1 + below(std::size_t{16} << below(18));
+    const bool is_array = size >= 64 << 10;
+    std::vector<char*> blocks(is_array ? 3 : 24);
+    for (char*& block : blocks) block = bytes(guard::allocate(size));
+    std::sort(blocks.begin(), blocks.end());
+    const std::size_t index = below(blocks.size() - 1);
+    char* const faulty = blocks[index];
+    // Beyond a slot's canary an overrun must stay within the blocks of this test.
+    const auto stride = static_cast<std::size_t>(blocks[index + 1] - faulty);
+    const bool has_neighbour = stride < size + size / 4 + 80;
+    const bool is_upwards = below(3) != 0;
+    const std::size_t reach = is_array ? size : size < 600 ? 8 : size / (is_upwards ? 24 : 72);
+    const bool is_long = !is_array && is_upwards && has_neighbour && below(2) == 0;
+    const std::size_t distance = is_long ? 0 : below(reach);
+    const std::size_t length = 1 + below(is_long ? stride - 1 : reach - distance);
+    INFO(size << " bytes, " << length << " written at a distance of " << distance);
+    std::memset(opaque(is_upwards ? faulty + size + distance : faulty - distance - length), 0,
+                length);
+    std::shuffle(blocks.begin(), blocks.end(), random);
+    if (below(2) == 0) guard::verify();
+    for (char* block : blocks) guard::deallocate(block);
+    const guard::violation found =
+        only(is_upwards ? violation_kind::overflow : violation_kind::underflow, faulty);
+    CHECK((found.size == size && found.allocated_at != nullptr));
+  }
 }
 
-TEST_CASE_METHOD(listening,
-                 "an overflow into the next header is laid at the door of the first block") {
-  std::vector<char*> blocks(200);
-  for (char*& block : blocks) block = bytes(guard::allocate(24));
-  std::sort(blocks.begin(), blocks.end());
-  const auto pair = std::adjacent_find(blocks.begin(), blocks.end(),
-                                       [](char* one, char* next) { return next - one < 100; });
-  REQUIRE(pair != blocks.end());
-  std::memset(pair[0] + 24, 0, 8);
-  std::memset(pair[1] - 32, 0, 16);  // the allocator's own bytes between them are spared
-  guard::deallocate(pair[1]);
-  CHECK(only(violation_kind::overflow, pair[0]).size == 24);
+TEST_CASE_METHOD(listening, "a block that is handed out again holds no poison") {
+  for (const std::size_t size : {5U, 24U, 100U, 3000U, 100000U}) {
+    for (int round = 0; round < 300; ++round) {
+      char* block = bytes(guard::allocate(size));
+      REQUIRE(std::string(block, size).find("\xdb\xdb\xdb\xdb") == std::string::npos);
+      guard::deallocate(std::memset(block, 1, size));
+    }
+  }
 }
 
 TEST_CASE_METHOD(listening, "verify names a block that is never freed, and only once") {

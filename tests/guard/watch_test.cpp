@@ -42,9 +42,9 @@ TEST_CASE("the watch finds a block that has grown, one in a child of fork, and a
   CHECK(contains(line_after(done.err, "written:"), "bad_write") == has_watchpoints());
 }
 
-TEST_CASE("the watch finds an underrun that has destroyed the block's header") {
+TEST_CASE("the watch finds an underrun that is longer than the canary") {
   const outcome done = second_run(
-      with_command, guarded + watched + "long-underrun " + GENERATE("80 2", "8000 3", "8000 6"));
+      with_command, guarded + watched + "long-underrun " + GENERATE("72 2", "8000 3", "8000 20"));
   INFO(done);
   CHECK(contains(line_after(done.err, "written:"), "bad_write"));
 }

@@ -177,22 +177,21 @@ void threads_free_arrays() {
   EXPECT(resident_mebibytes(false) < 64);
 }
 
-void caches_go_back() {
-  const auto fill_cache = [] {
-    std::vector<char*> blocks(4000);
-    for (std::size_t index = 0; index < blocks.size(); ++index)
-      blocks[index] = make_block(index % 1000);
+void slabs_go_back() {
+  const auto in_use = [] { return mallinfo2().uordblks / mebibyte; };
+  const auto fill_slabs = [&](std::size_t count) {
+    std::vector<char*> blocks(count);
+    for (std::size_t index = 0; index < count; ++index) blocks[index] = make_block(index % 1000);
+    EXPECT(in_use() >= count / 2500);
     for (char* block : blocks) std::free(block);
   };
-  const auto in_use = [] { return mallinfo2().uordblks / mebibyte; };
-  // glibc keeps about 8 MiB for these threads, and the guard's caches would add 19.
-  with_idle_threads(fill_cache, [&] {
-    EXPECT(in_use() > 20);
-    malloc_trim(0);
-    EXPECT(in_use() < 12);
-  });
-  with_idle_threads(fill_cache, [] {});
-  EXPECT(in_use() < 6);
+  fill_slabs(200000);
+  EXPECT(in_use() < 8);
+  malloc_trim(0);
+  EXPECT(in_use() < 2);
+  // An ended thread's quarantine stays, and holds a few.
+  with_idle_threads([&] { fill_slabs(20000); }, [] {});
+  EXPECT(in_use() < 64);
 }
 
 void overread_after_threads() {
@@ -230,7 +229,7 @@ int main(int argc, char** argv) {
                   {"untouched", untouched_stays_so},
                   {"small-steps", small_steps_rarely_copy},
                   {"threads-free-arrays", threads_free_arrays},
-                  {"caches-go-back", caches_go_back},
+                  {"slabs-go-back", slabs_go_back},
                   {"overread-after-threads", overread_after_threads},
               });
 }

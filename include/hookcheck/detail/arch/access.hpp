@@ -3,7 +3,7 @@
 
 #include <ucontext.h>
 
-#include "../sys/namespace.hpp"
+#include "../sys/raw.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
@@ -19,12 +19,14 @@ inline access_kind access_of(const void* context) {
       (static_cast<const ucontext_t*>(context)->uc_mcontext.gregs[REG_ERR] & 2) != 0;
   return is_write ? access_kind::write : access_kind::read;
 }
+
+inline address frame_pointer_of(const void* context) {
+  return static_cast<address>(static_cast<const ucontext_t*>(context)->uc_mcontext.gregs[REG_RBP]);
+}
 #else
 inline constexpr bool watchpoints_trap_afterwards = false;
 inline access_kind access_of(const void* /*context*/) { return access_kind::unknown; }
+inline address frame_pointer_of(const void* /*context*/) { return 0; }
 #endif
-
-/// The DWARF number of the frame pointer, on the CPU where calls push their return address.
-inline constexpr int frame_pointer_register = 6;
 
 HOOKCHECK_DETAIL_END

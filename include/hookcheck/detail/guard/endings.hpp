@@ -8,77 +8,101 @@
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 
-inline void print_summary(process_state& state) {
-  sum_up(state);
-  // Whatever the program starts has the watch too, and is not meant by it.
-  text first = variable_at_start(run_process_variable);
-  const bool is_meant = first.empty() || static_cast<long>(take_number(first)) == process_id();
-  const bool is_unmatched = state.watch.is_on && is_meant && !load(state.watch.has_matched);
-  arena memory;
-  const bool tells_count = read_variables(memory).chosen == mode::report;
-  if (!is_unmatched && !tells_count) return;
+/// "rank 3 of solver"
+inline text name_of_process(arena& memory) {
   const long rank = launcher_rank();
   const text program = printable(memory, file_name(read_link(memory, "/proc/self/exe")));
-  const text who = format(memory, rank < 0 ? "{}" : "rank {} of {}",
-                          {rank < 0 ? piece{program} : piece{rank}, program});
-  if (tells_count) {
-    write_to_user(state.output, format(memory, "hookcheck: {} guarded in {}\n",
-                                       {format(memory, "{} {}",
-                                               {counted(memory, blocks_ever(state), "block"),
-                                                blocks_ever(state) == 1 ? "was" : "were"}),
-                                        who}));
+  return rank < 0 ? program : format(memory, "rank {} of {}", {rank, program});
+}
+
+/// How many blocks were guarded, and how many of the arrays lacked zones.
+inline void print_counts(arena& memory, process_state& state) {
+  constexpr const char* obstacles[] = {"",
+                                       "to keep the placement that their allocator gives them",
+                                       "for lack of address space (ulimit -v)",
+                                       "for lack of mappings (vm.max_map_count)",
+                                       "since they came and went too fast",
+                                       "since the program keeps SIGSEGV from the guard"};
+  const std::size_t blocks = blocks_ever(state);
+  writer out{memory};
+  out.add(
+      "hookcheck: {} {} guarded in {}\n",
+      {counted(memory, blocks, "block"), blocks == 1 ? "was" : "were", name_of_process(memory)});
+  std::size_t arrays = 0;
+  for (const std::size_t& count : state.zones.arrays) arrays += load(count);
+  for (std::size_t index = 1; index < range<const char*>{obstacles}.size(); ++index) {
+    if (const std::size_t count = load(state.zones.arrays[index])) {
+      out.add("hookcheck: {} of {} had canaries in place of full zones, {}\n",
+              {count, counted(memory, arrays, "array"), obstacles[index]});
+    }
   }
-  if (is_unmatched) {
-    deliver_note(
+  write_to_user(state.output, out.result());
+}
+
+/// For a watch that has led to no report.
+inline void admit_idle_watch(arena& memory, process_state& state) {
+  const text id = printable(memory, variable_at_start(watch_option.variable));
+  if (!load(state.watch.has_matched)) {
+    // Whatever the program starts has the watch too, and is not meant by it.
+    text first = variable_at_start(run_process_variable);
+    if (process_id() !=
+        (first.empty() ? state.first_process : static_cast<long>(take_number(first))))
+      return;
+    return deliver_note(
         memory, state.output,
         format(memory,
                "hookcheck: note: the watch {} matched no block in {} itself. An id holds for one "
                "build: after a rebuild, get a new one from a run without it\n",
-               {printable(memory, variable_at_start(watch_option.variable)), who}));
+               {id, name_of_process(memory)}));
   }
+  job_command job{};
+  read_command(memory, job);
+  deliver_note(
+      memory, state.output,
+      format(memory,
+             "hookcheck: note: the watch {} saw no bad access in {}. Unless the bug is "
+             "mended, it hit another block in this run, or a system call such as read made "
+             "it and was cut short. Try next: {}\n",
+             {id, name_of_process(memory), shell_line(memory, rerun_under_checker(memory, job))}));
 }
 
-[[gnu::noinline]] inline void report_damaged_blocks(process_state& state, checkpoint when,
-                                                    address site, int signal) {
-  constexpr unsigned one_second = 10000;
-  evidence found;
-  address user = 0;
-  search_result result = search_result::none;
-  while ((result = next_damaged(state, user, one_second, found)) == search_result::found) {
-    found.when = when;
-    found.found_at = site;
-    found.signal = signal;
-    report(state, found);
-    if (!state.keeps_going && (is_ending(when) || load(state.fails_at_end))) return;
-  }
-  if (result != search_result::locked_out) return;
-  message{}
-      .add(
-          "hookcheck: note: process {} has skipped the last check of its guarded blocks, since "
-          "another thread kept them locked\n",
-          {process_id()})
-      .print(state);
+inline void print_summary(process_state& state) {
+  arena memory;
+  if (process_id() == state.first_process && read_variables(memory).chosen == mode::report)
+    print_counts(memory, state);
+  if (state.watch.is_on && !load(state.tally.has_reported)) admit_idle_watch(memory, state);
 }
 
-/// A child of `fork` is not checked: it lacks the pages that RDMA libraries mark `MADV_DONTFORK`.
+/// A child of `vfork` has its parent's blocks, and leaves them to it. An `exec` may fail, so the
+/// last check may be yet to come.
 [[gnu::noinline]] inline void sweep_at_end(process_state& state, checkpoint when, address site,
                                            int signal = 0) {
-  if (state.level == depth::off || process_id() != state.first_process) return;
+  if (state.level == depth::off || process_id() != load(state.process)) return;
   const errno_keeper keeper;
   const report_turn turn{state};  // another thread may be in the middle of a report, or of this
   if (load(state.has_aborted)) return;
-  if (!__atomic_exchange_n(&state.is_swept, true, __ATOMIC_ACQ_REL)) {
-    report_damaged_blocks(state, when, site, signal);
-    print_summary(state);
+  const bool is_last = when != checkpoint::exec;
+  if (!is_last || !__atomic_exchange_n(&state.tally.is_swept, true, __ATOMIC_ACQ_REL)) {
+    if (verify_blocks(state, when, site, signal, attempts_per_second) == locked_out) {
+      message{}
+          .add(
+              "hookcheck: note: process {} has skipped the last check of its guarded blocks, since "
+              "another thread kept them locked\n",
+              {process_id()})
+          .print(state);
+    }
+    sum_up(state);
+    if (is_last) print_summary(state);
   }
-  if (when == checkpoint::quick_exit && load(state.fails_at_end)) abort_for_violation(state);
+  if ((when == checkpoint::quick_exit || !is_last) && load(state.tally.fails_at_end))
+    abort_for_violation(state);
 }
 
 /// For when every destructor and exit handler has run. All that `exit` has left to do is to write
 /// out C's streams, and glibc's `fcloseall` is that very step.
 inline void fail_after_exit(process_state& state) {
   store(state.has_exited, true);
-  if (!load(state.fails_at_end)) return;
+  if (!load(state.tally.fails_at_end)) return;
   const cancellation_pause uncancelled;
   ::fcloseall();
   abort_for_violation(state);

@@ -1,45 +1,18 @@
-// Taking the locks of the guard, also in the child of a `fork`.
+// Taking the locks of the guard, also around a `fork`.
 //
-// No lock is held across `fork`, since other handlers may allocate. Every step under a lock leaves
-// the state usable, so the child simply opens them all.
+// No lock is held across `fork`, since other handlers may allocate, or wait for a thread that does.
+// Every step under a thread's lock leaves the state usable, so the child simply opens them all.
+// Threads keep away from the lists of spans while another forks, but only for a while.
 #pragma once
 
 #include <pthread.h>
 
-#include "state.hpp"
+#include "fork.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
-/// Only the thread that called `fork` is left, under a new id.
-[[gnu::noinline, gnu::cold]] inline void recover_from_fork(process_state& state) {
-  const long process = process_id();
-  if (load(state.process) == process) return;
-  store(state.process, process);
-  state.lock.unlock();
-  state.pool.lock.unlock();
-  if (state.signals != nullptr) {
-    for (const int number : {SIGSEGV, SIGTRAP}) state.signals->chains[number].lock.unlock();
-  }
-  state.report_lock.unlock();
-  state.watch.lock.unlock();
-  store(state.unwinding, 0);
-  for_each_record(state, [&](thread_record& each) {
-    each.lock.unlock();
-    each.stopped_by = nullptr;
-    if (each.handle == ::pthread_self()) each.thread = thread_id();
-    each.is_taking_cached = each.is_unwinding = false;
-    // Pages that were marked `MADV_DONTFORK` are gone, and others may come in their place. So the
-    // child neither reads nor gives back a freed block that could have had any.
-    for (const large_ring* ring : {&each.large, &each.watched}) {
-      for (std::size_t at = ring->removed; at != ring->added; ++at) {
-        const block& it = ring->entries[at % large_ring::slots].it;
-        if (it.size >= page_size()) state.shadow.change(it.user, block_state::freed_reported);
-      }
-    }
-  });
-}
-
 inline constexpr unsigned for_ever = ~0U;
+inline constexpr unsigned attempts_per_second = 10000;
 
 [[gnu::noinline, gnu::cold]] inline bool wait_for(process_state& state, spin_lock& lock,
                                                   unsigned attempts) {
@@ -53,21 +26,60 @@ inline constexpr unsigned for_ever = ~0U;
 
 /// A signal handler that calls `exit` may have interrupted the holder, who will never go on. Then
 /// this thread has the lock already.
+inline void take_lock(process_state& state, spin_lock& lock) {
+  if (!lock.try_lock_as_me() && !lock.is_held_by_me()) wait_for(state, lock, for_ever);
+}
+
 class lock_guard : pinned {
  public:
-  lock_guard(process_state& state, spin_lock& lock) : lock_(lock) {
-    if (!lock.try_lock_as_me() && !lock.is_held_by_me()) wait_for(state, lock, for_ever);
-  }
+  lock_guard(process_state& state, spin_lock& lock) : lock_(lock) { take_lock(state, lock); }
   ~lock_guard() { lock_.unlock(); }
 
  private:
   spin_lock& lock_;
 };
 
-/// While it `holds`, no block leaves quarantine, grows or becomes unreadable, so that any block in
-/// the shadow map can be examined. Threads still allocate, and free until their quarantine is full.
-/// A lock that this thread has already counts as taken: a signal handler has interrupted its
-/// holder.
+[[gnu::noinline, gnu::cold]] inline void let_fork_pass(process_state& state, spin_lock& lock) {
+  lock.unlock();
+  recover_from_fork(state);
+  const bool is_ours = is_this_thread_forking(state);
+  for (unsigned attempt = 0; !is_ours && attempt < 300 && load(state.forking) != 0; ++attempt)
+    wait_a_little(attempt);
+  take_lock(state, lock);
+}
+
+/// For the lock of an arena or of the pool, under which a step takes several writes.
+class list_guard : lock_guard {
+ public:
+  list_guard(process_state& state, spin_lock& lock) : lock_guard(state, lock) {
+    if (__builtin_expect(__atomic_load_n(&state.forking, __ATOMIC_SEQ_CST) != 0, 0))
+      let_fork_pass(state, lock);
+  }
+};
+
+/// `mine` may be null.
+[[gnu::noinline, gnu::cold]] inline void begin_fork(process_state& state, thread_record* mine) {
+  if (mine != nullptr) store(mine->is_forking, true);
+  __atomic_add_fetch(&state.forking, 1, __ATOMIC_SEQ_CST);
+  // The child would find the loader's list of objects locked for ever.
+  for (unsigned attempt = 0;
+       attempt < attempts_per_second && __atomic_load_n(&state.unwinding, __ATOMIC_SEQ_CST) != 0;
+       ++attempt)
+    wait_a_little(attempt);
+  for_each_list_lock(state, [&](spin_lock& lock) {
+    if (!lock.is_held_by_me() && (lock.try_lock() || wait_for(state, lock, attempts_per_second)))
+      lock.unlock();
+  });
+}
+
+inline void end_fork_in_parent(process_state& state, thread_record* mine) {
+  if (mine != nullptr) store(mine->is_forking, false);
+  __atomic_sub_fetch(&state.forking, 1, __ATOMIC_SEQ_CST);
+}
+
+/// While it `holds`, no span comes or goes, and no block but those of the fast path leaves
+/// quarantine, grows or becomes unreadable, so that any block can be read. A lock that this thread
+/// has already counts as taken: a signal handler has interrupted its holder.
 class stop_the_world : pinned {
  public:
   [[gnu::noinline]] explicit stop_the_world(process_state& state, unsigned attempts = for_ever)
@@ -76,11 +88,14 @@ class stop_the_world : pinned {
     if (!has_list_) return;
     for (missed_ = state.threads; missed_ != nullptr; missed_ = missed_->next) {
       if (missed_->lock.is_held_by_me()) continue;
-      if (!take(missed_->lock, attempts)) break;
+      if (!take(missed_->lock, attempts)) return;
       missed_->stopped_by = this;
     }
+    had_pool_ = state.pool.lock.is_held_by_me();
+    has_pool_ = had_pool_ || take(state.pool.lock, attempts);
   }
   [[gnu::noinline]] ~stop_the_world() {
+    if (has_pool_ && !had_pool_) state_.pool.lock.unlock();
     if (!has_list_) return;
     for (thread_record* each = state_.threads; each != missed_; each = each->next) {
       if (each->stopped_by != this) continue;
@@ -90,7 +105,7 @@ class stop_the_world : pinned {
     if (!had_list_) state_.lock.unlock();
   }
 
-  bool holds() const { return has_list_ && missed_ == nullptr; }
+  bool holds() const { return has_pool_; }
 
  private:
   bool take(spin_lock& lock, unsigned attempts) {
@@ -100,6 +115,8 @@ class stop_the_world : pinned {
   process_state& state_;
   bool had_list_;
   bool has_list_ = false;
+  bool had_pool_ = false;
+  bool has_pool_ = false;
   thread_record* missed_ = nullptr;
 };
 

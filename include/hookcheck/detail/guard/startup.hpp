@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "endings.hpp"
+#include "interpose/process_calls.hpp"
 #include "thread_records.hpp"
 #include "watch/faults.hpp"
 
@@ -19,34 +20,51 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
   return is_libc(find_object(is_next).image);
 }
 
-using realloc_call = void*(void*, std::size_t);
+inline std::size_t mapping_limit() {
+  char digits[24] = {};
+  const file source{"/proc/sys/vm/max_map_count"};
+  if (!source.is_open() || source.read(digits, sizeof digits - 1) <= 0) return 65530;
+  text rest{digits};
+  return take_number(rest);
+}
 
-/// Both tools see a bad access by themselves, and a leak checker would not look inside the pages.
-inline bool may_use_pages(const process_state& state) {
-  return !state.under_memcheck && !has_leak_sanitizer();
+/// A block takes two mappings, and half of all that the kernel allows are left to the program. From
+/// 2.34 on glibc has no hooks, so only its settings can give a block special pages.
+inline void set_up_zones(process_state& state, arena& memory) {
+  state.signals = join_dispatcher();
+  if (state.signals == nullptr) return;
+  store(state.signals->guard, &handle_signal);
+  state.zones.most_blocks = mapping_limit() / 4;
+  const auto setting = [items = initial_environment(memory)](const char* name) {
+    const char* value = value_in(items, name);
+    return text{value == nullptr ? "" : value};
+  };
+  const text tunables = setting("GLIBC_TUNABLES");
+  state.zones.allocator_keeps_pages = state.over_glibc && (same(setting("MALLOC_MMAP_MAX_"), "0") ||
+                                                           contains(tunables, "malloc.mmap_max=0"));
+  if (state.over_glibc && defines(libc_image(), "dlopen") && !contains(tunables, "hugetlb"))
+    std::memset(state.zones.kinds, static_cast<int>(page_kind::ordinary), sizeof state.zones.kinds);
+  if (state.watch.is_on && state.watch.id.target < watch_target::front)
+    open_watchpoints(state.watch);
 }
 
 [[gnu::noinline, gnu::cold]] inline process_state* make_state(const heap_calls& underlying,
-                                                              realloc_call* reallocate,
                                                               const void* interposer) {
   auto* state = make_shared_state<process_state>();
   if (state == nullptr) return nullptr;
   state->underlying = underlying;
   state->interposer = interposer;
-  state->process = process_id();
+  state->first_process = state->process = process_id();
   arena memory;
   const options asked = read_variables_of(option_owner::guard, memory);
   state->level = asked.level;
   state->under_memcheck = runs_under_memcheck();
+  state->keeps_blocks_apart = tells_asan || has_leak_sanitizer();
+  state->spans.start(state->keeps_blocks_apart ? page_map::fine_shift : page_map::usual_shift);
   state->over_glibc = !state->under_memcheck && is_over_glibc(interposer);
-  state->uses_pages = state->level == depth::thorough && may_use_pages(*state);
-  if (state->uses_pages) state->pages = initial_page_budget();
-  state->realloc = reallocate;
   if (state->level == depth::off) return state;
-  state->first_process = process_id();
   state->reserve = map_pages(reserve_size, MAP_NORESERVE);
-  state->limits_address_space =
-      smaller(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA)) != unlimited;
+  read_address_limit(*state);
   state->has_thread_key = ::pthread_key_create(&state->thread_key, end_thread) == 0;
   state->exit_code = libc_function("exit");
   keep_output(state->output, memory, asked);
@@ -55,20 +73,14 @@ inline bool may_use_pages(const process_state& state) {
     if (lists(asked.ignored, name.id)) state->ignored |= 1U << static_cast<unsigned>(name.kind);
   }
   state->watch.is_on = read_watch_id(asked.watch, state->watch.id);
-  if (state->uses_pages || (state->watch.is_on && may_use_pages(*state)))
-    state->signals = join_dispatcher();
-  if (state->signals != nullptr) store(state->signals->guard, &handle_signal);
-  if (state->watch.is_on && may_use_pages(*state)) {
-    if (!state->uses_pages) state->pages = initial_page_budget();
-    if (state->watch.id.target < watch_target::front) open_watchpoints(state->watch);
-  }
+  // Both tools see a bad access by themselves, and a leak checker would not look between zones.
+  if (!state->under_memcheck && !state->keeps_blocks_apart) set_up_zones(*state, memory);
   return state;
 }
 
 /// Sets `anchor`, unless memory is exhausted, and returns whether it has made the state. It calls
 /// nothing that allocates. The loader's lock keeps two threads or objects from making one each.
 [[gnu::noinline, gnu::cold]] inline bool join_or_make_state(const heap_calls& underlying,
-                                                            realloc_call* reallocate,
                                                             const void* interposer) {
   HOOKCHECK_DETAIL_NOTE(HOOKCHECK_DETAIL_STATE_NOTE(1), HOOKCHECK_DETAIL_ANCHOR("guard"));
   const errno_keeper keeper;
@@ -77,7 +89,9 @@ inline bool may_use_pages(const process_state& state) {
     process_state* state = load(anchor);
     if (state == nullptr) state = find_shared_state<process_state>();
     is_new = state == nullptr;
-    store(anchor, is_new ? make_state(underlying, reallocate, interposer) : state);
+    store(anchor, is_new ? make_state(underlying, interposer) : state);
+    if (is_new && load(anchor) != nullptr && load(anchor)->level != depth::off)
+      hear_process_calls(*load(anchor));
   });
   return is_new && load(anchor) != nullptr;
 }
@@ -92,17 +106,26 @@ inline void (*after_destructors)(int, void*) = nullptr;
   after_destructors = nullptr;  // each source file of the object calls this
 }
 
+/// Not `initial-exec`: an old loader has room for only a few plugins with static TLS.
+inline thread_slot& own_slot() {
+  static thread_local thread_slot slot;
+  return slot;
+}
+
+[[gnu::weak, gnu::visibility("default")]] int at_thread_exit(void (*)(void*), void*, void*) __asm__(
+    "__cxa_thread_atexit_impl");
+
 /// For the object that made the state.
 [[gnu::noinline, gnu::cold]] inline void register_process_hooks() {
   const errno_keeper keeper;
   keep_loaded(address_of(&anchor));
   if (load(anchor)->level == depth::off) return;
-  ::pthread_atfork([] { stop_unwinding_for_fork(*load(anchor)); },
-                   [] { resume_unwinding(*load(anchor)); },
-                   [] {
-                     recover_from_fork(*load(anchor));
-                     store(load(anchor)->forking, 0);
-                   });
+  ::pthread_atfork([] { begin_fork(*load(anchor), record_of(*load(anchor), own_slot())); },
+                   [] { end_fork_in_parent(*load(anchor), own_slot().record); },
+                   [] { recover_from_fork(*load(anchor), true); });
+  // The destructors of the calling thread's variables are the first thing that `exit` runs.
+  if (&at_thread_exit != nullptr && is_main_thread())
+    at_thread_exit([](void* /*none*/) { store(load(anchor)->is_exiting, true); }, nullptr, &anchor);
   static_cast<void>(std::atexit([] { sweep_at_end(*load(anchor), checkpoint::exit, 0); }));
   static_cast<void>(
       ::at_quick_exit([] { sweep_at_end(*load(anchor), checkpoint::quick_exit, 0); }));
@@ -120,14 +143,11 @@ inline void wake_allocator() {
   wake_allocator();
   // Not their addresses: those would miss a rewritten GOT slot, and give a program a PLT stub.
   const heap_calls live{
-      [](std::size_t size) { return std::malloc(size); },
-      [](std::size_t count, std::size_t size) { return std::calloc(count, size); },
-      [](void* memory) { std::free(memory); },
-      [](void** memory, std::size_t alignment, std::size_t size) {
-        return ::posix_memalign(memory, alignment, size);
-      }};
-  const auto reallocate = [](void* memory, std::size_t size) { return std::realloc(memory, size); };
-  if (join_or_make_state(live, reallocate, nullptr)) register_process_hooks();
+      [](std::size_t size) noexcept { return std::malloc(size); },
+      [](std::size_t count, std::size_t size) noexcept { return std::calloc(count, size); },
+      [](void* memory, std::size_t size) noexcept { return std::realloc(memory, size); },
+      [](void* memory) noexcept { std::free(memory); }};
+  if (join_or_make_state(live, nullptr)) register_process_hooks();
   return load(anchor);
 }
 
@@ -135,12 +155,6 @@ inline void wake_allocator() {
 inline process_state* shared_state() {
   process_state* state = load(anchor);
   return state != nullptr ? state : start();
-}
-
-/// Not `initial-exec`: an old loader has room for only a few plugins with static TLS.
-inline thread_slot& own_slot() {
-  static thread_local thread_slot slot;
-  return slot;
 }
 
 HOOKCHECK_DETAIL_GUARD_END

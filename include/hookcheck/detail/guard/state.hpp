@@ -8,42 +8,20 @@
 #include "../model/violations/known.hpp"
 #include "../stack/cache.hpp"
 #include "../sys/dispatcher.hpp"
+#include "../sys/own_stack.hpp"
+#include "../sys/placement.hpp"
 #include "../sys/shared_state.hpp"
-#include "blocks/shadow_map.hpp"
+#include "blocks/page_map.hpp"
 #include "types.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// The allocator that the guard draws on.
 struct heap_calls {
-  void* (*malloc)(std::size_t);
-  void* (*calloc)(std::size_t, std::size_t);
-  void (*free)(void*);
-  int (*posix_memalign)(void**, std::size_t, std::size_t);
-};
-
-struct small_entry {
-  address user;
-  shadow_byte* shadow;
-  address freed_at;
-  std::uint32_t size;
-  std::uint32_t bin;
-};
-
-/// Small blocks in quarantine. The owner adds them without a lock.
-struct small_ring {
-  static constexpr std::size_t limit = 64;
-  static constexpr std::size_t slots = 128;  // some to spare for what a hook frees meanwhile
-  std::size_t added;
-  std::size_t removed;
-  small_entry entries[slots];
-};
-
-/// For any block that the fast path does not take.
-struct large_entry {
-  block it;
-  address freed_at;
-  stack_id freed_stack;
+  void* (*malloc)(std::size_t) noexcept;
+  void* (*calloc)(std::size_t, std::size_t) noexcept;
+  void* (*realloc)(void*, std::size_t) noexcept;
+  void (*free)(void*) noexcept;
 };
 
 /// What is wrong with a block, as the guard notes it under its locks.
@@ -58,9 +36,36 @@ struct evidence {
   access_kind access = access_kind::write;
   int signal = 0;
   address found_at = 0;
+  const void* context = nullptr;  ///< of the signal that has stopped the access
   release_call claimed = {heap_api::wrapper};
 };
 
+struct free_slot {
+  address user;
+  record* cell;
+};
+
+struct small_entry {
+  address user;  ///< 0 while the ring fills
+  record* cell;
+  address freed_at;
+  std::size_t size;
+};
+
+/// The quarantine of the fast path. Only the owner changes it, and takes no lock.
+struct small_ring {
+  static constexpr std::size_t slots = 64;
+  std::size_t added;
+  small_entry entries[slots];
+};
+
+struct large_entry {
+  address user;
+  stack_id freed_stack;
+  std::uint32_t weight;
+};
+
+/// The quarantine for all other blocks.
 struct large_ring {
   static constexpr std::size_t slots = 512;
   std::size_t added;
@@ -69,23 +74,23 @@ struct large_ring {
   large_entry entries[slots];
 };
 
-struct cached_block {
-  address user;
-  shadow_byte* shadow;
+/// Free slots for the fast path, in a bin for each small class. Only the owner touches them.
+struct slot_cache {
+  static constexpr std::size_t depth = 32;
+  unsigned char counts[small_classes];
+  free_slot bins[small_classes][depth];
 };
 
-/// Small blocks that have left the quarantine, and wait for the next request of their size. The
-/// owner takes them without a lock. There is a bin for each step of 16 bytes, in each layout.
-struct block_cache {
-  static constexpr std::size_t sizes = small_limit / 16 + 1;
-  static constexpr std::size_t depth = 64;
-  static constexpr unsigned char depths[] = {64, 40, 28, 24, 12, 12, 12, 12};
-
-  /// How many a bin keeps: the smaller the blocks, the more.
-  static constexpr std::size_t depth_for(std::size_t size) { return depths[size / 128]; }
-
-  unsigned char counts[2 * sizes];
-  cached_block bins[2 * sizes][depth];
+/// Arrays that have left the quarantine, and whose pages wait for the thread's next ones.
+struct spare_arrays {
+  static constexpr std::size_t most = 32;
+  std::size_t count;
+  std::size_t bytes;
+  std::size_t allowance;    ///< what may stay while the thread takes fresh memory
+  word unmapped_sizes;      ///< a bit for each power of two of which it has given one up
+  stack_id churning_place;  ///< the last that was found to be one
+  unsigned answers;
+  span* oldest_first[most];
 };
 
 struct watchpoint {
@@ -97,56 +102,87 @@ struct watchpoint {
 
 struct process_state;
 
-/// One thread's quarantine and counts. All changes to the quarantine and the cache hold `lock`,
-/// except those named there. The record of a thread that has ended is used again.
+/// One thread's quarantine and counts. All changes to the large rings and the spare arrays hold
+/// `lock`. The record of a thread that has ended is used again.
 struct thread_record {
   process_state* process;
-  thread_record* next;
-  long thread;
-  pthread_t handle;
-  long blocks;
-  long pending_bytes;  ///< not yet added to the process's count
+  std::size_t fast_limit;  ///< the fast path makes blocks up to this size
+  long made;               ///< blocks
+  long pending_bytes;      ///< not yet added to the process's count
   long pending_peak;
+  long slow_releases;
+  thread_record* next;
+  long thread;  ///< 0 if it is not known
+  pthread_t handle;
   spin_lock lock;
-  const void* stopped_by;  ///< the `stop_the_world` that has taken `lock`
-  bool is_in_allocator;    ///< the owner is in a call that may run hooks
-  bool is_taking_cached;
+  unsigned char arena;
+  bool is_in_allocator;  ///< the owner is in a call that may run hooks
   bool is_unwinding;
+  bool is_forking;
   bool has_ended;
-  std::size_t fast_limit;  ///< the fast path makes blocks below this size
-  address watched_site;    ///< within its page
-  std::size_t slow_releases;
+  const void* stopped_by;  ///< the `stop_the_world` that has taken `lock`
   std::size_t weight_since_census;
-  address stack_top;
+  own_stack stack;
+  std::size_t walks;
+  stack_cache* stacks;    ///< only for a thread that takes many
+  large_ring* watched;    ///< only for one that frees a watched block
   long watchpoint_owner;  ///< the thread that has opened `own_watchpoint`, or 0
   watchpoint own_watchpoint;
-  recent_leaves leaves;
+  spare_arrays spare;
   small_ring small;
-  block_cache cache;
-  std::uint16_t ordinals[4096];
+  slot_cache cache;
   large_ring large;
-  large_ring watched;
-  stack_cache stacks;
+  std::uint16_t ordinals[least_page];
 };
 
-struct page_budget {
+/// The slabs that some of the threads use. Threads that share none do not share cache lines.
+struct alignas(64) slab_arena {
+  spin_lock lock;
+  std::size_t empty_slabs;
+  span* newest;
+  span* open[class_count];  ///< lists of those with free slots
+};
+
+struct span_pool {
+  spin_lock lock;
+  span* all;
+  address unused_begin;  ///< of the latest mapping for descriptors and thread records
+  address unused_end;
+  std::size_t mapped;
+  span* unused[class_count + 1];
+  std::size_t unused_counts[class_count + 1];
+  std::size_t forgotten;
+  block last_forgotten[64];  ///< blocks that were alone, and whose spans are gone
+};
+
+/// Why an array has canaries alone, or zones that are narrower or further away than they should be.
+enum class zone_obstacle : unsigned char {
+  none,
+  placement,
+  address_space,
+  mappings,
+  churn,
+  signal
+};
+
+struct zone_budget {
   std::size_t most_blocks;
-  std::size_t most_bytes;
   std::size_t blocks;
-  std::size_t bytes;
+  std::size_t zone_bytes;
+  std::size_t closed_overhead;  ///< the pages that closed zones add to the size of their blocks
+  std::size_t address_limit;    ///< as it was last read
   bool has_warned;
   bool has_named_ignored_signal;
-};
-
-struct memcheck_pool {
-  spin_lock lock;
-  address unused[18];  ///< a list for each power of two
+  bool allocator_keeps_pages;  ///< it was told never to unmap, and a cache may rely on that
+  unsigned char kinds[64];     ///< the `page_kind` that the allocator gives each power of two
+  std::size_t arrays[6];       ///< how many have met each obstacle
+  int of_library[64];          ///< blocks between closed zones
+  long busy_until[256];        ///< for places that make arrays, in microseconds
 };
 
 struct watch_state {
   bool is_on;
   bool has_matched;
-  bool has_warned;
   watch_id id;
   address known_sites[61];  ///< with the top bit set for the one that `id` means
   std::size_t loose_pages;
@@ -158,6 +194,17 @@ struct watch_state {
   watchpoint points[3];
 };
 
+/// What has been found and printed. A child of `fork` starts afresh.
+struct violation_tally {
+  bool is_swept;
+  bool fails_at_end;  ///< a violation was reported within `exit`, which is left to do its work
+  bool has_reported;
+  std::size_t found[violation_count];
+  std::size_t unprinted;  ///< since `reported` was full
+  std::size_t distinct;
+  std::uint64_t reported[1024];  ///< a hash of each distinct violation
+};
+
 inline constexpr std::size_t reserve_size = std::size_t{1} << 20;
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): keeps writes off the lines all read
@@ -165,38 +212,39 @@ struct process_state {
   static constexpr note_type note = note_type::guard;
 
   heap_calls underlying;
-  void* (*realloc)(void*, std::size_t);  ///< of the underlying allocator
   depth level;
   bool under_memcheck;
-  bool uses_pages;
+  bool keeps_blocks_apart;  ///< a sanitizer's allocator is to see each
   bool over_glibc;
+  bool takes_faults;       ///< a block has had zones
   const void* interposer;  ///< the copy of guard_malloc.hpp that serves the process, if any
-  dispatcher* signals;     ///< null unless blocks may get guard pages
+  dispatcher* signals;     ///< null unless blocks may get zones
   guard::violation_handler handler;
   long process;
   long first_process;
   void* reserve;  ///< address space for when memory has run out
-  bool limits_address_space;
   bool has_thread_key;
   pthread_key_t thread_key;
+  bool has_mask_key;
+  pthread_key_t mask_key;  ///< set for a thread that believes that it has blocked SIGSEGV
   unsigned open_scopes;
-  unsigned last_scope;
   bool keeps_going;
-  bool is_swept;
   unsigned ignored;  ///< a bit for each kind
-  shadow_map shadow;
+  /// For the low bits of a site: its other bits, and the number of the stack that has only it.
+  address sites[least_page];
+  page_map spans;
 
   alignas(64) spin_lock lock;  ///< for the list of threads; taken before any record's
   thread_record* threads;
   thread_record* next_to_probe;
-  long live_blocks;
+  std::size_t thread_count;
+  long blocks_freed;  ///< by threads without a record
   long live_bytes;
   long peak_bytes;
-  std::size_t largest_size;
   std::size_t widest_alignment;  ///< of those asked for at depth `off`
-  page_budget pages;
-  memcheck_pool pool;
-  int pages_of_library[64];
+  span_pool pool;                ///< its lock is taken last
+  zone_budget zones;
+  slab_arena arenas[64];
 
   alignas(64) watch_state watch;
 
@@ -204,23 +252,21 @@ struct process_state {
   int unwinding;
   int forking;
   stack_store stacks;
-  frame_sizes frames;
+  closed_objects closed;
+  known_rules rules;
 
   spin_lock report_lock;
   destination output;
   function_extent exit_code;
-  bool fails_at_end;  ///< a violation was reported within `exit`, which is left to do its work
-  bool has_exited;    ///< and that is done
+  bool is_exiting;  ///< the first thread is within `exit`
+  bool has_exited;  ///< `exit` has done its work
   bool has_aborted;
   std::size_t ignored_damage;
   std::size_t reported_damage;
   bool has_first_damage;
   evidence first_damage;
-  std::size_t found[violation_count];
-  std::size_t unprinted;  ///< since `reported` was full
-  std::size_t distinct;
-  std::size_t kept_bytes;        ///< of damaged blocks
-  std::uint64_t reported[1024];  ///< a hash of each distinct violation
+  std::size_t kept_bytes;  ///< of damaged blocks
+  violation_tally tally;
 };
 
 /// This object's pointer to the state. Other objects find it through the note in startup.hpp.
@@ -235,6 +281,24 @@ struct thread_slot {
 template <class Visit>
 void for_each_record(const process_state& state, Visit visit) {
   for (thread_record* each = load(state.threads); each != nullptr; each = each->next) visit(*each);
+}
+
+/// Null if this thread has none yet. It reads the whole list, so it is for rare questions.
+[[gnu::noinline]] inline thread_record* find_own_record(const process_state& state) {
+  thread_record* each = load(state.threads);
+  while (each != nullptr && load(each->handle) != ::pthread_self()) each = each->next;
+  return each;
+}
+
+/// The block in whose slot or between whose zones `where` lies, in whatever state. Its `user` is 0
+/// if there is none.
+[[gnu::noinline]] inline block block_near(const process_state& state, address where) {
+  span* home = state.spans.find(where);
+  if (home == nullptr) return {};
+  if (home->store != backing::slab) return block_in(*home, 0);
+  const address start = home->first() - shape_of(home->size_class).lead;
+  const auto offset = static_cast<std::uint32_t>(larger(where, start) - start);
+  return block_in(*home, smaller(offset / home->stride, home->slots - 1));
 }
 
 /// Call it when the kernel gives no more, and try again.

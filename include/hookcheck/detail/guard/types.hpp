@@ -38,7 +38,7 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// What a `guard_scope` remembers of its beginning.
 struct scope_start {
-  unsigned serial;
+  unsigned depth;  ///< how many are open with it
   std::size_t blocks_ever;
 };
 

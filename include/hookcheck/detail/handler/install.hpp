@@ -24,7 +24,7 @@ inline crash_state* make_crash_state(arena& memory, const options& asked) {
   if (state == nullptr) return nullptr;
   state->signals = signals;
   if (!state->report_stack.map()) {
-    unmap_pages(state, sizeof *state);
+    unmap_fenced(state, sizeof *state);
     return nullptr;
   }
   state->reserve = map_pages(crash_reserve_size, MAP_NORESERVE);

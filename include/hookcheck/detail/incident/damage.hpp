@@ -29,6 +29,8 @@ inline bool is_usual_double(std::uint64_t bits) {
   return (bits >> 52 & 0x7ff) - (1023 - 130) <= 260;
 }
 
+inline bool is_normal_double(std::uint64_t bits) { return (bits >> 52 & 0x7ff) - 1 < 0x7fe; }
+
 inline text four_byte_value(arena& memory, const unsigned char* bytes) {
   std::int32_t integer = 0;
   float real = 0;
@@ -48,12 +50,16 @@ inline text eight_byte_value(arena& memory, const unsigned char* bytes) {
   std::memcpy(&real, bytes, 8);
   const auto bits = static_cast<std::uint64_t>(integer);
   if (bits == 0) return "zero";
+  if (bits << 1 == 0) return "the double -0";
   if (bits >> 32 == (bits & 0xffffffff) && integer != -1) return {};  // two equal elements
   if (integer >= -(std::int64_t{1} << 32) && integer < std::int64_t{1} << 32)
     return format(memory, "the integer {}", {signed_number(memory, integer)});
   if (bits >> 47 == 0 && bits >> 46 != 0) return format(memory, "the address {}", {hex{bits}});
   if (bits << 1 == std::uint64_t{0xfff} << 52) return "the double NaN";
-  return is_usual_double(bits) ? real_number(memory, "double", real, 15) : text{};
+  if (bits << 1 == std::uint64_t{0x7ff} << 53) return real_number(memory, "double", real, 15);
+  const bool is_pair = !is_usual_double(bits) && !four_byte_value(memory, bytes).empty() &&
+                       !four_byte_value(memory, bytes + 4).empty();
+  return is_pair || !is_normal_double(bits) ? text{} : real_number(memory, "double", real, 15);
 }
 
 inline text first_damaged(const damaged_bytes& damage, std::size_t most) {
@@ -93,8 +99,10 @@ inline written_value value_written(arena& memory, const violation& found) {
     out.add("offset {}, {}", {signed_number(memory, value.offset), value.words});
     if (const auto width = static_cast<std::ptrdiff_t>(value.width);
         width != 0 && found.alignment != 0) {
-      out.add(": element {} of {}, counting from 0",
-              {signed_number(memory, value.offset / width), found.size / value.width});
+      // Eight zero bytes are as likely two elements of four.
+      out.add(": element {} of {}{}, counting from 0",
+              {signed_number(memory, value.offset / width), found.size / value.width,
+               same(value.words, "zero") ? " if each has 8 bytes" : ""});
     }
   } else if (found.damage.count != 0) {
     out.add("{}{} at offset {}:",

@@ -38,9 +38,10 @@ inline void add_stack_rows(arena& memory, list<labelled_row>& rows, text label,
   } else if (it.kind == violation_kind::invalid_free) {
     add("pointer", "{}", {hex{it.block}});
   } else if (it.block != 0) {
-    add("block", "{}, of unknown size: {}",
-        {hex{it.block}, it.kind == violation_kind::underflow ? "its header is overwritten"
-                                                             : "it has left the quarantine"});
+    // Only a report that an earlier release has saved has an underflow without a size.
+    add("block", "{}, of unknown size{}",
+        {hex{it.block},
+         it.kind == violation_kind::underflow ? "" : ": it has left the quarantine"});
   }
   if (!it.damage_words.empty()) {
     add("damage", "{}", {it.damage_words});
@@ -48,8 +49,6 @@ inline void add_stack_rows(arena& memory, list<labelled_row>& rows, text label,
     add("access", "at offset {}", {signed_number(memory, it.offset)});
   } else if (it.kind == violation_kind::invalid_free && it.alignment != 0) {
     add("pointer", "at offset {}", {signed_number(memory, it.offset)});
-  } else if (it.offset < 0) {
-    add("damage", "in the header, more than 8 bytes before the block", {});
   }
   add_stack_rows(memory, rows, participle_of(it.access), it.accessed.frames);
   add_stack_rows(memory, rows, "allocated", it.allocated.frames);

@@ -10,8 +10,16 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// It needs a second call, behind `find_lines`, to give the frames their lines.
 inline void resolve(arena& memory, violation& it, resolver& names) {
-  for (block_stack* stack : {&it.accessed, &it.allocated, &it.freed, &it.found})
-    stack->frames = folded(memory, names.resolve(memory, stack->raw));
+  for (block_stack* stack : {&it.accessed, &it.allocated, &it.freed, &it.found}) {
+    list<frame> frames = names.resolve(memory, stack->raw);
+    for (frame& one : frames) {
+      if (it.closed == nullptr || !closed_objects::holds(one.instruction)) continue;
+      const address code = one.instruction;
+      one = {it.closed->path_of(code), "(closed)", {}, 0, closed_objects::offset_of(code)};
+      one.is_return_address = true;
+    }
+    stack->frames = folded(memory, frames);
+  }
 }
 
 inline text circumstance_of(arena& memory, const violation& found) {
@@ -21,6 +29,10 @@ inline text circumstance_of(arena& memory, const violation& found) {
       return format(memory, "at the {}", {releaser_name(found)});
     case checkpoint::eviction:
       return "when the block left the quarantine";
+    case checkpoint::allocator_call:
+      return "before the allocator could meet the damage";
+    case checkpoint::exec:
+      return "at exec";
     case checkpoint::verify:
       return "by hookcheck::guard::verify";
     case checkpoint::exit:
@@ -97,7 +109,10 @@ inline text describe_miss(watch_miss reason) {
   it.summary = type_of(it.kind).summarise(memory, it);
   it.damage_words = describe_damage(memory, it, value);
   it.circumstance = circumstance_of(memory, it);
-  it.note = describe_miss(it.missed);
+  it.note =
+      it.missed == watch_miss::none && it.damage.reaches_neighbour
+          ? "the damage reaches from this block to its neighbour, and may have come from there"
+          : describe_miss(it.missed);
   choose_next_step(memory, it, job);
 }
 

@@ -4,6 +4,7 @@
 #include "../arch/access.hpp"
 #include "../stack/frame.hpp"
 #include "../stack/raw_stack.hpp"
+#include "../stack/store.hpp"
 #include "finding.hpp"
 #include "violation_kind.hpp"
 #include "watch_id.hpp"
@@ -20,9 +21,11 @@ enum class checkpoint : unsigned char {
   release,
   resize,
   eviction,
+  allocator_call,
   verify,
   exit,
   quick_exit,
+  exec,
   mpi_abort,
   signal,
   page_fault,
@@ -48,6 +51,7 @@ struct damaged_bytes {
   std::size_t count;
   unsigned char first[16];
   bool may_go_on;            ///< the damage reaches the last byte that is watched
+  bool reaches_neighbour;    ///< and the block there, from which it may also have come
   unsigned char element[8];  ///< the aligned word in which the damage starts
   unsigned changed;          ///< a bit for each of its damaged bytes
 };
@@ -65,7 +69,7 @@ struct violation {
   violation_kind kind;
   address block;
   std::size_t size;
-  std::size_t alignment;  ///< 0 if the header is lost, and little but `block` is known
+  std::size_t alignment;  ///< 0 if little but `block` is known
   std::ptrdiff_t offset;
   damaged_bytes damage;
   checkpoint when;
@@ -78,6 +82,7 @@ struct violation {
   watch_miss missed;
   bool is_under_checker;
   block_stack accessed, allocated, freed, found;
+  const closed_objects* closed;  ///< names the frames whose libraries are gone
 
   // These are worked out from the above, or read from a saved report.
   std::size_t written;  ///< how many bytes
@@ -118,8 +123,9 @@ inline text describe_block(arena& memory, const violation& it) {
 /// "8 bytes were written", or "memory was read".
 inline text describe_access(arena& memory, const violation& it) {
   if (it.written == 0) return format(memory, "memory was {}", {participle_of(it.access)});
-  return format(memory, "{} {} written",
-                {counted(memory, it.written, "byte"), it.written == 1 ? "was" : "were"});
+  return format(memory, "{}{} {} written",
+                {it.damage.may_go_on ? "at least " : "", counted(memory, it.written, "byte"),
+                 it.written == 1 ? "was" : "were"});
 }
 
 HOOKCHECK_DETAIL_COLD_END

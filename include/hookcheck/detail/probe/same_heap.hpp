@@ -56,6 +56,7 @@ class same_heap_trial {
   static constexpr std::size_t size = 576;
   static constexpr std::size_t alignment = 64;
   static constexpr std::size_t count = 4;
+  static constexpr address near = 1 << 18;  ///< with guard pages, blocks lie some 70 KiB apart
   using blocks = address[count];
 
   static bool can_cycle(const heap_access& side) {
@@ -100,10 +101,10 @@ class same_heap_trial {
       if (ones_[index] == 0 || others_[index] == 0) return false;
       for (const address low : others_) {
         for (const address high : others_) {
-          between = between || (low < ones_[index] && ones_[index] < high && high - low < 1 << 16);
+          between = between || (low < ones_[index] && ones_[index] < high && high - low < near);
         }
         address gap = low < ones_[index] ? ones_[index] - low : low - ones_[index];
-        while (gap != 0 && gap < 1 << 16) {
+        while (gap != 0 && gap < near) {
           const address rest = stride % gap;
           stride = gap;
           gap = rest;

@@ -1,19 +1,51 @@
-// Taking a thread's own stack: by the unwinder, which needs microseconds, or by what it has taught.
+// Taking a thread's own stack by remembered rules. It reads only the stack, and only where it may.
 #pragma once
 
 #include "../arch/access.hpp"
-#include "frame_sizes.hpp"
-#include "raw_stack.hpp"
+#include "frame_rule.hpp"
 #include "store.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 
-struct captured_stack {
-  return_addresses calls;
-  address slots[return_addresses::most];  ///< where the CPU has pushed each
-  /// For a frame that may vary, where its frame pointer is saved; else 0.
-  address saved[return_addresses::most];
-  bool has_slots;  ///< false if nothing on the stack shows where some frame ends
+/// The rules that have been read. Valid while all zeros. Any thread may add one, and one may be
+/// forgotten.
+class known_rules {
+ public:
+  /// `read(instruction, rule)` is asked for one that is not known, and may answer false.
+  template <class Read>
+  [[gnu::always_inline]] frame_rule find(address instruction, Read read) {
+    for (const address& each : sets_[instruction % sets]) {
+      const address entry = __atomic_load_n(&each, __ATOMIC_RELAXED);
+      if (entry >> 27 == instruction / sets) {
+        return {static_cast<frame_base>(entry & 3), static_cast<unsigned>(entry >> 2 & 15),
+                static_cast<std::uint32_t>(entry >> 6 & 0x1fffff)};
+      }
+    }
+    frame_rule rule{};
+    if (instruction >> 48 == 0 && read(instruction, rule)) add(instruction, rule);
+    return rule;
+  }
+
+  void forget_all() {
+    for (auto& set : sets_) {
+      for (address& each : set) {
+        if (load(each) != 0) store(each, address{0});
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t sets = 2048;
+  static constexpr std::size_t ways = 4;
+
+  [[gnu::noinline]] void add(address instruction, frame_rule rule) {
+    address* set = sets_[instruction % sets];
+    for (std::size_t way = ways - 1; way != 0; --way) store(set[way], load(set[way - 1]));
+    store(set[0], instruction / sets << 27 | address{rule.words} << 6 | rule.pointer << 2 |
+                      static_cast<address>(rule.base));
+  }
+
+  address sets_[sets][ways];
 };
 
 /// A word of the stack, which may lie among a sanitizer's marks.
@@ -21,110 +53,81 @@ __attribute__((no_sanitize_address)) inline address stack_word(address where) {
   return *pointer_at<const address>(where);
 }
 
-/// Follows the unwinder, and learns how each frame ends.
-class unwinding {
- public:
-  unwinding(address first, captured_stack& into, frame_sizes* sizes)
-      : first_(first), into_(into), sizes_(sizes) {
-    into.calls.size = 0;
-    into.has_slots = calls_push_return_address && sizes != nullptr;
+/// One frame of a walk.
+struct frame_cursor {
+  address instruction;  ///< a return address, unless a signal has stopped this frame
+  address stack;
+  address pointer;     ///< the frame pointer, or 0 if it is lost
+  address pointer_at;  ///< where that was saved
+
+  /// The caller of the function whose frame pointer is `here`.
+  static frame_cursor above(address here) {
+    return {stack_word(here + 8), here + 16, stack_word(here), here};
   }
 
-  bool step(_Unwind_Context* context, address call, bool was_interrupted) {
-    return_addresses& calls = into_.calls;
-    if (was_interrupted) into_.has_slots = false;
-    if (into_.has_slots && call == 0 && call_ != 0) sizes_->add(call_, frame_sizes::outermost);
-    if (call == 0) return false;
-    if (into_.has_slots) {
-      enter(call, ::_Unwind_GetCFA(context) - sizeof(address),
-            ::_Unwind_GetGR(context, frame_pointer_register));
+  /// Moves to the caller. It reads only words for which `may_read` is true.
+  template <class Test>
+  [[gnu::always_inline]] bool step(frame_rule rule, Test may_read) {
+    const address bytes = address{rule.words} * 8;
+    const auto is_in_frame = [&](address word) {
+      return word % 8 == 0 && word >= stack && may_read(word);
+    };
+    address base = (rule.base == frame_base::stack_pointer ? stack : pointer) + bytes;
+    address saved = base - address{rule.pointer} * 8;
+    if (rule.base == frame_base::realigned) {
+      if (!is_in_frame(pointer - bytes)) return false;
+      base = stack_word(pointer - bytes);
+      saved = pointer;
+    } else if (rule.pointer <= frame_rule::pointer_lost) {
+      saved = 0;
     }
-    if (calls.size == 0 && call != first_) return true;
-    into_.slots[calls.size] = slot_;
-    into_.saved[calls.size] = 0;
-    calls.at[calls.size++] = call;
-    return calls.size < return_addresses::most;
-  }
-
- private:
-  /// A frame that grows or is aligned has a frame pointer, which points below its return address.
-  /// In one that does both it points below a copy, and that frame is left to the unwinder.
-  void learn_last_frame(address call, address slot) {
-    const address words = (slot - slot_) / sizeof(address);
-    const address above = pointer_ + sizeof(address);
-    const bool may_vary = above == slot;
-    if (!may_vary && above > slot_ && above < slot && above % sizeof(address) == 0 &&
-        stack_word(above) == call) {
-      into_.has_slots = false;
-    } else if (may_vary || words < frame_sizes::outermost) {
-      sizes_->add(call_, may_vary ? frame_sizes::may_vary : words);
+    if (rule.base == frame_base::none || !is_in_frame(base - 8)) return false;
+    // In an epilogue the rule may name a place that has been popped, and the register is restored.
+    if (saved != 0 && is_in_frame(saved)) {
+      pointer = stack_word(pointer_at = saved);
+    } else if (rule.pointer == frame_rule::pointer_lost) {
+      pointer = 0;
     }
-    if (may_vary && into_.calls.size != 0) into_.saved[into_.calls.size - 1] = saved_at_;
-    if (may_vary && into_.calls.size != 0 && saved_at_ == 0) into_.has_slots = false;
+    instruction = stack_word(base - 8);
+    stack = base;
+    return instruction >= 4096;
   }
-
-  void enter(address call, address slot, address pointer) {
-    if (stack_word(slot) != call) into_.has_slots = false;
-    if (call_ != 0 && into_.has_slots) learn_last_frame(call, slot);
-    if (call_ != 0 && pointer != pointer_) {
-      // The function that we have left has changed it, so it is among the six that it can push.
-      saved_at_ = 0;
-      for (address at = slot - 6 * sizeof(address); at != slot; at += sizeof(address)) {
-        if (at > slot_ && stack_word(at) == pointer) saved_at_ = at;
-      }
-    }
-    call_ = call;
-    slot_ = slot;
-    pointer_ = pointer;
-  }
-
-  address first_;
-  captured_stack& into_;
-  frame_sizes* sizes_;
-  // Of the last frame.
-  address call_ = 0;
-  address slot_ = 0;
-  address pointer_ = 0;
-  address saved_at_ = 0;
 };
 
-/// The callers from the return address `first` on. It is the only one if unwinding fails.
-[[gnu::noinline]] inline void capture_from(address first, captured_stack& into,
-                                           frame_sizes* sizes) {
-  unwinding walk{first, into, sizes};
-  walk_stack([&](_Unwind_Context* context, address call, bool was_interrupted) {
-    return walk.step(context, call, was_interrupted);
-  });
-  if (into.calls.size == 0) into = {{{first}, 1}, {}, {}, false};
-}
+struct captured_stack {
+  return_addresses calls;
+  address slots[return_addresses::most];  ///< where the CPU has pushed each
+  /// For a frame that may vary, where its frame pointer is saved; else 0.
+  address saved[return_addresses::most];
+  bool has_slots;  ///< false if those do not show where some frame ends
+};
 
-/// The same by known sizes, from the frame pointer `base`. False if one is not known. A frame that
-/// may vary is measured by its frame pointer, if its callee has one and so has pushed it first.
-inline bool walk_from(address first, address base, address top, const frame_sizes& sizes,
-                      captured_stack& into) {
+/// The callers from the return address `first` on, within a stack that ends at `top`. `here` is
+/// the frame pointer of a function below them. `first` is the only one if the walk does not meet
+/// it.
+template <class Rules>
+void capture_from(address first, address here, address top, Rules rule_at, captured_stack& into) {
+  constexpr std::size_t most_own_frames = 16;
   return_addresses& calls = into.calls;
   calls.size = 0;
   into.has_slots = true;
-  bool callee_has_pointer = true;
-  for (address slot = base + sizeof(address); calls_push_return_address && slot < top;) {
-    const address call = stack_word(slot);
-    const address words = sizes.find(call);
-    const bool may_vary = words == frame_sizes::may_vary;
-    if (calls.size != 0 || call == first) {
-      into.slots[calls.size] = slot;
-      into.saved[calls.size] = may_vary ? slot - sizeof(address) : 0;
-      calls.at[calls.size++] = call;
+  frame_cursor at = frame_cursor::above(here);
+  for (std::size_t skipped = 0; calls.size != 0 || skipped < most_own_frames; ++skipped) {
+    const frame_rule rule = rule_at(at.instruction - 1);
+    const bool may_vary = rule.base == frame_base::frame_pointer;
+    if (rule.base == frame_base::realigned || (may_vary && rule.words != 2)) into.has_slots = false;
+    if (calls.size != 0 || at.instruction == first) {
+      into.slots[calls.size] = at.stack - 8;
+      into.saved[calls.size] = may_vary ? at.pointer_at : 0;
+      calls.at[calls.size++] = at.instruction;
     }
-    if (calls.size == return_addresses::most || words == frame_sizes::outermost)
-      return calls.size != 0;
-    if (words == frame_sizes::unknown || (may_vary && !callee_has_pointer)) break;
-    const address next = may_vary ? stack_word(slot - sizeof(address)) + sizeof(address)
-                                  : slot + words * sizeof(address);
-    if (next <= slot) break;
-    slot = next;
-    callee_has_pointer = may_vary;
+    if (calls.size == return_addresses::most ||
+        !at.step(rule, [=](address word) { return word < top; }))
+      break;
   }
-  return false;
+  if (calls.size != 0) return;
+  calls.at[calls.size++] = first;
+  into.has_slots = false;
 }
 
 HOOKCHECK_DETAIL_END

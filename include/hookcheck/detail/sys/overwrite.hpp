@@ -43,4 +43,18 @@ inline void redefine(const elf_image& image, const elf_symbol& symbol, address t
   });
 }
 
+/// The same for each version of the name that has the same code. An old binary asks for an old one.
+inline void redefine_all_versions(const elf_image& image, const char* name, address target) {
+  const elf_symbol* first = find_symbol(image, name);
+  if (first == nullptr) return;
+  const address code = first->st_value;
+  const gnu_hash_table table{image};
+  for (std::uint32_t index = table.start_of_chain(symbol_name{name}.hash); index != 0; ++index) {
+    if (image.symbols[index].st_value == code && defines_as(image, index, name, nullptr))
+      redefine(image, image.symbols[index], target);
+    if ((table.hash_of(index) & 1) != 0) break;
+  }
+  if (first->st_value == code) redefine(image, *first, target);
+}
+
 HOOKCHECK_DETAIL_COLD_END

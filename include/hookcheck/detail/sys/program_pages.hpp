@@ -9,14 +9,22 @@
 HOOKCHECK_DETAIL_BEGIN
 
 /// Zeroed pages for the program, or 0.
-inline address map_visibly(std::size_t size) {
+inline address map_visibly(std::size_t size, int allowed = PROT_READ | PROT_WRITE,
+                           address hint = 0) {
   const address pages =
-      address_of(::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+      address_of(::mmap(pointer_at<void>(hint), size, allowed, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   return pages == ~address{0} ? 0 : pages;
 }
 
 inline void unmap_visibly(address pages, std::size_t size) {
-  ::munmap(pointer_at<void>(pages), size);
+  if (size != 0) ::munmap(pointer_at<void>(pages), size);
+}
+
+/// False if something else lies there.
+inline bool map_visibly_at(address wanted, std::size_t size, int allowed) {
+  const address pages = map_visibly(size, allowed, wanted);
+  if (pages != 0 && pages != wanted) unmap_visibly(pages, size);
+  return pages == wanted;
 }
 
 inline void discard_pages(address pages, std::size_t size) {
@@ -32,6 +40,14 @@ inline address remap_visibly(address pages, std::size_t size, std::size_t new_si
   const address moved =
       address_of(::mremap(pointer_at<void>(pages), size, new_size, MREMAP_MAYMOVE));
   return moved == ~address{0} ? 0 : moved;
+}
+
+/// Moves them over what lies at `to`. Some hooks drop that argument, so they are told by a call
+/// that changes nothing.
+inline bool move_visibly(address pages, std::size_t size, std::size_t new_size, address to) {
+  return ::mremap(pointer_at<void>(pages), size, size, 0) != MAP_FAILED &&
+         ::syscall(SYS_mremap, pages, size, new_size, long{MREMAP_MAYMOVE | MREMAP_FIXED}, to) !=
+             -1;
 }
 
 HOOKCHECK_DETAIL_END

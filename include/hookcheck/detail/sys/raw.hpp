@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 
 #include "namespace.hpp"
 
@@ -100,18 +101,34 @@ inline void unmap_pages(void* pages, std::size_t size) {
   ::syscall(SYS_munmap, pages, size);
 }
 
+/// Zeroed pages between two that cannot be touched, or null. An overrun of a block that happens to
+/// lie beside them stops there.
+inline void* map_fenced(std::size_t size) {
+  const std::size_t page = page_size();
+  const std::size_t inner = (size + page - 1) / page * page;
+  auto* pages = static_cast<char*>(map_pages(inner + 2 * page, MAP_NORESERVE));
+  if (pages == nullptr) return nullptr;
+  for (const char* fence : {pages, pages + page + inner})
+    ::syscall(SYS_mprotect, fence, page, long{PROT_NONE});
+  return pages + page;
+}
+
+inline void unmap_fenced(void* pages, std::size_t size) {
+  unmap_pages(static_cast<char*>(pages) - page_size(), size + 2 * page_size());
+}
+
 /// What `slot` points to. If that is nothing yet, one of the threads that ask maps it. Null if
 /// memory is exhausted.
 template <class T>
 T* map_once(T*& slot, std::size_t size) {
   T* present = load(slot);
   if (present != nullptr) return present;
-  auto* added = static_cast<T*>(map_pages(size, MAP_NORESERVE));
+  auto* added = static_cast<T*>(map_fenced(size));
   if (added == nullptr || __atomic_compare_exchange_n(&slot, &present, added, false,
                                                       __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
     return added;
   }
-  unmap_pages(added, size);
+  unmap_fenced(added, size);
   return present;
 }
 

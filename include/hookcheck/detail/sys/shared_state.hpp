@@ -10,7 +10,7 @@ HOOKCHECK_DETAIL_BEGIN
 /// All zeros, in a mapping of its own; null if memory is exhausted.
 template <class State>
 State* make_shared_state() {
-  return static_cast<State*>(map_pages(sizeof(State)));
+  return static_cast<State*>(map_fenced(sizeof(State)));
 }
 
 /// The state that the object has made or joined, or null.

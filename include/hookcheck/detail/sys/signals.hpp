@@ -67,21 +67,25 @@ inline sigset_t only_signal(int number) {
   return one;
 }
 
-/// Returns the mask that this thread had.
+/// Returns the mask that this thread had. The guard redirects libc's calls for this.
 inline sigset_t change_mask(int how, const sigset_t& signals) {
-  sigset_t before;
-  ::pthread_sigmask(how, &signals, &before);
+  sigset_t before{};
+  ::syscall(SYS_rt_sigprocmask, long{how}, &signals, &before, long{_NSIG / 8});
   return before;
 }
 
 /// A signal is blocked while its handler runs, unless that has `SA_NODEFER`.
 inline bool may_be_in_handler() {
-  sigset_t blocked;
-  ::pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  const sigset_t blocked = change_mask(SIG_BLOCK, {});
   for (int number = 1; number < _NSIG; ++number) {
     if (sigismember(&blocked, number) == 1 && signal_handler(number) > 1) return true;
   }
   return false;
+}
+
+inline bool is_blocked(int number) {
+  const sigset_t blocked = change_mask(SIG_BLOCK, {});
+  return sigismember(&blocked, number) == 1;
 }
 
 inline bool is_pending(int number) {

@@ -38,11 +38,13 @@ class cancellation_pause : pinned {
   int before_ = PTHREAD_CANCEL_ENABLE;
 };
 
-inline long milliseconds_now() {
+inline long microseconds_now() {
   timespec now{};
   ::syscall(SYS_clock_gettime, long{CLOCK_MONOTONIC}, &now);
-  return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+  return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
+
+inline long milliseconds_now() { return microseconds_now() / 1000; }
 
 inline long thread_microseconds() {
   timespec used{};

@@ -5,6 +5,7 @@
 #include "../watch/choice.hpp"
 #include "../watch/watchpoints.hpp"
 #include "fast_path.hpp"
+#include "plain.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
@@ -15,95 +16,132 @@ struct request {
   bool zeroed = false;
 };
 
-/// A block that has no memory yet.
-struct plan {
-  block it;
-  watch_match match;
-};
+/// A smaller block has only its direct caller, unless more is asked for.
+inline constexpr std::size_t least_with_stack = 1024;
 
 [[gnu::always_inline]] inline plan plan_block(thread_record& mine, const request& wanted,
                                               address site) {
   process_state& state = *mine.process;
-  block it{};
-  it.size = wanted.size;
-  it.alignment = larger(wanted.alignment, least_alignment);
-  it.site = site;
-  it.from = wanted.from;
-  it.form = layout::wide;
-  it.history.ordinal = next_ordinal(mine, site, wanted.size);
-  const bool is_in_scope = load(state.open_scopes) != 0;
-  if (is_in_scope) it.history.scope = load(state.last_scope) & 0x3fff;
-  const watch_match match = match_of(state.watch, it);
-  if (match != watch_match::none) store(state.watch.has_matched, true);
-  if (it.size >= small_limit || state.level == depth::thorough || match != watch_match::none ||
-      is_in_scope || state.keeps_going)
-    it.history.stack = stack_at(mine, site) & 0xfffff;
-  return {it, match};
+  plan planned{};
+  planned.size = wanted.size;
+  planned.alignment = larger(wanted.alignment, least_alignment);
+  planned.zeroed = wanted.zeroed;
+  const std::uint16_t ordinal = next_ordinal(mine, site, wanted.size);
+  planned.match = match_of(state.watch, site, wanted.size, ordinal);
+  if (planned.match != watch_match::none) store(state.watch.has_matched, true);
+  const unsigned scopes = load(state.open_scopes);
+  const bool has_stack = wanted.size >= least_with_stack || state.level == depth::thorough ||
+                         planned.match != watch_match::none || scopes != 0 || state.keeps_going;
+  planned.seen = api_field.of(wanted.from) | ordinal_field.of(ordinal) |
+                 scope_field.of(smaller(scopes, scope_field.most())) |
+                 stack_field.of(has_stack ? stack_at(mine, site) : number_of_site(state, site));
+  return planned;
 }
 
 /// Guards the block at its place, and hands it to the program.
-inline void* begin_life(thread_record& mine, plan& planned, shadow_byte* shadow) {
+inline block begin_life(thread_record& mine, const plan& planned) {
   process_state& state = *mine.process;
-  block& it = planned.it;
-  raise_to(state.largest_size, it.size);
+  const bool is_slot = planned.home->store == backing::slab;
+  const record seen = planned.seen | state_field.of(block_state::live) |
+                      alignment_field.of(is_slot ? __builtin_ctzl(planned.alignment) - 3 : 1) |
+                      size_field.of(is_slot ? planned.size : 0);
+  const block it = block_in(*planned.home, planned.slot, seen);
   {
     const private_access access;
-    write_guards(it);
+    write_canaries(it);
   }
-  if (it.form == layout::wide_after_guard)
-    protect_pages(it.user - page_size(), page_size(), PROT_READ);
-  store(*shadow, shadow_for(it.user, block_state::live, false));
+  store(*it.cell, seen);
   count_allocation(mine, it.size);
-  if (it.store == backing::pages && planned.match != watch_match::none &&
+  count_closed(state, it, 1);
+  if (it.store == backing::closed_zones && planned.match != watch_match::none &&
       state.watch.id.target < watch_target::front)
     set_watchpoint(mine, it, planned.match);
-  return pointer_at<void>(it.user);
+  return it;
 }
 
-/// Null if memory is exhausted.
-inline shadow_byte* place_and_register(process_state& state, plan& planned, bool zeroed,
-                                       bool may_map) {
-  block& it = planned.it;
-  const bool is_after_guard =
-      planned.match != watch_match::none && state.watch.id.target == watch_target::front;
-  it.form = layout::wide;
-  if (may_map && (state.uses_pages || planned.match != watch_match::none) &&
-      gets_pages(state, it, planned.match) && place_on_pages(state, it, is_after_guard)) {
-    it.capacity = 0;
-  } else if (!place(state, it, zeroed)) {
-    return nullptr;
+/// False if memory is exhausted.
+template <class Use>
+bool take_slots_or_add_slab(thread_record& mine, std::size_t size_class, std::size_t wanted,
+                            bool may_map, Use use) {
+  while (!take_slots(mine, size_class, wanted, use)) {
+    if (may_map) make_way_for_slab(mine);
+    if (!add_slab(mine, size_class)) return false;
   }
-  shadow_byte* shadow = state.shadow.find_or_add(it.user);
-  if (shadow == nullptr) give_back(state, it);
-  return shadow;
+  return true;
+}
+
+/// Sets `planned.home`, unless memory is exhausted.
+inline void place(thread_record& mine, plan& planned, bool may_map) {
+  process_state& state = *mine.process;
+  if (may_map && state.signals != nullptr &&
+      (state.level == depth::thorough || planned.match != watch_match::none))
+    try_closed_zones(state, planned);
+  if (planned.home != nullptr) return;
+  // Memcheck lays an access near two blocks at the door of either.
+  const std::size_t room = room_for(planned.size, planned.alignment) + planned.headroom +
+                           (state.under_memcheck ? 64 : 0);
+  if (state.keeps_blocks_apart || planned.size >= least_array || room > least_array)
+    return place_array(mine, planned, may_map);
+  take_slots_or_add_slab(mine, class_of(room), 1, may_map, [&](span& slab, std::size_t slot) {
+    planned.home = &slab;
+    planned.slot = slot;
+  });
 }
 
 /// Null, with `errno` set, on failure.
-[[gnu::noinline]] inline void* make_block(thread_record& mine, plan& planned, bool zeroed) {
+[[gnu::noinline]] inline void* make_block(thread_record& mine, plan& planned) {
   process_state& state = *mine.process;
   const int errno_before = errno;
   const reentrancy_guard call{mine};
   const bool may_map = !call.is_nested();
-  if (planned.it.size > least_page && may_map && state.level == depth::on &&
-      !state.under_memcheck && load(mine.large.weight) > limit_of(state).weight)
-    evict_large(mine, mine.large, limit_of(state), 0);
-  shadow_byte* shadow = place_and_register(state, planned, zeroed, may_map);
-  if (shadow == nullptr) {
-    empty_quarantines(state, true);
-    planned.it.capacity = 0;
-    shadow = place_and_register(state, planned, zeroed, may_map);
-    if (shadow == nullptr) return fail_with(ENOMEM);
+  if (planned.size > least_page && may_map && state.level == depth::on && !state.under_memcheck &&
+      load(mine.large.weight) > limit_of(state).weight)
+    evict_large(mine, mine.large, limit_of(state), 0, true);
+  place(mine, planned, may_map);
+  if (planned.home == nullptr) {
+    give_back_all(state, true);
+    planned.headroom = 0;
+    place(mine, planned, may_map);
+    if (planned.home == nullptr) return fail_with(ENOMEM);
   }
-  void* memory = begin_life(mine, planned, shadow);
-  tell_allocated(planned.it, zeroed);
+  const block it = begin_life(mine, planned);
+  tell_allocated(it, planned.zeroed, state.under_memcheck);
+  if (planned.zeroed && it.store == backing::slab)
+    std::memset(pointer_at<void>(it.user), 0, it.size);
   errno = errno_before;
-  return memory;
+  return pointer_at<void>(it.user);
+}
+
+/// Gives the fast path what it has lacked for such a block: the site's number, and a slot.
+[[gnu::noinline]] inline void prepare_fast_path(thread_record& mine, std::size_t size,
+                                                address site) {
+  number_of_site(*mine.process, site);
+  const std::size_t size_class = small_class_of(size);
+  if (mine.cache.counts[size_class] != 0) return;
+  const errno_keeper keeper;
+  const reentrancy_guard call{mine};
+  // A thread that allocates little should not hold slots that others could use.
+  constexpr std::size_t most = slot_cache::depth / 2;
+  free_slot taken[most];
+  std::size_t count = 0;
+  take_slots_or_add_slab(
+      mine, size_class, mine.made < 64 ? 2 : most, !call.is_nested(),
+      [&](span& slab, std::size_t slot) {
+        taken[count++] = {slab.first() + slot * slab.stride, slab.records() + slot};
+      });
+  // A hook may have filled the bin meanwhile. The lowest address is to be taken first.
+  unsigned char& cached = mine.cache.counts[size_class];
+  std::size_t filled = cached;
+  while (count != 0 && filled + 1 < slot_cache::depth)
+    mine.cache.bins[size_class][filled++] = taken[--count];
+  store(cached, static_cast<unsigned char>(filled));
+  if (count != 0) return_slots(*mine.process, {taken, count}, false);
 }
 
 /// Null if memory is exhausted.
 inline thread_record* record_at_any_price(process_state& state, thread_slot& slot) {
   if (thread_record* mine = record_of(state, slot)) return mine;
-  empty_quarantines(state, true);
+  give_back_all(state, true);
   return record_of(state, slot);
 }
 
@@ -112,15 +150,16 @@ inline thread_record* record_at_any_price(process_state& state, thread_slot& slo
                                                   const request& wanted, address site) {
   if (wanted.size > greatest_size || wanted.alignment > greatest_alignment)
     return fail_with(ENOMEM);
-  const bool is_first_call = slot.record == nullptr;
   thread_record* mine = record_at_any_price(state, slot);
   if (mine == nullptr) return fail_with(ENOMEM);
-  if (is_first_call && wanted.alignment <= least_alignment) {
-    if (void* memory = allocate_fast_path(slot.fast, wanted.size, wanted.from, site))
+  if (slot.fast != nullptr && wanted.alignment <= least_alignment &&
+      wanted.size - 1 < load(mine->fast_limit)) {
+    prepare_fast_path(*mine, wanted.size, site);
+    if (void* memory = allocate_fast_path(mine, wanted.size, wanted.from, site))
       return wanted.zeroed ? std::memset(memory, 0, wanted.size) : memory;
   }
   plan planned = plan_block(*mine, wanted, site);
-  return make_block(*mine, planned, wanted.zeroed);
+  return make_block(*mine, planned);
 }
 
 HOOKCHECK_DETAIL_GUARD_END

@@ -28,24 +28,25 @@ inline bool runs_under_memcheck() {
 #endif
 }
 
-/// Lets this thread touch headers, canaries and poison, which stay inaccessible to all others.
+/// Lets this thread touch canaries and poison, which stay inaccessible to all others.
 class private_access : pinned {
  public:
   private_access() { HOOKCHECK_DETAIL_MEMCHECK(VALGRIND_DISABLE_ERROR_REPORTING); }
   ~private_access() { HOOKCHECK_DETAIL_MEMCHECK(VALGRIND_ENABLE_ERROR_REPORTING); }
 };
 
-[[gnu::always_inline]] inline void tell_allocated(const block& it, [[maybe_unused]] bool zeroed) {
-  if (it.store == backing::memcheck_pool) {
+[[gnu::always_inline]] inline void tell_allocated(const block& it, [[maybe_unused]] bool zeroed,
+                                                  bool under_memcheck) {
+  if (under_memcheck) {
     HOOKCHECK_DETAIL_MEMCHECK(VALGRIND_MALLOCLIKE_BLOCK(it.user, it.size, 0, zeroed));
   } else if (tells_asan && it.store == backing::heap) {
-    annotate::mark_inaccessible(pointer_at<void>(it.base), it.user - it.base);
-    annotate::mark_inaccessible(pointer_at<void>(it.user + it.size), canary_size);
+    annotate::mark_inaccessible(pointer_at<void>(it.home->begin), it.user - it.home->begin);
+    annotate::mark_inaccessible(pointer_at<void>(it.end()), it.home->end - it.end());
   }
 }
 
-[[gnu::always_inline]] inline void tell_freed(const block& it) {
-  if (it.store == backing::memcheck_pool) {
+[[gnu::always_inline]] inline void tell_freed(const block& it, bool under_memcheck) {
+  if (under_memcheck) {
     HOOKCHECK_DETAIL_MEMCHECK(VALGRIND_FREELIKE_BLOCK(it.user, 0));
   } else if (tells_asan && it.store == backing::heap) {
     annotate::mark_inaccessible(pointer_at<void>(it.user), it.size);

@@ -1,4 +1,4 @@
-// Whether a block is as the guard left it, and finding a block from an address.
+// Whether a block is as the guard left it, and finding where it was freed.
 #pragma once
 
 #include "../../sys/readable.hpp"
@@ -7,46 +7,54 @@
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
-/// What the header says, which is true only if `has_valid_header`.
-[[gnu::noinline]] inline block read_header(const process_state& state, address user) {
-  return state.shadow.is_compact(user) ? read_compact(user) : read_wide(user);
+/// Unused bytes at each end of a slab.
+inline constexpr std::size_t slab_margin = 128;
+
+/// The last word of a slab, which is a canary.
+inline address sentinel_of(const span& slab) { return slab.end - sizeof(word); }
+
+inline bool has_damaged_sentinel(const span& slab) {
+  return !slab.is_spoiled && peek(sentinel_of(slab)) != canary_of(slab.begin);
 }
 
-inline bool can_read_word(address where) {
-  return can_read_byte(where) && can_read_byte(where + sizeof(word) - 1);
+/// The slab that ends just before this one begins, or null. The pool's lock must be held.
+inline span* slab_below(const process_state& state, const span& slab) {
+  span* below = state.spans.find(slab.begin - 32);
+  return below != nullptr && below->store == backing::slab ? below : nullptr;
 }
 
-/// Either canary vouches for a compact header.
-[[gnu::noinline]] inline bool has_valid_header(const block& it) {
-  if (it.form != layout::compact) return has_valid_checksum(it.user);
-  return peek(it.user - canary_size) == it.canary ||
-         (can_read_word(it.user + it.size) && peek(it.user + it.size) == it.canary);
-}
-
-inline block unknown_block(address user) {
-  block it{};
-  it.user = user;
-  return it;
-}
-
-/// The block, or an unknown one if its header is damaged.
-[[gnu::noinline]] inline block valid_block(const process_state& state, address user) {
-  const block it = read_header(state, user);
-  return has_valid_header(it) ? it : unknown_block(user);
-}
-
-/// `mprotect` and `madvise` round a length up, so on such a block they take the rear canary along.
+/// `mprotect` and `madvise` round a length up, so on such a block they take some canary along.
 inline bool shares_last_page(const block& it) {
   return it.alignment >= least_page && it.user % page_size() == 0 && it.size % page_size() != 0;
 }
 
 /// Asked about in place of the canary, which Memcheck would then take for part of the block.
-inline address last_page_of(const block& it) { return (it.user + it.size) & ~(page_size() - 1); }
+inline address last_page_of(const block& it) { return it.end() & ~(page_size() - 1); }
 
-[[gnu::noinline]] inline bool has_whole_guards(const block& it) {
-  return peek(it.user - canary_size) == it.canary && has_valid_header(it) &&
-         ((shares_last_page(it) && !can_read_byte(last_page_of(it))) ||
-          is_filled(it.user + it.size, tail_of(it), it.canary));
+/// How much of the rear canary the program has closed or cleared with its last page, in whole
+/// words.
+[[gnu::noinline]] inline std::size_t forfeited_canary(const block& it) {
+  const std::size_t shared = smaller(it.tail, round_up(it.end(), page_size()) - it.end());
+  const bool is_forfeited = !can_read_byte(last_page_of(it)) || is_filled(it.end(), shared, 0);
+  return is_forfeited ? smaller(it.tail, round_up(shared, sizeof(word))) : 0;
+}
+
+/// Where the part of the rear canary begins that counts.
+inline address checked_tail_of(const block& it) {
+  return it.end() + (shares_last_page(it) ? forfeited_canary(it) : 0);
+}
+
+inline bool has_whole_lead(const block& it) {
+  return is_filled(it.user - it.lead, it.lead, canary_of(it.user));
+}
+
+inline bool has_whole_tail(const block& it) {
+  const address begin = checked_tail_of(it);
+  return is_filled(begin, it.end() + it.tail - begin, canary_of(it.user));
+}
+
+[[gnu::noinline]] inline bool has_whole_canaries(const block& it) {
+  return has_whole_lead(it) && has_whole_tail(it);
 }
 
 /// Whether all of a freed block is poisoned, or only its ends.
@@ -54,82 +62,53 @@ inline bool poisons_all(const process_state& state, const block& it) {
   return state.level == depth::thorough && it.size <= std::size_t{1} << 20;
 }
 
+inline void write_poison(const process_state& state, const block& it, word pattern) {
+  if (poisons_all(state, it)) return fill(it.user, it.size, pattern);
+  fill_ends(it.user, it.size, pattern);
+}
+
 [[gnu::noinline]] inline bool is_untouched(const process_state& state, const block& it) {
   bool answer =
-      has_whole_guards(it) && (poisons_all(state, it) ? is_filled(it.user, it.size, poison)
-                                                      : has_poisoned_ends(it.user, it.size));
+      has_whole_canaries(it) && (poisons_all(state, it) ? is_filled(it.user, it.size, poison)
+                                                        : has_poisoned_ends(it.user, it.size));
   // Memcheck calls a word undefined that is only partly accessible.
   if (state.under_memcheck) annotate::mark_defined(&answer, sizeof answer);
   return answer;
 }
 
-/// The size holds even if the header has been overwritten since.
-[[gnu::noinline, gnu::cold]] inline large_entry entry_of(const process_state& state,
-                                                         const small_entry& entry) {
-  block it = valid_block(state, entry.user);
-  if (it.alignment == 0) {
-    const word rear = peek(entry.user + entry.size);
-    it.canary = could_be_canary(rear) ? rear : peek(entry.user - canary_size);
-    if (!could_be_canary(it.canary)) it.canary = wide_canary(entry.user);
-  }
-  it.size = entry.size;
-  it.alignment = least_alignment;
-  return {it, entry.freed_at, 0};
+/// The call that has made or freed a block, or 0.
+inline address site_of(const process_state& state, stack_id id) {
+  const stored_stack* stack = state.stacks.find(id);
+  return stack == nullptr ? 0 : stack->calls.at[0];
 }
 
-/// The quarantined block that `matches`, or one whose `user` is 0. The world must be stopped.
-template <class Match>
-large_entry find_in_quarantine(const process_state& state, Match matches) {
-  large_entry found{};
+/// Adds where the block was freed, if it is in a quarantine. The world must be stopped.
+[[gnu::noinline, gnu::cold]] inline void add_free(const process_state& state, evidence& found) {
   for_each_record(state, [&](const thread_record& each) {
-    for (const large_ring* ring : {&each.large, &each.watched}) {
+    for (const large_ring* ring : {&each.large, static_cast<const large_ring*>(each.watched)}) {
+      if (ring == nullptr) continue;
       for (std::size_t at = ring->removed; at != ring->added; ++at) {
-        if (matches(ring->entries[at % large_ring::slots].it))
-          found = ring->entries[at % large_ring::slots];
+        const large_entry& entry = ring->entries[at % large_ring::slots];
+        if (entry.user != found.it.user) continue;
+        found.freed_stack = entry.freed_stack;
+        found.freed_at = site_of(state, entry.freed_stack);
       }
     }
-    const std::size_t end = load(each.small.added);
-    for (std::size_t at = each.small.removed; at != end; ++at) {
-      const small_entry& entry = each.small.entries[at % small_ring::slots];
-      if (matches(unknown_block(entry.user))) found = entry_of(state, entry);
+    for (const small_entry& entry : each.small.entries) {
+      if (entry.user == found.it.user) found.freed_at = entry.freed_at;
     }
   });
-  return found;
 }
 
-/// All that is known of a block in the shadow map. The world must be stopped.
-[[gnu::noinline, gnu::cold]] inline large_entry find_block(const process_state& state,
-                                                           address user) {
-  const block_state now = state.shadow.state_of(user);
-  if (!is_live(now)) {
-    const large_entry entry =
-        find_in_quarantine(state, [=](const block& it) { return it.user == user; });
-    if (entry.it.user != 0) return entry;
+/// Calls `visit(block)` for each block whose record `fits`. The world must be stopped.
+template <class Test, class Visit>
+void for_each_block(const process_state& state, Test fits, Visit visit) {
+  for (span* home = state.pool.all; home != nullptr; home = home->in_process.next) {
+    for (std::size_t slot = 0; slot < home->slots; ++slot) {
+      const record seen = load(home->records()[slot]);
+      if (fits(seen)) visit(block_in(*home, slot, seen));
+    }
   }
-  const bool is_readable =
-      is_held(now) && now != block_state::unreadable && can_read_byte(user - canary_size);
-  return {is_readable ? valid_block(state, user) : unknown_block(user), 0, 0};
-}
-
-/// How far before an address the block that holds it can begin.
-inline std::size_t reach_of(const process_state& state) {
-  return load(state.largest_size) + 3 * page_size();
-}
-
-/// The guarded block whose memory holds `where`, or one whose `user` is 0. The world must be
-/// stopped.
-[[gnu::noinline, gnu::cold]] inline large_entry block_around(const process_state& state,
-                                                             address where) {
-  for (const address from : {where + checked_header_size, where + compact_header_size, where}) {
-    const address user = state.shadow.previous_block(from, reach_of(state));
-    if (user == 0) break;
-    const large_entry entry = find_block(state, user);
-    const block& it = entry.it;
-    if (it.alignment != 0 && where >= user - checked_header_of(it) &&
-        where < user + it.size + tail_of(it))
-      return entry;
-  }
-  return {};
 }
 
 HOOKCHECK_DETAIL_GUARD_END

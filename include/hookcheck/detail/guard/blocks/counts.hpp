@@ -23,36 +23,46 @@ inline constexpr long most_pending_bytes = 64 << 10;
   return sum;
 }
 
-[[gnu::always_inline]] inline void count_allocation(thread_record& mine, std::size_t size) {
-  add_to(mine.blocks, 1);
+[[gnu::noinline]] inline void* pass_bytes_on_and_return(thread_record& mine,
+                                                        void* result) noexcept {
+  pass_bytes_on(mine);
+  return result;
+}
+
+/// It returns `result`, so that its one call can be a jump.
+[[gnu::always_inline]] inline void* count_allocation(thread_record& mine, std::size_t size,
+                                                     void* result = nullptr) {
+  add_to(mine.made, 1);
   const long pending = add_to(mine.pending_bytes, static_cast<long>(size));
-  if (pending <= __atomic_load_n(&mine.pending_peak, __ATOMIC_RELAXED)) return;
+  if (pending <= __atomic_load_n(&mine.pending_peak, __ATOMIC_RELAXED)) return result;
   store(mine.pending_peak, pending);
-  if (pending > most_pending_bytes) pass_bytes_on(mine);
+  return pending > most_pending_bytes ? pass_bytes_on_and_return(mine, result) : result;
 }
 
 /// Returns whether it is time to `pass_bytes_on`.
 [[gnu::always_inline]] inline bool note_release(thread_record& mine, std::size_t size) {
-  add_to(mine.blocks, -1);
   return add_to(mine.pending_bytes, -static_cast<long>(size)) < -most_pending_bytes;
 }
 
+/// For a block that does not go into the fast path's quarantine, which counts its own.
 inline void count_release(thread_record& mine, std::size_t size) {
+  add_to(mine.slow_releases, 1);
   if (note_release(mine, size)) pass_bytes_on(mine);
 }
 
 /// For a thread that could not be given a record.
 inline void count_release(process_state& state, std::size_t size) {
-  __atomic_fetch_sub(&state.live_blocks, 1, __ATOMIC_RELAXED);
+  __atomic_fetch_add(&state.blocks_freed, 1, __ATOMIC_RELAXED);
   __atomic_fetch_sub(&state.live_bytes, static_cast<long>(size), __ATOMIC_RELAXED);
 }
 
 inline guard::usage usage_of(process_state& state) {
-  long blocks = load(state.live_blocks);
+  long blocks = -load(state.blocks_freed);
   const long passed_on = load(state.live_bytes);
   long bytes = passed_on;
   for (const thread_record* each = load(state.threads); each != nullptr; each = each->next) {
-    blocks += load(each->blocks);
+    blocks +=
+        load(each->made) - load(each->slow_releases) - static_cast<long>(load(each->small.added));
     bytes += load(each->pending_bytes);
     raise_to(state.peak_bytes, passed_on + load(each->pending_peak));
   }
@@ -65,11 +75,9 @@ inline guard::usage usage_of(process_state& state) {
 
 /// How many blocks have been guarded, whether they are live or not.
 inline std::size_t blocks_ever(process_state& state) {
-  std::size_t count = usage_of(state).live_blocks;
-  for_each_record(state, [&](const thread_record& each) {
-    count += load(each.small.added) + load(each.slow_releases);
-  });
-  return count;
+  long count = 0;
+  for_each_record(state, [&](const thread_record& each) { count += load(each.made); });
+  return static_cast<std::size_t>(count);
 }
 
 HOOKCHECK_DETAIL_GUARD_END

@@ -19,14 +19,23 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
   return can_read_byte(top - 1);
 }
 
-/// Whether a block that was given back still looks so, and has not been handed to someone else. Its
-/// canary stays until the memory is written to, and only glibc always does that.
-inline bool looks_released(const process_state& state, address where, bool has_met_foreign) {
-  const word prefix = peek(where - 8);
-  if (!state.over_glibc)
-    return could_be_canary(prefix) && !has_met_foreign && peek_byte(where) == byte_of(poison, 0);
-  // The links of a free chunk overwrite a compact block's canary, with what can be no chunk's size.
-  return prefix >> 44 != 0 || (prefix & 8) != 0 || !can_read_byte(where + (prefix & ~word{7}) - 17);
+/// Whether a block whose memory has gone back to the allocator still looks so, and has not been
+/// handed to someone else. The canary before it stays until that memory is written to, and only
+/// glibc always writes there. For other allocators a slot has one more at its start.
+inline bool looks_released(const process_state& state, address where, bool is_remembered) {
+  return can_read_byte(where - 8) && peek(where - 8) == canary_of(where) &&
+         (state.over_glibc || is_remembered ||
+          (can_read_byte(where) && peek(where) == canary_of(where)));
+}
+
+/// One of the last blocks that were alone, or an unknown one. The world must be stopped.
+inline block forgotten_block(const process_state& state, address user) {
+  for (std::size_t age = 1; age <= smaller(state.pool.forgotten, 64); ++age) {
+    block it = state.pool.last_forgotten[(state.pool.forgotten - age) % 64];
+    it.user = ~it.user;
+    if (it.user == user) return it;
+  }
+  return unknown_block(user);
 }
 
 /// Whether the underlying allocator could have handed out `where`, as it does to a plugin opened
@@ -47,15 +56,10 @@ inline bool looks_released(const process_state& state, address where, bool has_m
     if (lock.timed_out()) store(is_list_stuck, true);
     if (!lock.timed_out() && is_in_static_data()) return false;
   }
-  const private_access access;
-  const bool has_prefix = can_read_byte(where - 8);
+  if (!state.over_glibc) return true;
   // Each of glibc's blocks follows its size.
-  if (state.over_glibc && (where % 16 != 0 || !has_prefix || peek(where - 8) < 32)) return false;
-  static bool has_met_foreign = false;
-  const bool looks_freed = state.shadow.state_of(where) == block_state::released && has_prefix &&
-                           looks_released(state, where, load(has_met_foreign));
-  if (!looks_freed) store(has_met_foreign, true);
-  return !looks_freed;
+  const word size = where % 16 == 0 && can_read_byte(where - 8) ? peek(where - 8) : 0;
+  return size >= 32 && size >> 44 == 0 && (size & 8) == 0;
 }
 
 /// Returns true for a block of the underlying allocator, and reports anything else.
@@ -64,25 +68,30 @@ inline bool looks_released(const process_state& state, address where, bool has_m
                                                                checkpoint when, address site) {
   const errno_keeper keeper;
   evidence found;
-  bool is_known = false;
+  bool is_ours = false;
   {
     const stop_the_world pause{state};
-    const private_access access;
-    const block_state now = state.shadow.state_of(where);
-    large_entry entry = is_held(now) ? find_block(state, where) : block_around(state, where);
-    is_known = entry.it.user != 0;
-    if (now == block_state::released) {
-      // In the cache it still has its header.
-      const bool is_readable = !state.under_memcheck && can_read_byte(where - canary_size) &&
-                               can_read_byte(where - wide_header_size);
-      entry = {is_readable ? valid_block(state, where) : unknown_block(where), 0, 0};
-    }
-    if (entry.it.user == 0) entry.it.user = where;
+    block it = block_near(state, where);
+    is_ours = it.user != 0;
+    if (!is_ours) it = forgotten_block(state, where);
+    const bool is_at_start = it.user == where && it.state() != block_state::unused;
+    if (!is_at_start && (it.state() == block_state::unused || it.state() == block_state::released))
+      it = unknown_block(where);
     found = evidence_of_freed(
-        now == block_state::unknown ? violation_kind::invalid_free : violation_kind::double_free,
-        entry, where);
+        state, is_at_start ? violation_kind::double_free : violation_kind::invalid_free, it, where);
   }
-  if (!is_known && claimed.from != heap_api::wrapper && could_be_foreign(state, where)) return true;
+  if (!is_ours) {
+    static bool has_met_foreign = false;
+    const private_access access;
+    const bool looks_freed = !state.under_memcheck &&
+                             (state.over_glibc || !load(has_met_foreign)) &&
+                             looks_released(state, where, found.it.alignment != 0);
+    if (looks_freed) found.kind = violation_kind::double_free;
+    if (!looks_freed && claimed.from != heap_api::wrapper && could_be_foreign(state, where)) {
+      store(has_met_foreign, true);
+      return true;
+    }
+  }
   found.claimed = claimed;
   found.when = when;
   found.found_at = site;

@@ -44,25 +44,26 @@ inline bool names_operator(text name) {
 
 /// Whether such code could be why `it` comes back by the call of another origin. The search is
 /// slow, so a yes holds for that pair of origins from then on.
-[[gnu::noinline, gnu::cold]] inline bool other_operators_explain(const block& it,
+[[gnu::noinline, gnu::cold]] inline bool other_operators_explain(const process_state& state,
+                                                                 const block& it,
                                                                  heap_api released) {
+  const heap_api from = it.api();
   static bool is_explained[4][4];
-  if (it.from == released || it.from == heap_api::wrapper || released == heap_api::wrapper)
-    return false;
-  bool& answer = is_explained[static_cast<int>(it.from)][static_cast<int>(released)];
+  if (from == released || from == heap_api::wrapper || released == heap_api::wrapper) return false;
+  bool& answer = is_explained[static_cast<int>(from)][static_cast<int>(released)];
   if (load(answer)) return true;
   const object_list_lock lock;
-  const address site = lock.timed_out() ? 0 : whole_site(it);
+  const address site = lock.timed_out() ? 0 : site_of(state, it.stack());
   const auto explains = [&](const dl_phdr_info& info, const elf_image& image) {
     // `operator delete` ends in a jump to `free`, and so may its caller: only `new` leaves a site.
-    const bool is_suspect = it.from == heap_api::malloc ? segment_at(image, site) != nullptr
-                                                        : released == heap_api::malloc;
+    const bool is_suspect = from == heap_api::malloc ? segment_at(image, site) != nullptr
+                                                     : released == heap_api::malloc;
     return binds_other_operators(image) || (is_suspect && has_private_operators(info, image));
   };
   if (!lock.timed_out() && !any_loaded_object(explains)) {
     const code_place place = place_of_code(site);
     if (place.object[0] == 0) return true;  // its library is closed, and nothing can be proven
-    if (it.from != heap_api::malloc || !names_operator(place.symbol)) return false;
+    if (from != heap_api::malloc || !names_operator(place.symbol)) return false;
   }
   store(answer, true);
   return true;

@@ -3,73 +3,71 @@
 
 #include "../thread_records.hpp"
 #include "../watch/watchpoints.hpp"
-#include "fast_path.hpp"
+#include "allocate.hpp"
 #include "foreign.hpp"
 #include "other_operators.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
 inline bool agrees(const release_call& claimed, const block& it) {
-  return claimed.from == it.from && (claimed.size == not_given || claimed.size == it.size) &&
+  return claimed.from == it.api() && (claimed.size == not_given || claimed.size == it.size) &&
          (claimed.alignment == not_given ||
           larger(claimed.alignment, least_alignment) == it.alignment);
 }
 
-[[gnu::noinline, gnu::cold]] inline evidence find_overrun(process_state& state, address user) {
-  const stop_the_world pause{state};
-  const private_access access;
-  state.shadow.change(user, block_state::live_reported);
-  const evidence culprit =
-      has_valid_header(read_header(state, user)) ? evidence{} : overflow_into(state, user);
-  if (culprit.it.user == 0) return damage_to_guards(state, user);
-  state.shadow.change(culprit.it.user, block_state::live_reported);
-  return culprit;
-}
-
 enum class pointer_check : unsigned char {
   sound,
-  damaged,  ///< reported; its memory is never used again
+  damaged,  ///< reported, or lost; its memory is not to be used again
   foreign,  ///< belongs to the underlying allocator
   refused,  ///< reported; not a live block
 };
+
+[[gnu::noinline, gnu::cold]] inline void report_at_release(process_state& state, const block& it,
+                                                           bool is_whole, release_call claimed,
+                                                           checkpoint when, address site) {
+  evidence found = evidence_of(violation_kind::mismatched_free, it, it.user);
+  if (!is_whole) {
+    const stop_the_world pause{state};
+    const private_access access;
+    if (state_in(load(*it.cell)) != block_state::live) return;  // another thread has named it
+    found = diagnose(state, it);
+  }
+  found.claimed = claimed;
+  found.when = when;
+  found.found_at = site;
+  report(state, found);
+}
 
 /// Checks a pointer that the program is giving up, and reports what is wrong. Fills `it` for a
 /// block that is sound or damaged.
 [[gnu::noinline]] inline pointer_check check_release(process_state& state, address user,
                                                      release_call claimed, checkpoint when,
                                                      address site, block& it) {
-  const block_state now = state.shadow.state_of(user);
-  if (!is_live(now)) {
+  it = block_near(state, user);
+  if (it.user != user || !(is_live(it.state()) || it.state() == block_state::lost)) {
+    it = {};
     return check_foreign_pointer(state, user, claimed, when, site) ? pointer_check::foreign
                                                                    : pointer_check::refused;
   }
+  if (it.state() != block_state::live) return pointer_check::damaged;
   bool is_whole = false;
   {
     const private_access access;
-    it = read_header(state, user);
-    is_whole = has_whole_guards(it);
-    if (!is_whole) it = salvage_header(state, user);
+    is_whole = has_whole_canaries(it);
   }
-  if (now == block_state::live_reported) return pointer_check::damaged;
-  if (is_whole && (agrees(claimed, it) || other_operators_explain(it, claimed.from)))
-    return pointer_check::sound;
-  evidence found =
-      is_whole ? evidence_of(violation_kind::mismatched_free, it, user) : find_overrun(state, user);
-  found.claimed = claimed;
-  found.when = when;
-  found.found_at = site;
-  if (found.it.user == user) found.freed_at = site;
-  report(state, found);
+  if (!is_whole || !(agrees(claimed, it) || other_operators_explain(state, it, claimed.from)))
+    report_at_release(state, it, is_whole, claimed, when, site);
   return is_whole ? pointer_check::sound : pointer_check::damaged;
 }
 
-/// A block whose header is whole can be used again, once its canaries are.
+/// Whether a damaged block is to be used again. Its canaries then are whole.
 [[gnu::noinline, gnu::cold]] inline bool mend(process_state& state, const block& it) {
-  if (it.alignment == 0 || it.base == 0 || !has_valid_header(it) || keeps_damaged(state, it))
+  if (it.state() == block_state::lost) return false;
+  if (keeps_damaged(state, it)) {
+    change_state(it, block_state::freed_reported);
     return false;
-  if (it.store == backing::pages) return true;
-  poke(it.user - canary_size, it.canary);
-  poke(it.user + it.size, it.canary);
+  }
+  write_canaries(it);
   return true;
 }
 
@@ -78,21 +76,18 @@ enum class pointer_check : unsigned char {
 [[gnu::noinline]] inline void retire(process_state& state, thread_slot& slot, const block& it,
                                      pointer_check verdict, address site, stack_id stack = 0) {
   thread_record* mine = record_of(state, slot);
-  if (mine != nullptr) {
-    count_release(*mine, it.size);
-    store(mine->slow_releases, mine->slow_releases + 1);
-  } else {
-    count_release(state, it.size);
-  }
-  if (it.store == backing::pages && state.watch.armed != 0) clear_watchpoint(state, it.user);
-  if (verdict == pointer_check::damaged && !mend(state, it)) {
-    tell_freed(it);
-    return state.shadow.change(it.user, block_state::freed_reported);
-  }
-  tell_freed(it);
+  mine != nullptr ? count_release(*mine, it.size) : count_release(state, it.size);
+  if (it.store == backing::closed_zones && state.watch.armed != 0) clear_watchpoint(state, it.user);
+  tell_freed(it, state.under_memcheck);
+  if (verdict == pointer_check::damaged && !mend(state, it)) return;
   if (mine == nullptr) return skip_quarantine(state, it);
-  if (stack == 0 && it.history.stack != 0) stack = stack_at(*mine, site);
-  quarantine_large(*mine, {it, site, stack});
+  if (stack == 0) {
+    const stored_stack* made_by = state.stacks.find(it.stack());
+    const bool has_stack =
+        it.size >= least_with_stack || (made_by != nullptr && made_by->calls.size > 1);
+    stack = has_stack ? stack_at(*mine, site) : number_of_site(state, site);
+  }
+  quarantine_large(*mine, it, stack);
 }
 
 /// Any pointer but null, at any depth but `off`.

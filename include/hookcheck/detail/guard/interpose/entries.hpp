@@ -1,4 +1,4 @@
-// What the wrappers and the operators call, at any depth.
+// The front end: what the wrappers, the operators and the malloc family call, at any depth.
 #pragma once
 
 #include "../blocks/resize.hpp"
@@ -8,21 +8,27 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
 
 #define HOOKCHECK_DETAIL_CALLER ::hookcheck::detail::address_of(__builtin_return_address(0))
 
-[[gnu::noinline]] inline void* allocate_at_depth(thread_slot& slot, const request& wanted,
-                                                 address site) {
-  if (!is_power_of_two(wanted.alignment)) return fail_with(EINVAL);
+// Their arguments fit the registers, and they throw nothing, so that the fast path can jump to
+// them.
+
+[[gnu::noinline]] inline void* allocate_at_depth(thread_slot& slot, std::size_t size,
+                                                 std::size_t alignment, heap_api from, bool zeroed,
+                                                 address site) noexcept {
+  if (!is_power_of_two(alignment)) return fail_with(EINVAL);
   process_state* state = shared_state();
   if (state == nullptr) return fail_with(ENOMEM);
-  if (state->level != depth::off) return allocate_slow_path(*state, slot, wanted, site);
-  return plain_allocate(wanted.size, wanted.alignment, wanted.zeroed, &state->widest_alignment);
+  if (state->level != depth::off)
+    return allocate_slow_path(*state, slot, {size, alignment, from, zeroed}, site);
+  return plain_allocate(size, alignment, zeroed, &state->widest_alignment);
 }
 
-[[gnu::noinline]] inline void release_at_depth(thread_slot& slot, void* memory,
-                                               release_call claimed, address site) {
+[[gnu::noinline]] inline void release_at_depth(thread_slot& slot, void* memory, heap_api from,
+                                               std::size_t size, std::size_t alignment,
+                                               address site) noexcept {
   if (memory == nullptr) return;
   process_state* state = shared_state();
   if (state == nullptr || state->level == depth::off) return std::free(memory);
-  release_slow_path(*state, slot, address_of(memory), claimed, site);
+  release_slow_path(*state, slot, address_of(memory), {from, size, alignment}, site);
 }
 
 [[gnu::always_inline]] inline void* allocate_for(thread_slot& slot, std::size_t size,
@@ -32,13 +38,28 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
     if (void* memory = allocate_fast_path(slot.fast, size, from, site))
       return zeroed ? std::memset(memory, 0, size) : memory;
   }
-  return allocate_at_depth(slot, {size, alignment, from, zeroed}, site);
+  return allocate_at_depth(slot, size, alignment, from, zeroed, site);
 }
 
 [[gnu::always_inline]] inline void release_for(thread_slot& slot, void* memory,
                                                release_call claimed, address site) {
   if (!release_fast_path(slot.fast, address_of(memory), claimed, site))
-    release_at_depth(slot, memory, claimed, site);
+    release_at_depth(slot, memory, claimed.from, claimed.size, claimed.alignment, site);
+}
+
+[[gnu::noinline]] inline void* resize_at_depth(thread_slot& slot, void* old, std::size_t size,
+                                               heap_api from, address site) noexcept {
+  if (old == nullptr) return allocate_at_depth(slot, size, least_alignment, from, false, site);
+  process_state* state = shared_state();
+  if (state == nullptr) return fail_with(ENOMEM);
+  if (state->level == depth::off) return plain_reallocate(old, size, &state->widest_alignment);
+  return resize_slow_path(*state, slot, old, size, from, site);
+}
+
+[[gnu::always_inline]] inline void* resize_for(thread_slot& slot, void* old, std::size_t size,
+                                               heap_api from, address site) {
+  void* moved = resize_fast_path(slot.fast, address_of(old), size, from, site);
+  return moved != nullptr ? moved : resize_at_depth(slot, old, size, from, site);
 }
 
 // These stay out of line, so that their return address is in the program's own code.
@@ -53,25 +74,13 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
   release_for(own_slot(), memory, {heap_api::wrapper, size}, HOOKCHECK_DETAIL_CALLER);
 }
 
-inline void* resize_for(void* old, std::size_t size, address site) noexcept {
-  if (old == nullptr)
-    return allocate_at_depth(own_slot(), {size, least_alignment, heap_api::wrapper}, site);
-  if (void* moved =
-          resize_fast_path(own_slot().fast, address_of(old), size, heap_api::wrapper, site))
-    return moved;
-  process_state* state = shared_state();
-  if (state == nullptr) return fail_with(ENOMEM);
-  if (state->level == depth::off) return plain_reallocate(old, size, &state->widest_alignment);
-  return resize(*state, own_slot(), old, size, heap_api::wrapper, site, nullptr);
-}
-
 [[gnu::noinline]] inline void* wrapper_resize(void* old, std::size_t size) noexcept {
-  return resize_for(old, size, HOOKCHECK_DETAIL_CALLER);
+  return resize_for(own_slot(), old, size, heap_api::wrapper, HOOKCHECK_DETAIL_CALLER);
 }
 
 [[gnu::noinline]] inline std::size_t wrapper_verify() noexcept {
   process_state* state = shared_state();
-  return state == nullptr ? 0 : verify_blocks(*state, HOOKCHECK_DETAIL_CALLER);
+  return state == nullptr ? 0 : verify_blocks(*state, checkpoint::verify, HOOKCHECK_DETAIL_CALLER);
 }
 
 HOOKCHECK_DETAIL_GUARD_END

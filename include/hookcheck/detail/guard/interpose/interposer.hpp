@@ -11,6 +11,7 @@ struct interposer {
   bool is_ready;
   bool is_bypassed;  ///< `malloc` leads elsewhere, so nothing that we hand out would come back
   bool is_guarding;  ///< false at depth `off`, and below another copy of the guard
+  bool passes_on;    ///< it is ready, and not guarding
 };
 
 inline interposer this_interposer;
@@ -21,9 +22,10 @@ inline interposer this_interposer;
     if (load(self.is_ready)) return;
     find_next_allocator();
     self.is_bypassed = is_bypassed;
-    self.is_guarding = !is_bypassed && join_or_make_state(next_heap(), next_realloc, &self) &&
-                       load(anchor)->level != depth::off;
+    self.is_guarding =
+        !is_bypassed && join_or_make_state(next_heap(), &self) && load(anchor)->level != depth::off;
     if (self.is_guarding) redirect_other_names();
+    store(self.passes_on, !self.is_guarding);
     store(self.is_ready, true);
   });
 }
@@ -57,53 +59,53 @@ inline void finish_interposer() {
   hold_error_stream(load(anchor)->output.streams);
 }
 
-[[gnu::noinline]] inline void* malloc_at_depth(std::size_t size, bool zeroed, address site) {
-  if (process_state* state = guarding_state()) {
-    return allocate_slow_path(*state, this_thread().slot,
-                              {size, least_alignment, heap_api::malloc, zeroed}, site);
-  }
+// A thread that has the fast path goes straight to the front end. For any other these decide
+// whether the call is the guard's at all.
+
+[[gnu::noinline]] inline void* malloc_or_pass_on(std::size_t size, bool zeroed,
+                                                 address site) noexcept {
+  if (guarding_state() != nullptr)
+    return allocate_at_depth(this_thread().slot, size, least_alignment, heap_api::malloc, zeroed,
+                             site);
   const next_call scope;
   return zeroed ? next.basic.calloc(1, size) : next.basic.malloc(size);
 }
 
-[[gnu::noinline]] inline void free_at_depth(void* memory, address site) {
+[[gnu::noinline]] inline void free_or_pass_on(void* memory, address site) noexcept {
   if (memory == nullptr) return;
-  process_state* state = state_for(memory);
-  if (state == nullptr) return call_next(next.basic.free, memory);
-  release_guarded(*state, address_of(memory), {heap_api::malloc}, site);
+  if (state_for(memory) == nullptr) return call_next(next.basic.free, memory);
+  release_guarded(address_of(memory), {heap_api::malloc}, site);
 }
 
 [[gnu::always_inline]] inline void* guarded_malloc(std::size_t size, bool zeroed, address site) {
-  void* memory = allocate_fast_path(this_thread().slot.fast, size, heap_api::malloc, site);
-  if (memory == nullptr) return malloc_at_depth(size, zeroed, site);
-  return zeroed ? std::memset(memory, 0, size) : memory;
+  thread_slot& slot = this_thread().slot;
+  if (__builtin_expect(slot.fast != nullptr, 1))
+    return allocate_for(slot, size, least_alignment, heap_api::malloc, zeroed, site);
+  if (!load(this_interposer.passes_on)) return malloc_or_pass_on(size, zeroed, site);
+  return zeroed ? next.basic.calloc(1, size) : next.basic.malloc(size);
 }
 
 [[gnu::always_inline]] inline void guarded_free(void* memory, address site) {
-  if (!release_fast_path(this_thread().slot.fast, address_of(memory), {heap_api::malloc}, site))
-    free_at_depth(memory, site);
+  thread_slot& slot = this_thread().slot;
+  if (__builtin_expect(slot.fast != nullptr, 1))
+    return release_for(slot, memory, {heap_api::malloc}, site);
+  load(this_interposer.passes_on) ? next.basic.free(memory) : free_or_pass_on(memory, site);
 }
 
 inline void* guarded_realloc(void* old, std::size_t size, address site) {
   if (old == nullptr) return guarded_malloc(size, false, site);
-  if (void* moved = size == 0 ? nullptr
-                              : resize_fast_path(this_thread().slot.fast, address_of(old), size,
-                                                 heap_api::malloc, site))
-    return moved;
-  process_state* state = state_for(old);
-  return state == nullptr ? next_realloc(old, size) : resize_guarded(*state, old, size, site);
+  if (this_thread().slot.fast == nullptr && state_for(old) == nullptr)
+    return next_realloc(old, size);
+  return resize_guarded(old, size, site);
 }
 
 /// `alignment` is a power of two. Null on failure, with any `errno`.
 inline void* guarded_aligned(std::size_t alignment, std::size_t size, address site) {
-  if (process_state* state = guarding_state()) {
-    if (alignment <= least_alignment) return guarded_malloc(size, false, site);
-    return allocate_slow_path(*state, this_thread().slot, {size, alignment, heap_api::malloc},
-                              site);
-  }
+  if (guarding_state() != nullptr)
+    return allocate_for(this_thread().slot, size, alignment, heap_api::malloc, false, site);
   void* memory = nullptr;
   const int failure =
-      call_next(next.basic.posix_memalign, &memory, larger(alignment, sizeof memory), size);
+      call_next(next.posix_memalign, &memory, larger(alignment, sizeof memory), size);
   return failure == 0 ? memory : fail_with(failure);
 }
 
@@ -136,14 +138,24 @@ inline int guarded_posix_memalign(void** result, std::size_t alignment, std::siz
       return 0;
     }
   }
-  return call_next(next.basic.posix_memalign, result, alignment, smaller(size, PTRDIFF_MAX));
+  return call_next(next.posix_memalign, result, alignment, smaller(size, PTRDIFF_MAX));
 }
 
 inline void* aligned_by_rare_name(const aligned_call& same_name, std::size_t alignment,
                                   std::size_t size, address site, bool is_odd = false) {
-  return serves_process() || this_thread().is_in_next
-             ? guarded_memalign(same_name, alignment, size, site, is_odd)
-             : ::memalign(alignment, size);
+  if (serves_process() || this_thread().is_in_next)
+    return guarded_memalign(same_name, alignment, size, site, is_odd);
+  // The program's own `memalign` may be a wrapper around one of those names.
+  const next_call scope;
+  void* (*volatile usual)(std::size_t, std::size_t) = ::memalign;
+  return usual(alignment, size);
+}
+
+/// Only the loader gives such a block to the program's `free`. Anyone else means libc's heap.
+inline void* guarded_libc_memalign(std::size_t alignment, std::size_t size, address site) {
+  if (serves_process() || defines(object_holding(site).image, "_rtld_global"))
+    return aligned_by_rare_name(next.libc_memalign, alignment, size, site);
+  return next.libc_memalign.allocate(alignment, size);
 }
 
 inline void* guarded_pages(paged_call* const& same_name, std::size_t size, address site) {

@@ -22,7 +22,9 @@ constexpr std::size_t argument_or(std::size_t value, [[maybe_unused]] const Rest
 template <class Runtime>
 [[gnu::noinline, gnu::cold]] void* new_after_failure(const request& wanted, bool may_throw,
                                                      address site) {
-  const auto attempt = [&] { return allocate_at_depth(own_slot(), wanted, site); };
+  const auto attempt = [&] {
+    return allocate_at_depth(own_slot(), wanted.size, wanted.alignment, wanted.from, false, site);
+  };
 #ifdef __cpp_exceptions
   try {
     if (!may_throw) return retry_with_new_handler<Runtime>(false, attempt);

@@ -26,41 +26,40 @@ struct redirect {
 inline constexpr std::size_t most_redirects = 128;
 inline redirect redirects[most_redirects];
 
+/// Whether the pointer leads into the guard's memory, of which no other allocator may hear.
 inline bool is_guarded(const process_state& state, address user) {
-  return is_held(state.shadow.state_of(user));
+  return state.spans.find(user) != nullptr;
 }
 
 /// Its `size` is 0 unless the block is live.
 inline block live_block(const process_state& state, address user) {
-  const private_access access;
-  return is_live(state.shadow.state_of(user)) ? valid_block(state, user) : unknown_block(user);
+  const block it = block_near(state, user);
+  const bool is_in_use = is_live(it.state()) || it.state() == block_state::lost;
+  return it.user == user && is_in_use ? it : unknown_block(user);
 }
 
 /// A thread that is within the next allocator must not get its fast path back.
-inline void release_guarded(process_state& state, address user, release_call claimed,
-                            address site) {
-  thread_slot& mine = this_thread().slot;
-  thread_slot spare = mine;
-  if (!release_fast_path(mine.fast, user, claimed, site))
-    release_slow_path(state, this_thread().is_in_next ? spare : mine, user, claimed, site);
+inline void release_guarded(address user, release_call claimed, address site) {
+  thread_slot spare = this_thread().slot;
+  release_for(this_thread().is_in_next ? spare : this_thread().slot, pointer_at<void>(user),
+              claimed, site);
 }
 
-inline void* resize_guarded(process_state& state, void* old, std::size_t size, address site) {
-  thread_slot& mine = this_thread().slot;
-  thread_slot spare = mine;
-  if (size != 0 || next_keeps_empty_blocks()) {
-    return resize(state, this_thread().is_in_next ? spare : mine, old, size, heap_api::malloc, site,
-                  next_realloc);
+inline void* resize_guarded(void* old, std::size_t size, address site) {
+  if (size == 0 && !next_keeps_empty_blocks()) {
+    release_guarded(address_of(old), {heap_api::malloc}, site);
+    return nullptr;
   }
-  release_guarded(state, address_of(old), {heap_api::malloc}, site);
-  return nullptr;
+  thread_slot spare = this_thread().slot;
+  return resize_for(this_thread().is_in_next ? spare : this_thread().slot, old, size,
+                    heap_api::malloc, site);
 }
 
 [[gnu::noinline]] inline address take_block(address user, address second, address third,
                                             address fourth, address fifth, const redirect& from,
                                             address site) {
   process_state& state = *load(anchor);
-  if (from.use == block_use::trim && !this_thread().is_in_next) empty_quarantines(state, false);
+  if (from.use == block_use::trim && !this_thread().is_in_next) give_back_all(state, false);
   if (from.use == block_use::quick_exit) sweep_at_end(state, checkpoint::quick_exit, site);
   if (from.use == block_use::mpi_abort) sweep_at_end(state, checkpoint::mpi_abort, site);
   if (from.use >= block_use::trim || !is_guarded(state, user))
@@ -78,12 +77,11 @@ inline void* resize_guarded(process_state& state, void* old, std::size_t size, a
       second = total_size(second, third);
       [[fallthrough]];
     case block_use::resize:
-      return address_of(resize_guarded(state, pointer_at<void>(user), second, site));
+      return address_of(resize_guarded(pointer_at<void>(user), second, site));
     case block_use::sized_release:
     case block_use::aligned_sized_release:
-      release_guarded(state, user,
-                      {heap_api::malloc, from.use == block_use::sized_release ? second : third},
-                      site);
+      release_guarded(
+          user, {heap_api::malloc, from.use == block_use::sized_release ? second : third}, site);
       return 0;
     case block_use::other_resize: {
       // Only its owner knows what the arguments mean, so it gets a copy that is its own.
@@ -102,7 +100,7 @@ inline void* resize_guarded(process_state& state, void* old, std::size_t size, a
       break;
   }
   // The caller may be an `operator delete`.
-  release_guarded(state, user, {it.from == heap_api::wrapper ? heap_api::malloc : it.from}, site);
+  release_guarded(user, {it.api() == heap_api::wrapper ? heap_api::malloc : it.api()}, site);
   return result;
 }
 

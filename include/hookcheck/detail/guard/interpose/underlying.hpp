@@ -15,7 +15,7 @@ using paged_call = void*(std::size_t);
 
 struct next_allocator {
   heap_calls basic;
-  void* (*realloc)(void*, std::size_t);
+  int (*posix_memalign)(void**, std::size_t, std::size_t);
   std::size_t (*usable_size)(void*);
   aligned_call memalign;
   aligned_call aligned_alloc;
@@ -61,20 +61,18 @@ auto call_next(Function* function, Arguments... arguments) {
   return function(arguments...);
 }
 
-inline void* next_realloc(void* old, std::size_t size) {
-  return call_next(next.realloc, old, size);
+inline void* next_realloc(void* old, std::size_t size) noexcept {
+  return call_next(next.basic.realloc, old, size);
 }
 
 /// What the guard takes its memory from.
 inline heap_calls next_heap() {
   if (next.is_plain_glibc) return next.basic;
-  return {
-      [](std::size_t size) { return call_next(next.basic.malloc, size); },
-      [](std::size_t count, std::size_t size) { return call_next(next.basic.calloc, count, size); },
-      [](void* memory) { call_next(next.basic.free, memory); },
-      [](void** memory, std::size_t alignment, std::size_t size) {
-        return call_next(next.basic.posix_memalign, memory, alignment, size);
-      }};
+  return {[](std::size_t size) noexcept { return call_next(next.basic.malloc, size); },
+          [](std::size_t count, std::size_t size) noexcept {
+            return call_next(next.basic.calloc, count, size);
+          },
+          next_realloc, [](void* memory) noexcept { call_next(next.basic.free, memory); }};
 }
 
 [[gnu::noinline, gnu::cold]] inline address required_definition(const char* name) {
@@ -103,8 +101,8 @@ void find_next(Function*& function, const char* name) {
   find_next(next.basic.malloc, "malloc");
   find_next(next.basic.calloc, "calloc");
   find_next(next.basic.free, "free");
-  find_next(next.basic.posix_memalign, "posix_memalign");
-  find_next(next.realloc, "realloc");
+  find_next(next.posix_memalign, "posix_memalign");
+  find_next(next.basic.realloc, "realloc");
   find_next(next.usable_size, "malloc_usable_size");
   find_next(next.memalign, "memalign");
   find_next(next.libc_memalign, "__libc_memalign");
@@ -117,7 +115,7 @@ void find_next(Function*& function, const char* name) {
   next.is_plain_glibc = defines(libc, "dlopen");
   for (const address function :
        {address_of(next.basic.malloc), address_of(next.basic.calloc), address_of(next.basic.free),
-        address_of(next.basic.posix_memalign), address_of(next.realloc)})
+        address_of(next.posix_memalign), address_of(next.basic.realloc)})
     next.is_plain_glibc = next.is_plain_glibc && segment_at(libc, function) != nullptr;
 }
 
@@ -125,7 +123,7 @@ void find_next(Function*& function, const char* name) {
 inline bool next_keeps_empty_blocks() {
   if (next.is_plain_glibc) return false;
   const next_call scope;
-  void* left = next.realloc(next.basic.malloc(1), 0);
+  void* left = next.basic.realloc(next.basic.malloc(1), 0);
   if (left != nullptr) next.basic.free(left);
   return left != nullptr;
 }

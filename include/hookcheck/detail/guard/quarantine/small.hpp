@@ -1,119 +1,103 @@
-// Small blocks leaving the quarantine: each is checked, and then cached or given back.
+// Blocks of the fast path leaving the quarantine: each is checked, and then cached or given back.
 #pragma once
 
-#include "../blocks/backing.hpp"
-#include "../report/report.hpp"
+#include "../blocks/slabs.hpp"
+#include "../blocks/zones.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
-/// They leave several at a time, so that the lock is rarely taken.
-inline constexpr std::size_t small_batch = 16;
-
-/// At exit a tracer's destructor may run between the program's `free` and ours, and some then take
-/// none of their earlier blocks. So from then on a block goes back at once, or never.
-inline bool is_too_late(const process_state& state) {
-  return !state.over_glibc && load(state.is_swept);
+/// For a block that is released. No lock may be held.
+[[gnu::noinline]] inline void give_back(process_state& state, const block& it, bool may_call) {
+  const free_slot slot{it.user, it.cell};
+  if (it.store == backing::slab) return return_slots(state, {&slot, 1}, may_call);
+  has_zones(it.store) ? unmap_array(state, *it.home) : dissolve(state, *it.home);
 }
 
-/// Marks a block that may not leave, and says why. False if it has been named before.
-[[gnu::noinline, gnu::cold]] inline bool hold_damaged(process_state& state,
-                                                      const large_entry& entry, evidence& found) {
-  const address user = entry.it.user;
-  const block_state now = state.shadow.state_of(user);
-  if (now == block_state::freed_reported) return false;
-  if (now == block_state::quarantined) {
-    found = damage_after_free(state, entry);
-    state.shadow.change(user, block_state::freed_reported);
-  } else {  // two threads freed it at the same moment, and the other's entry has left already
-    found = evidence_of_freed(violation_kind::double_free, entry, user);
-  }
-  found.when = checkpoint::eviction;
-  return true;
-}
-
-/// Reports what `hold_damaged` found.
-[[gnu::noinline, gnu::cold]] inline void report_held(process_state& state, const evidence& found) {
-  report(state, found);
-  const block& it = found.it;
-  if (found.kind != violation_kind::use_after_free || it.base == 0 || keeps_damaged(state, it))
-    return;
+[[gnu::noinline, gnu::cold]] inline void skip_quarantine(process_state& state, const block& it) {
   {
     const lock_guard against_verify{state, state.lock};
-    state.shadow.change(it.user, block_state::released);
+    change_state(it, block_state::released);
   }
-  give_back(state, it);
+  give_back(state, it, true);
 }
 
-/// A block's two canaries are equal in either layout.
-[[gnu::always_inline]] inline bool may_leave(const small_entry& entry, shadow_byte shadow) {
-  return state_in(shadow) == block_state::quarantined &&
-         has_poisoned_ends(entry.user, entry.size) &&
-         peek(entry.user - canary_size) == peek(entry.user + entry.size);
-}
-
-/// Takes the oldest small block out for good, if it is the damaged one.
-[[gnu::noinline, gnu::cold]] inline void evict_damaged_small(thread_record& record) {
-  process_state& state = *record.process;
+/// For a block that has been taken out of its quarantine, and may not be used again.
+[[gnu::noinline, gnu::cold]] inline void report_held(process_state& state, address user,
+                                                     address freed_at, stack_id freed_stack) {
   evidence found;
+  block it{};
   {
-    const lock_guard quarantine{state, record.lock};
-    const std::size_t first = record.small.removed;
-    if (first == load(record.small.added)) return;
-    const small_entry entry = record.small.entries[first % small_ring::slots];
-    const shadow_byte shadow = load(*entry.shadow);
-    if (may_leave(entry, shadow)) return;
-    store(record.small.removed, first + 1);
-    const large_entry whole = state_in(shadow) == block_state::quarantined
-                                  ? entry_of(state, entry)
-                                  : large_entry{unknown_block(entry.user), entry.freed_at, 0};
-    if (!hold_damaged(state, whole, found)) return;
+    const stop_the_world pause{state};
+    const private_access access;
+    it = block_near(state, user);
+    if (it.state() == block_state::freed_reported || it.state() == block_state::lost) return;
+    // If it is in no quarantine, two threads freed it at the same moment.
+    found = it.state() == block_state::quarantined
+                ? diagnose(state, it)
+                : evidence_of(violation_kind::double_free, it.user == 0 ? unknown_block(user) : it,
+                              user);
   }
-  report_held(state, found);
-}
-
-constexpr address base_in_bin(address user, std::size_t bin) {
-  return user - (bin < block_cache::sizes ? compact_header_size : wide_header_size);
-}
-
-/// Only the owner `may_cache`.
-[[gnu::noinline]] inline void evict_small(thread_record& record, bool may_cache) {
-  process_state& state = *record.process;
-  small_ring& ring = record.small;
-  address leaving[small_batch];
-  std::size_t count = 0;
-  bool is_stuck = false;
-  {
-    const lock_guard quarantine{state, record.lock};
-    std::size_t at = ring.removed;
-    const std::size_t end = at + smaller(small_batch, load(ring.added) - at);
-    for (; at != end; ++at) {
-      const small_entry entry = ring.entries[at % small_ring::slots];
-      const shadow_byte shadow = load(*entry.shadow);
-      if (__builtin_expect(!may_leave(entry, shadow), 0)) break;
-      store(ring.removed, at + 1);  // first, since the child of a `fork` may see it half done
-      store(*entry.shadow, with_state(shadow, block_state::released));
-      const std::size_t cached = may_cache ? record.cache.counts[entry.bin] : block_cache::depth;
-      if (cached < block_cache::depth_for(entry.size)) {
-        record.cache.bins[entry.bin][cached] = {entry.user, entry.shadow};
-        store(record.cache.counts[entry.bin], static_cast<unsigned char>(cached + 1));
-      } else {
-        leaving[count++] = base_in_bin(entry.user, entry.bin);
-      }
-    }
-    is_stuck = at != end;
+  if (found.it.user == user) {
+    found.freed_at = freed_at;
+    found.freed_stack = freed_stack;
   }
-  if (is_stuck) evict_damaged_small(record);
-  if (is_too_late(state)) return;
-  for (std::size_t index = 0; index < count; ++index)
-    state.underlying.free(pointer_at<void>(leaving[index]));
+  found.when = checkpoint::eviction;
+  report(state, found);
+  if (it.state() == block_state::quarantined && !keeps_damaged(state, it))
+    skip_quarantine(state, it);
 }
 
-/// A hook may be running under the allocator's own lock, so its frees wait while there is a slot.
-inline void trim_small(thread_record& mine) {
+/// A small block's rear canary is one word or two. This is the offset of the last.
+constexpr std::size_t last_canary_word(std::size_t size) { return size + ((0 - size) & 8); }
+
+[[gnu::always_inline]] inline bool has_small_canaries(address user, std::size_t size) {
+  const word canary = canary_of(user);
+  return ((peek(user - least_canary) ^ canary) | (peek(user + size) ^ canary) |
+          (peek(user + last_canary_word(size)) ^ canary)) == 0;
+}
+
+/// All but `kept` slots of a bin go back to their slabs. A hook may be running under the
+/// allocator's own lock, and must not call it.
+[[gnu::noinline]] inline void flush_bin(thread_record& mine, std::size_t size_class,
+                                        std::size_t kept) noexcept {
+  const errno_keeper keeper;
   const reentrancy_guard call{mine};
-  while (load(mine.small.added) - load(mine.small.removed) >=
-         (call.is_nested() ? small_ring::slots : small_ring::limit))
-    evict_small(mine, !mine.has_ended);
+  const std::size_t count = mine.cache.counts[size_class] - kept;
+  free_slot leaving[slot_cache::depth];
+  std::memcpy(leaving, mine.cache.bins[size_class] + kept, count * sizeof(free_slot));
+  store(mine.cache.counts[size_class], static_cast<unsigned char>(kept));
+  return_slots(*mine.process, {leaving, count}, !call.is_nested());
+}
+
+[[gnu::noinline, gnu::cold]] inline void hold_small(thread_record& mine, address user,
+                                                    address freed_at) noexcept {
+  report_held(*mine.process, user, freed_at, 0);
+}
+
+/// For an entry that has been taken out of the ring. Some programs read what they never wrote and
+/// survive zeros, so the slot keeps neither poison nor its rear canary. Each call comes last, so
+/// that it is a jump.
+[[gnu::always_inline]] inline void evict_small(thread_record& mine, const small_entry& entry) {
+  const record seen = load(*entry.cell);
+  const address end = entry.user + entry.size;
+  const address last = entry.user + last_canary_word(entry.size);
+  const word canary = peek(entry.user - least_canary);
+  if (__builtin_expect(state_in(seen) != block_state::quarantined ||
+                           ((peek(end) ^ canary) | (peek(last) ^ canary)) != 0 ||
+                           !has_poisoned_ends(entry.user, entry.size),
+                       0))
+    return hold_small(mine, entry.user, entry.freed_at);
+  store(*entry.cell, state_field.set(seen, block_state::released));
+  order_stores();  // a sweep that sees the zeros must see that too
+  fill_ends(entry.user, entry.size, 0);
+  poke(end, 0);
+  poke(last, 0);
+  const std::size_t size_class = small_class_of(entry.size);
+  const std::size_t cached = mine.cache.counts[size_class];
+  mine.cache.bins[size_class][cached] = {entry.user, entry.cell};
+  store(mine.cache.counts[size_class], static_cast<unsigned char>(cached + 1));
+  if (__builtin_expect(cached + 1 == slot_cache::depth, 0))
+    flush_bin(mine, size_class, slot_cache::depth / 2);
 }
 
 HOOKCHECK_DETAIL_GUARD_END

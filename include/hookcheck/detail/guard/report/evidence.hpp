@@ -13,11 +13,11 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
   return found;
 }
 
-[[gnu::noinline]] inline evidence evidence_of_freed(violation_kind kind, const large_entry& freed,
-                                                    address where) {
-  evidence found = evidence_of(kind, freed.it, where);
-  found.freed_at = freed.freed_at;
-  found.freed_stack = freed.freed_stack;
+/// The world must be stopped.
+[[gnu::noinline]] inline evidence evidence_of_freed(const process_state& state, violation_kind kind,
+                                                    const block& it, address where) {
+  evidence found = evidence_of(kind, it, where);
+  add_free(state, found);
   return found;
 }
 
@@ -43,105 +43,64 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
   return true;
 }
 
-/// A compact block with a broken header ends where a canary follows. It may hold those of earlier
-/// blocks, so the last one before the next block is taken, or the one that fits glibc's size.
-inline block salvage_compact(const process_state& state, address user) {
-  block it = unknown_block(user);
-  const word room = state.over_glibc ? (peek(user - 24) & ~word{15}) - 32 : ~word{0};
-  const address next = state.shadow.next_block(user + 32);
-  const address last = user + smaller(smaller(room, small_limit - 1), next - user - 24);
-  for (address end = user; end <= last; ++end) {
-    if ((end == user || (end + 7) % least_page == 0) && !can_read_word(end)) break;
-    if (!could_be_canary(peek(end)) || (it.alignment != 0 && end < user + it.size + 8)) continue;
-    it.size = end - user;
-    it.alignment = least_alignment;
-    it.canary = peek(end);
-    it.form = layout::compact;
+/// How many bytes of a canary are whole from its first on, or from its last back.
+inline std::size_t whole_bytes(const block& it, address begin, std::size_t size, bool from_last) {
+  std::size_t count = 0;
+  for (; count < size; ++count) {
+    const std::size_t at = from_last ? size - 1 - count : count;
+    if (peek_byte(begin + at) != byte_of(canary_of(it.user), at)) break;
   }
-  return it;
+  return count;
 }
 
-/// So does a wide one, before the next block. Its site may have been spared.
-inline block salvage_wide(const process_state& state, address user) {
-  block it = unknown_block(user);
-  const address next = state.shadow.next_block(user + 32);
-  const address last = smaller(next == 0 ? ~address{0} : next, user + reach_of(state));
-  address end = user;
-  for (; end < last && peek(end) != wide_canary(user); ++end) {
-    if ((end + 8) % least_page == 0 && !can_read_byte(end + 8)) return it;
-  }
-  if (end >= last) return it;
-  it.size = end - user;
-  it.alignment = least_alignment;
-  it.canary = wide_canary(user);
-  it.form = layout::wide;
-  const address site = peek(user - checked_header_size);
-  if (site >= shadow_map::limit || !can_read_byte(site)) return it;
-  it.site = site;
-  const word history = can_read_byte(user - 40) ? peek(user - 40) : 0;
-  std::memcpy(&it.history, &history, sizeof history);
-  return it;
+// A byte that is written may happen to be the one that was there, so these allow for one.
+
+inline bool is_lead_run_through(const block& it) {
+  return it.lead != 0 && whole_bytes(it, it.user - it.lead, smaller(it.lead, 2), false) < 2;
 }
 
-/// What can be believed of a live block. The size and site in a broken wide header still are, if
-/// the rear canary is where they say.
-[[gnu::noinline]] inline block salvage_header(const process_state& state, address user) {
-  const block it = read_header(state, user);
-  if (has_valid_header(it)) return it;
-  if (it.form == layout::compact) return salvage_compact(state, user);
-  const address end = user + it.size;
-  const std::size_t tail = tail_of(it);
-  const bool fits = it.alignment >= least_alignment && user % it.alignment == 0 &&
-                    can_read_byte(end + tail - 1) && (tail == 0 || can_read_byte(end)) &&
-                    is_filled(end, tail, it.canary);
-  return fits ? it : can_read_word(user) ? salvage_wide(state, user) : unknown_block(user);
+inline bool is_tail_run_through(const block& it) {
+  return it.tail != 0 && !has_whole_tail(it) && whole_bytes(it, it.end(), it.tail, true) < 2;
 }
 
 [[gnu::noinline]] inline evidence overflow_of(const block& it) {
-  evidence found = evidence_of(violation_kind::overflow, it, it.user + it.size);
-  const std::size_t tail = tail_of(it);
-  found.damage.may_go_on = note_damage(found, it.user + it.size, tail, it.canary) &&
-                           peek_byte(it.user + it.size + tail - 1) != byte_of(it.canary, tail - 1);
+  evidence found = evidence_of(violation_kind::overflow, it, it.end());
+  const address begin = checked_tail_of(it);
+  found.damage.may_go_on =
+      note_damage(found, begin, it.end() + it.tail - begin, canary_of(it.user)) &&
+      is_tail_run_through(it);
   return found;
 }
 
-/// For a live block whose guards are not whole.
-[[gnu::noinline]] inline evidence damage_to_guards(const process_state& state, address user) {
-  const block claimed = read_header(state, user);
-  const bool is_valid = has_valid_header(claimed);
-  const block it = salvage_header(state, user);
-  evidence found = evidence_of(violation_kind::underflow, it, user - checked_header_of(claimed));
-  const word canary = it.alignment != 0 ? it.canary : claimed.canary;
-  if (!note_damage(found, user - canary_size, canary_size, canary) && is_valid)
-    return overflow_of(it);
-  found.damage.may_go_on = !is_valid;
+[[gnu::noinline]] inline evidence underflow_of(const block& it) {
+  evidence found = evidence_of(violation_kind::underflow, it, it.user - 1);
+  found.damage.may_go_on =
+      note_damage(found, it.user - it.lead, it.lead, canary_of(it.user)) && is_lead_run_through(it);
   return found;
 }
 
-/// For a block in quarantine that is not untouched.
-[[gnu::noinline]] inline evidence damage_after_free(const process_state& state,
-                                                    const large_entry& freed) {
-  const block& it = freed.it;
-  evidence found =
-      evidence_of_freed(violation_kind::use_after_free, freed, it.user - checked_header_of(it));
+/// For a block in quarantine that is not untouched. The world must be stopped.
+[[gnu::noinline]] inline evidence damage_after_free(const process_state& state, const block& it) {
+  evidence found = evidence_of_freed(state, violation_kind::use_after_free, it, it.user);
   const std::size_t front = poisons_all(state, it) ? it.size : smaller(it.size, poisoned_end);
   const std::size_t back = smaller(it.size - front, poisoned_end);
-  note_damage(found, it.user - canary_size, canary_size, it.canary);
+  note_damage(found, it.user - it.lead, it.lead, canary_of(it.user));
   note_damage(found, it.user, front, poison);
-  note_damage(found, it.user + it.size - back, back, poison);
-  note_damage(found, it.user + it.size, tail_of(it), it.canary);
+  note_damage(found, it.end() - back, back, poison);
+  const address tail = checked_tail_of(it);
+  note_damage(found, tail, it.end() + it.tail - tail, canary_of(it.user));
   return found;
 }
 
-/// A long overflow runs on into the header of the next block. If that is what broke the header at
-/// `user`, this is the block at fault; otherwise its `user` is 0. The world must be stopped.
-[[gnu::noinline]] inline evidence overflow_into(const process_state& state, address user) {
-  const address before = state.shadow.previous_block(user - 32, reach_of(state));
-  if (before == 0 || state.shadow.state_of(before) != block_state::live) return {};
-  const block it = valid_block(state, before);
-  if (it.alignment == 0) return {};
-  const evidence found = overflow_of(it);
-  return found.damage.may_go_on && user - (before + it.size) < page_size() ? found : evidence{};
+/// Names the block no more.
+inline void mark_reported(const block& it) {
+  update(*it.cell, [](record seen) {
+    const block_state now = state_in(seen);
+    const bool is_freed = now == block_state::quarantined || now == block_state::unreadable;
+    return state_field.set(seen, now == block_state::live ? block_state::live_reported
+                                 : is_freed               ? block_state::freed_reported
+                                                          : now);
+  });
 }
 
 HOOKCHECK_DETAIL_COLD_GUARD_END

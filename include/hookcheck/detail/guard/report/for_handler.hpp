@@ -6,8 +6,7 @@
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 
-/// Checks all blocks, and returns whether it has filled `into`. It names the first damaged one: a
-/// long overrun runs upwards, through the blocks that follow it.
+/// Checks all blocks, and returns whether it has filled `into`.
 [[gnu::noinline]] inline bool sweep_at_crash(process_state& state, sweep_result& sweep,
                                              violation& into) {
   evidence first;
@@ -15,11 +14,10 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
   {
     // If another thread keeps a lock, the sweep goes on without it.
     const stop_the_world pause{state, 1000};
-    const private_access access;
-    for (address user = 0; (user = state.shadow.next_block(user + 32)) != 0;) {
-      evidence found;
-      if (examine(state, user, found) && damaged++ == 0) first = found;
-    }
+    find_damage(state, [&](const evidence& found) {
+      if (damaged++ == 0) first = found;
+      return true;
+    });
   }
   first.when = checkpoint::signal;
   sweep.ignored = load(state.ignored_damage);
@@ -45,17 +43,17 @@ constexpr bool is_near_poison(address value) { return value - (poison - (1 << 24
   evidence found;
   found.kind = violation_kind::use_after_free;
   if (const stop_the_world pause{state, 1000}; pause.holds()) {
-    const private_access access;
     for (const address value : registers) {
-      const large_entry entry = block_around(state, value);
-      if (entry.freed_at == 0 || value < entry.it.user) continue;
-      found = evidence_of_freed(violation_kind::use_after_free, entry, value);
+      const block it = block_near(state, value);
+      if (it.state() != block_state::quarantined || value < it.user || value > it.end()) continue;
+      found = evidence_of_freed(state, violation_kind::use_after_free, it, value);
       break;
     }
   }
   found.when = checkpoint::poison_fault;
   found.access = access_kind::unknown;
   found.found_at = interruption_of(context).instruction;
+  found.context = context;
   report(state, found);
   return true;
 }

@@ -1,5 +1,5 @@
 // Where the blocks came from that a `guard_scope` has left. While one is open, every block is made
-// with its stack and the scope's serial number.
+// with its stack and the number of open scopes.
 #pragma once
 
 #include "../blocks/counts.hpp"
@@ -7,54 +7,50 @@
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 
-inline constexpr unsigned scope_serials = 0x3fff;
-
-inline void count_scopes(process_state& state, int change) {
-  const stop_the_world pause{state};
-  store(state.open_scopes, state.open_scopes + static_cast<unsigned>(change));
-  if (change > 0) store(state.last_scope, state.last_scope % scope_serials + 1);
-  for_each_record(state, set_fast_limit);
-}
-
+/// Blocks that an earlier scope has left now count for the one around it.
 [[gnu::noinline]] inline scope_start open_scope(process_state& state) {
-  count_scopes(state, 1);
-  return {load(state.last_scope), blocks_ever(state)};
+  const stop_the_world pause{state};
+  const word outer = state.open_scopes;
+  for_each_block(
+      state, [=](record seen) { return scope_field.in(seen) > outer; },
+      [=](const block& it) {
+        update(*it.cell, [=](record seen) { return scope_field.set(seen, outer); });
+      });
+  store(state.open_scopes, state.open_scopes + 1);
+  for_each_record(state, set_fast_limit);
+  return {static_cast<unsigned>(smaller(outer + 1, scope_field.most())), blocks_ever(state)};
 }
 
 /// Whether any block was guarded since `start`.
 [[gnu::noinline]] inline bool close_scope(process_state& state, scope_start start) {
-  count_scopes(state, -1);
+  const lock_guard list{state, state.lock};
+  store(state.open_scopes, state.open_scopes - 1);
+  for_each_record(state, set_fast_limit);
   return blocks_ever(state) != start.blocks_ever;
 }
 
 struct leak {
   stack_id stack;
-  address site;
   std::size_t blocks;
   std::size_t bytes;
 };
 
 /// The first few stacks that have made live blocks in that scope, or in one within it.
 inline list<leak> find_leaks(arena& memory, process_state& state, scope_start start) {
-  const auto age = [&](unsigned serial) {
-    return (load(state.last_scope) - serial) & scope_serials;
-  };
   list<leak> leaks;
   const stop_the_world pause{state};
-  const private_access access;
-  for (address user = 0; (user = state.shadow.next_block(user + 32)) != 0;) {
-    if (!is_live(state.shadow.state_of(user))) continue;
-    const block it = valid_block(state, user);
-    if (it.history.scope == 0 || age(it.history.scope) > age(start.serial)) continue;
+  const auto is_leak = [=](record seen) {
+    return is_live(state_in(seen)) && scope_field.in(seen) >= start.depth;
+  };
+  for_each_block(state, is_leak, [&](const block& it) {
     leak* same = leaks.begin();
-    while (same != leaks.end() && (same->stack != it.history.stack || same->site != it.site))
-      ++same;
+    while (same != leaks.end() && same->stack != it.stack()) ++same;
     if (same != leaks.end()) {
-      *same = {same->stack, same->site, same->blocks + 1, same->bytes + it.size};
+      *same = {same->stack, same->blocks + 1, same->bytes + it.size};
     } else if (leaks.size() < 5) {
-      leaks.push(memory, {static_cast<stack_id>(it.history.stack), it.site, 1, it.size});
+      leaks.push(memory, {it.stack(), 1, it.size});
     }
-  }
+  });
   return leaks;
 }
 
@@ -64,7 +60,7 @@ inline list<leak> find_leaks(arena& memory, process_state& state, scope_start st
   const list<leak> leaks = find_leaks(memory, state, start);
   report_turn turn{state};
   resolver& names = turn.names();
-  for (const leak& each : leaks) names.resolve(memory, calls_of(state, each.stack, each.site));
+  for (const leak& each : leaks) names.resolve(memory, calls_of(state, each.stack));
   names.find_lines();
   list<labelled_row> rows;
   for (const leak& each : leaks) {
@@ -73,8 +69,7 @@ inline list<leak> find_leaks(arena& memory, process_state& state, scope_start st
                {counted(memory, each.bytes, "byte"), counted(memory, each.blocks, "block")});
     rows.push(memory, {"leaked", amount});
     list<frame> own;
-    for (const frame& one :
-         folded(memory, names.resolve(memory, calls_of(state, each.stack, each.site)))) {
+    for (const frame& one : folded(memory, names.resolve(memory, calls_of(state, each.stack)))) {
       if (!own.empty() && starts_with(one.function, "Catch::")) break;
       own.push(memory, one);
     }

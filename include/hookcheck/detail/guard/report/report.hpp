@@ -25,29 +25,33 @@ inline bool is_ending(checkpoint when) {
   std::abort();
 }
 
-/// Within `exit`, the program has done its work and has yet to write out its files. So it fails
-/// only once that is done: see `fail_after_exit`.
-[[gnu::noinline]] inline void stop_program(process_state& state, const evidence& found) {
-  bool is_exiting = found.when == checkpoint::exit;
-  if (!is_exiting && found.when != checkpoint::quick_exit) {
-    unwind_if_safe(state, found.found_at, [&] {
-      is_exiting = is_called_from(256, [&](address at) { return state.exit_code.holds_call(at); });
-    });
-  }
-  if (!is_exiting || load(state.has_exited)) abort_for_violation(state);
-  store(state.fails_at_end, true);
-}
-
-[[gnu::noinline]] inline void capture_present(process_state& state, const evidence& found,
+/// Fills in the stack of the access, or of the call in which the guard has noticed. Returns whether
+/// the program is within `exit`.
+[[gnu::noinline]] inline bool capture_present(process_state& state, const evidence& found,
                                               raw_stack& into) {
-  if (found.found_at == 0) return;
-  unwind_if_safe(state, found.found_at,
-                 [&] { capture(into, found.found_at, return_addresses::most); });
+  bool is_exiting = found.when == checkpoint::exit || load(state.is_exiting);
+  if (found.found_at == 0) return is_exiting;
+  std::size_t depth = 0;
+  walk_any_stack(state, found.found_at, found.context, [&](address at) {
+    if ((into.size != 0 || at == found.found_at) && into.size < return_addresses::most)
+      into.at[into.size++] = at;
+    is_exiting = is_exiting || state.exit_code.holds_call(at);
+    return ++depth < 256;
+  });
   if (into.size == 0) into.at[into.size++] = found.found_at;
   // A watchpoint traps behind the write, as a call returns behind itself.
-  const bool is_exact =
-      found.when == checkpoint::page_fault || found.when == checkpoint::poison_fault;
-  into.interrupted = (into.interrupted & ~std::uint64_t{1}) | (is_exact ? 1U : 0U);
+  if (found.when == checkpoint::page_fault || found.when == checkpoint::poison_fault)
+    into.interrupted = 1;
+  return is_exiting;
+}
+
+/// Within `exit`, the program has done its work and has yet to write out its files. So it fails
+/// only once that is done: see `fail_after_exit`.
+inline void stop_program(process_state& state, const evidence& found, bool is_exiting) {
+  if (!is_exiting || found.when == checkpoint::quick_exit || found.when == checkpoint::exec ||
+      load(state.has_exited))
+    abort_for_violation(state);
+  store(state.tally.fails_at_end, true);
 }
 
 /// Returns the text, which is empty if there is no memory for it.
@@ -76,12 +80,15 @@ inline bool is_ending(checkpoint when) {
 }
 
 /// A site is a return address, and may belong to the next line. The byte before it does not.
-inline const void* call_before(address site) { return pointer_at<void>(site == 0 ? 0 : site - 1); }
+inline const void* call_before(address site) {
+  return pointer_at<void>(site == 0 || closed_objects::holds(site) ? 0 : site - 1);
+}
 
 /// Returns only if the program is to go on. No lock may be held.
 [[gnu::noinline]] inline void report(process_state& state, const evidence& found) {
   remember_damage(state, found);
   if (is_ignored(state, found.kind)) return;
+  store(state.tally.has_reported, true);
   const errno_keeper keeper;
   const guard::violation_handler handler = is_ending(found.when) ? nullptr : load(state.handler);
   const bool is_printed = handler == nullptr;
@@ -92,9 +99,9 @@ inline const void* call_before(address site) { return pointer_at<void>(site == 0
   {
     report_turn turn{state};
     raw_stack present{};
-    capture_present(state, found, present);
-    if (is_printed &&
-        (state.keeps_going ? !count_violation(state, found, present) : load(state.fails_at_end)))
+    const bool is_exiting = capture_present(state, found, present);
+    if (is_printed && (state.keeps_going ? !count_violation(state, found, present)
+                                         : load(state.tally.fails_at_end)))
       return;
     if (is_printed) mark_failure();
     if (memory.allocate(1) == nullptr) spend_reserve(state);
@@ -102,9 +109,8 @@ inline const void* call_before(address site) { return pointer_at<void>(site == 0
       words = render_and_deliver(memory.exhausted() ? spare : memory, state, found, present,
                                  turn.names(), is_printed);
     };
-    // A signal handler's stack, or a small thread's, may not do.
-    state.under_memcheck || has_stack_room(std::size_t{40} << 10) ? tell()
-                                                                  : call_on_spare_stack(tell);
+    // The stack of a signal handler, a coroutine or a small thread may not do.
+    state.under_memcheck || state.keeps_blocks_apart ? tell() : call_on_spare_stack(tell);
     if (words.empty()) {
       last_resort.add("hookcheck: error[{}]: in the block at {}; there is no memory to say more\n",
                       {id_of(found.kind), hex{found.it.user}});
@@ -112,11 +118,12 @@ inline const void* call_before(address site) { return pointer_at<void>(site == 0
       if (is_printed) write_to_user_or_file(state.output, words);
     }
     // With the turn, so that the other threads of a loop add nothing.
-    if (is_printed && !state.keeps_going && !is_ending(found.when)) stop_program(state, found);
+    if (is_printed && !state.keeps_going && !is_ending(found.when))
+      stop_program(state, found, is_exiting);
   }
   if (handler == nullptr) return;
   handler({found.kind, pointer_at<void>(found.it.user), found.it.size, found.it.alignment,
-           found.offset, found.damage.count, call_before(whole_site(found.it)),
+           found.offset, found.damage.count, call_before(site_of(state, found.it.stack())),
            call_before(found.freed_at), words.data()});
 }
 

@@ -14,7 +14,6 @@ class report_turn : pinned {
  public:
   [[gnu::noinline]] explicit report_turn(process_state& state)
       : lock_(state.report_lock), mask_(change_mask(SIG_BLOCK, delayed_signals())) {
-    constexpr unsigned attempts_per_second = 10000;
     has_taken_ =
         !lock_.is_held_by_me() &&
         wait_for(state, lock_, (reader_seconds + symboliser_seconds) * attempts_per_second);

@@ -8,24 +8,9 @@
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 
-/// A compact block has only the low bits of its site. 0 if no loaded code has them.
-[[gnu::noinline]] inline address whole_site(const block& it) {
-  if (it.form != layout::compact || it.site == 0) return it.site;
-  address found = 0;
-  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    for (const elf_segment& segment : range<elf_segment>{image.segments, image.segment_count}) {
-      const address begin = image.bias + segment.p_vaddr;
-      const address distance = (it.site - begin) & compact_site_bits;
-      if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0 && distance <= segment.p_memsz)
-        found = begin + distance;
-    }
-    return found != 0;
-  });
-  return found;
-}
-
-inline raw_stack calls_of(const process_state& state, stack_id id, address site) {
-  const stored_stack* stack = stack_of(state, id, site);
+/// The stored stack, or else `site` alone.
+inline raw_stack calls_of(const process_state& state, stack_id id, address site = 0) {
+  const stored_stack* stack = state.stacks.find(id);
   return stack != nullptr ? raw_stack_of({stack->calls.at, stack->calls.size})
                           : raw_stack_of({&site, site == 0 ? 0U : 1U});
 }
@@ -38,7 +23,7 @@ inline watch_target watch_target_for(const evidence& found) {
 }
 
 inline watch_miss why_missed(const watch_state& watch, const evidence& found) {
-  if (found.it.store != backing::pages) return watch_miss::no_pages;
+  if (found.it.store != backing::closed_zones) return watch_miss::no_pages;
   if (found.kind != violation_kind::overflow || watch.count != 0) return watch_miss::unseen;
   return watch.failure == EACCES || watch.failure == EPERM ? watch_miss::no_permission
                                                            : watch_miss::no_watchpoints;
@@ -48,7 +33,7 @@ inline watch_miss why_missed(const watch_state& watch, const evidence& found) {
 inline void add_watch(const watch_state& watch, const evidence& found, address site,
                       violation& into) {
   const watch_id id{watch_target_for(found), hash_of_site(site), size_hash(found.it.size),
-                    static_cast<std::uint32_t>(found.it.history.ordinal)};
+                    static_cast<std::uint32_t>(ordinal_field.in(found.it.seen))};
   const bool is_damage = type_of(found.kind).is_damage;
   const bool is_alike = watch.is_on && watch.id.target == id.target && watch.id.size == id.size;
   into.wanted_watch = id;
@@ -70,15 +55,16 @@ inline void add_watch(const watch_state& watch, const evidence& found, address s
   into.when = found.when;
   into.access = found.access;
   into.signal = found.signal;
-  into.made_by = it.from;
+  into.made_by = it.api();
   into.released = found.claimed;
   into.is_under_checker = state.under_memcheck;
-  const address site = whole_site(it);
+  const address site = site_of(state, it.stack());
   const bool is_access = is_at_access(found.when) || found.when == checkpoint::poison_fault;
   const bool was_freed = type_of(found.kind).target == watch_target::freed;
   (is_access ? into.accessed : into.found).raw = present;
-  into.allocated.raw = calls_of(state, it.history.stack, site);
-  into.freed.raw = calls_of(state, found.freed_stack, was_freed ? found.freed_at : 0);
+  into.allocated.raw = calls_of(state, it.stack());
+  if (was_freed) into.freed.raw = calls_of(state, found.freed_stack, found.freed_at);
+  into.closed = &state.closed;
   if (it.alignment != 0 && !is_at_access(found.when) && !state.under_memcheck)
     add_watch(state.watch, found, site, into);
 }

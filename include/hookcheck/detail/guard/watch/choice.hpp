@@ -1,20 +1,36 @@
-// Which blocks get guard pages, when there are not enough for all.
+// Which blocks get closed zones, when there are not enough for all.
 #pragma once
 
-#include "pages.hpp"
-#include "sites.hpp"
+#include "../blocks/arrays.hpp"
+#include "../report/message.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
-/// How many more blocks like `it` fit into that many sixteenths of the budget.
-inline long pages_left(const page_budget& budget, const block& it, std::size_t sixteenths) {
-  const auto left = [=](std::size_t most, std::size_t used) {
-    return static_cast<long>(most / 16 * sixteenths) - static_cast<long>(used);
+/// How many more blocks like it fit into that many sixteenths of the budget.
+inline long pages_left(const zone_budget& budget, const plan& planned, std::size_t sixteenths) {
+  const auto left = [=](std::size_t most, std::size_t used, std::size_t each) {
+    const std::size_t share = most / 16 * sixteenths;
+    return static_cast<long>((share - smaller(share, used)) / each);
   };
-  const long blocks = left(budget.most_blocks, load(budget.blocks));
-  const long by_bytes =
-      left(budget.most_bytes, load(budget.bytes)) / static_cast<long>(page_overhead(it));
-  return blocks < by_bytes ? blocks : by_bytes;
+  const long by_count = left(budget.most_blocks, load(budget.blocks), 1);
+  const long by_memory =
+      left(std::size_t{256} << 20, load(budget.closed_overhead), page_overhead(planned.alignment));
+  const long by_addresses =
+      left(load(budget.address_limit) / 8, load(budget.zone_bytes), least_array);
+  const long fewer = by_count < by_memory ? by_count : by_memory;
+  return fewer < by_addresses ? fewer : by_addresses;
+}
+
+inline bool go_without_pages(zone_budget& budget, const char* reason) {
+  if (!__atomic_exchange_n(&budget.has_warned, true, __ATOMIC_RELAXED)) {
+    message{}
+        .add(
+            "hookcheck: note: {} blocks have guard pages, and {}; until some are freed, some new "
+            "blocks get canaries and poison only\n",
+            {load(budget.blocks), reason})
+        .print();
+  }
+  return false;
 }
 
 inline constexpr int program_group = 1;
@@ -33,45 +49,51 @@ inline constexpr int program_group = 1;
 
 /// At `thorough`, small blocks leave part of the budget to the arrays, where a page costs next to
 /// nothing. A library stops when it holds half as many as are left, so that `MPI_Init` leaves some.
-inline bool thorough_gives_pages(process_state& state, const block& it) {
-  const bool is_large = it.size >= std::size_t{1} << 20;
-  const long left = pages_left(state.pages, it, is_large ? 16 : it.size >= page_size() ? 13 : 11);
-  if (left <= 0) return go_without_pages(state.pages, "the budget for them is spent");
-  stored_stack* stack = stack_of(state, it.history.stack, it.site);
+inline bool thorough_gives_pages(process_state& state, const plan& planned) {
+  const bool is_large = planned.size >= std::size_t{1} << 20;
+  const std::size_t share = is_large ? 16 : planned.size >= page_size() ? 13 : 11;
+  const long left = pages_left(state.zones, planned, share);
+  if (left <= 0) return go_without_pages(state.zones, "the budget for them is spent");
+  stored_stack* stack = state.stacks.find(planned.stack());
   const int group = stack == nullptr ? program_group : group_of(*stack);
-  return group == program_group || is_large || load(state.pages_of_library[group]) < left / 2 ||
-         go_without_pages(state.pages, "one library has its share of them");
+  return group == program_group || is_large || load(state.zones.of_library[group]) < left / 2 ||
+         go_without_pages(state.zones, "one library has its share of them");
 }
 
-/// The very block that the id names always gets them. Those of its size share the budget by their
+/// The very block that the id names gets them first. Those of its size share the budget by their
 /// stacks. The site's other blocks get a fixed number of pages in all, which bounds what they cost.
-inline bool watch_gives_pages(process_state& state, const block& it, watch_match match) {
+inline bool watch_gives_pages(process_state& state, const plan& planned) {
   constexpr std::size_t most_loose_pages = 32768;
   watch_state& watch = state.watch;
+  const watch_match match = planned.match;
   if (match == watch_match::none || watch.id.target == watch_target::stacks) return false;
-  if (match == watch_match::exact) return pages_left(state.pages, it, 16) > 0;
-  const stored_stack* stack = stack_of(state, it.history.stack, it.site);
-  const long left = pages_left(state.pages, it, match == watch_match::size ? 15 : 8);
+  if (match == watch_match::exact) return pages_left(state.zones, planned, 16) > 0;
+  const stored_stack* stack = state.stacks.find(planned.stack());
+  const long left = pages_left(state.zones, planned, match == watch_match::size ? 15 : 8);
   if (left <= (stack == nullptr ? 0 : load(stack->count))) return false;
   // A large array is mapped afresh by the allocator too.
-  const std::size_t pages = it.size > std::size_t{32} << 20 ? 4 : it.size / page_size() + 4;
+  const std::size_t pages = planned.size > resident_size ? 4 : planned.size / page_size() + 4;
   return match == watch_match::size ||
          __atomic_add_fetch(&watch.loose_pages, pages, __ATOMIC_RELAXED) < most_loose_pages;
 }
 
-/// A fault on a guard page would end a program that ignores SIGSEGV, and leave no report.
-inline bool gets_pages(process_state& state, const block& it, watch_match match) {
-  const bool is_chosen =
-      state.signals != nullptr && (watch_gives_pages(state, it, match) ||
-                                   (state.uses_pages && thorough_gives_pages(state, it)));
-  if (!is_chosen) return false;
-  if (take_signal(*state.signals, SIGSEGV) != placement::ignored) return true;
-  if (!__atomic_exchange_n(&state.pages.has_named_ignored_signal, true, __ATOMIC_RELAXED)) {
-    message{}
+/// A fault in a zone would end a program that ignores SIGSEGV, and leave no report.
+[[gnu::noinline]] inline void try_closed_zones(process_state& state, plan& planned) {
+  if (!watch_gives_pages(state, planned) &&
+      !(state.level == depth::thorough && thorough_gives_pages(state, planned)))
+    return;
+  if (take_faults(state) == placement::ignored) {
+    if (__atomic_exchange_n(&state.zones.has_named_ignored_signal, true, __ATOMIC_RELAXED)) return;
+    return message{}
         .add("hookcheck: note: while the program ignores SIGSEGV, new blocks get no guard pages\n")
         .print();
   }
-  return false;
+  const bool starts_page =
+      planned.match != watch_match::none && state.watch.id.target == watch_target::front;
+  const page_kind kind =
+      planned.size < least_array ? page_kind::ordinary : page_kind_for(state, planned.size);
+  planned.home = map_array(state, backing::closed_zones, planned.size, planned.alignment,
+                           larger(planned.alignment, starts_page ? page_size() : 0), kind);
 }
 
 HOOKCHECK_DETAIL_GUARD_END

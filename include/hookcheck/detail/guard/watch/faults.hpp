@@ -1,56 +1,57 @@
-// Telling a fault on a guard page, or a watchpoint's trap, from any other.
+// Telling a fault in a zone, or a watchpoint's trap, from any other.
 #pragma once
 
 #include "../../arch/registers.hpp"
-#include "../locks.hpp"
+#include "../blocks/zones.hpp"
 #include "../report/report.hpp"
-#include "pages.hpp"
+#include "signals.hpp"
 #include "watchpoints.hpp"
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 
-/// Whether `where` lies in pages that the guard has closed.
-[[gnu::noinline]] inline bool explain_fault(process_state& state, address where, evidence& found) {
-  const stop_the_world pause{state, 10000};  // the fault may have come with a lock held
-  if (!pause.holds()) return false;
-  const large_entry freed = find_in_quarantine(state, [=](const block& it) {
-    return it.store == backing::pages && where >= it.base &&
-           where < guard_page_of(it) + page_size();
-  });
-  if (freed.it.user != 0) {
-    found = evidence_of_freed(violation_kind::use_after_free, freed, where);
-    return true;
-  }
-  if (const address next = round_up(where + 1, page_size()); is_live(state.shadow.state_of(next))) {
-    found = evidence_of(violation_kind::underflow, find_block(state, next).it, where);
-    if (found.it.form == layout::wide_after_guard) return true;
-  }
-  const address user = state.shadow.previous_block(where, reach_of(state));
-  if (user == 0) return false;
-  const block it = find_block(state, user).it;
-  found = evidence_of(violation_kind::overflow, it, where);
-  return it.store == backing::pages && where - guard_page_of(it) < page_size();
+/// Whether the guard has closed the page at `where`. It takes no lock, since a virtual machine has
+/// faults of its own all the time.
+inline bool is_closed_by_guard(const block& it, address where) {
+  return it.user != 0 && has_zones(it.store) &&
+         (where < it.home->open_begin || where >= it.home->open_end ||
+          it.state() == block_state::unreadable ||
+          (it.store == backing::closed_zones && it.state() == block_state::freed_reported));
 }
 
-/// Names the block no more, and never uses it again.
-inline void mark_reported(process_state& state, address user) {
-  state.shadow.change(user, is_live(state.shadow.state_of(user)) ? block_state::live_reported
-                                                                 : block_state::freed_reported);
+/// A write that has run through the canary on its way is described by that.
+[[gnu::noinline]] inline evidence explain_fault(process_state& state, const block& it,
+                                                address where, access_kind access) {
+  if (!is_live(it.state())) {
+    const stop_the_world pause{state, attempts_per_second};  // the fault may have come under a lock
+    return pause.holds() ? evidence_of_freed(state, violation_kind::use_after_free, it, where)
+                         : evidence_of(violation_kind::use_after_free, it, where);
+  }
+  if (where < it.user) return evidence_of(violation_kind::underflow, it, where);
+  return access != access_kind::read && is_tail_run_through(it)
+             ? overflow_of(it)
+             : evidence_of(violation_kind::overflow, it, where);
 }
 
 /// False if the fault is on no page of the guard's.
 [[gnu::noinline]] inline bool handle_fault(process_state& state, address where, void* context) {
-  evidence found;
-  if (!explain_fault(state, where, found)) return false;
+  const block it = block_near(state, where);
+  if (!is_closed_by_guard(it, where)) return false;
   const errno_keeper keeper;
-  found.when = checkpoint::page_fault;
-  found.access = access_of(context);
-  found.found_at = interruption_of(context).instruction;
-  report(state, found);
-  const bool goes_on =
-      state.keeps_going || load(state.fails_at_end) || is_ignored(state, found.kind);
-  if (!goes_on || found.it.alignment == 0 || !open_pages(found.it)) std::abort();
-  mark_reported(state, found.it.user);
+  // A jump into a zone would fault again however it is opened.
+  if (interruption_of(context).instruction - where < 16) return false;
+  if (it.state() != block_state::live_reported && it.state() != block_state::freed_reported) {
+    evidence found = explain_fault(state, it, where, access_of(context));
+    found.when = checkpoint::page_fault;
+    found.access = access_of(context);
+    found.found_at = interruption_of(context).instruction;
+    found.context = context;
+    report(state, found);
+    const bool goes_on = state.keeps_going || load(state.tally.fails_at_end) ||
+                         is_ignored(state, found.kind) || it.store == backing::zones;
+    if (!goes_on) std::abort();
+  }
+  if (!open_zone(*it.home, where)) std::abort();
+  mark_reported(it);
   return true;
 }
 
@@ -58,25 +59,34 @@ inline void mark_reported(process_state& state, address user) {
   const errno_keeper keeper;
   evidence found;
   {
-    const stop_the_world pause{state, 10000};
-    const block it = block_around(state, where).it;
+    const stop_the_world pause{state, attempts_per_second};
+    const block it = block_near(state, where);
     // The trap waits while the signal is blocked, and the block may be gone by then.
-    if (it.store != backing::pages || state.shadow.state_of(it.user) != block_state::live ||
-        where < it.user + it.size)
+    if (it.store != backing::closed_zones || it.state() != block_state::live || where < it.end())
       return;
     found = overflow_of(it);
-    mark_reported(state, it.user);
+    mark_reported(it);
   }
   found.damage.may_go_on = false;
   found.when = checkpoint::watchpoint;
   found.found_at = interruption_of(context).instruction;
+  found.context = context;
   report(state, found);
+}
+
+/// A SIGSEGV that is sent to a thread which believes it blocked stays pending, as it would have.
+inline bool keep_pending(const process_state& state, const signal_event& event) {
+  if (event.number != SIGSEGV || event.context == nullptr || !believes_faults_blocked(state))
+    return false;
+  sigaddset(&static_cast<ucontext_t*>(event.context)->uc_sigmask, SIGSEGV);
+  send_on_return(SIGSEGV, event.info);
+  return true;
 }
 
 /// The guard's client of the dispatcher.
 inline bool handle_signal(const signal_event& event) {
-  if (was_sent(event.info)) return false;
   process_state& state = *load(anchor);
+  if (was_sent(event.info)) return keep_pending(state, event);
   const address where = address_of(event.info->si_addr);
   if (event.number == SIGSEGV) return handle_fault(state, where, event.context);
   if (!is_watchpoint_trap(event.info)) return false;

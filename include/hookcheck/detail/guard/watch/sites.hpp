@@ -12,13 +12,6 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
   return holder.exists() ? site_hash(site - holder.image.bias) : 0;
 }
 
-inline constexpr address no_site = least_page;
-
-/// What the fast path compares with the low bits of a site.
-inline address watched_site_bits(const watch_state& watch) {
-  return watch.is_on && watch.id.site != 0 ? watch.id.site >> 8 : no_site;
-}
-
 [[gnu::noinline]] inline bool is_watched_site(watch_state& watch, address site) {
   constexpr address yes = address{1} << 63;
   address& known = watch.known_sites[site / least_page % 61];
@@ -33,14 +26,14 @@ inline address watched_site_bits(const watch_state& watch) {
 /// How much of the id a block matches. Sizes and their order may differ from run to run.
 enum class watch_match : unsigned char { none, site, size, exact };
 
-inline watch_match match_of(watch_state& watch, const block& it) {
+inline watch_match match_of(watch_state& watch, address site, std::size_t size, word ordinal) {
   if (!watch.is_on) return watch_match::none;
-  const bool has_size = watch.id.size == size_hash(it.size);
+  const bool has_size = watch.id.size == size_hash(size);
   if (watch.id.site == 0) return has_size ? watch_match::size : watch_match::none;
-  if (it.site % least_page != watched_site_bits(watch) || !is_watched_site(watch, it.site))
+  if (site % least_page != watch.id.site >> 8 || !is_watched_site(watch, site))
     return watch_match::none;
   if (!has_size) return watch_match::site;
-  return it.history.ordinal == watch.id.ordinal ? watch_match::exact : watch_match::size;
+  return ordinal == watch.id.ordinal ? watch_match::exact : watch_match::size;
 }
 
 HOOKCHECK_DETAIL_GUARD_END

@@ -1,4 +1,4 @@
-// Watching the bytes between a block's end and its guard page, which its alignment leaves open.
+// Watching the bytes between a block's end and its closed zone, which its alignment leaves open.
 #pragma once
 
 #include "../../arch/access.hpp"
@@ -41,7 +41,7 @@ inline void close_own_watchpoint(thread_record& mine) {
   process_state& state = *mine.process;
   watch_state& watch = state.watch;
   const auto distance = static_cast<std::size_t>(watch.id.target);
-  if (distance >= tail_of(it)) return;
+  if (distance >= it.tail) return;
   const long thread = thread_id();
   if (load(mine.watchpoint_owner) != thread) close_own_watchpoint(mine);
   const lock_guard points{state, watch.lock};
@@ -50,7 +50,7 @@ inline void close_own_watchpoint(thread_record& mine) {
   const auto take = [&](watchpoint& point, bool is_shared) {
     if (point.rank > static_cast<int>(match)) return;
     point = {point.descriptor, static_cast<int>(match), ++watch.armed, it.user};
-    move_watchpoint(point.descriptor, is_shared, it.user + it.size + distance);
+    move_watchpoint(point.descriptor, is_shared, it.end() + distance);
   };
   watchpoint* chosen = watch.points;
   for (watchpoint* each = watch.points; each != watch.points + watch.count; ++each) {
