@@ -28,6 +28,11 @@ namespace {
 
 using facts = std::set<std::pair<std::string, std::string>>;
 
+/// Not so where `run` has only said that it could not get in.
+bool is_inspected(const result& report) {
+  return !report.allocator.empty() || !report.host.glibc.empty() || !report.findings.empty();
+}
+
 /// All that two reports must share to be equal: not the pid, addresses or free memory.
 facts facts_of(const result& report) {
   const host_facts& host = report.host;
@@ -36,6 +41,9 @@ facts facts_of(const result& report) {
   const auto add = [&](const char* topic, const char* pattern, pieces values) {
     all.emplace(topic, format(memory, pattern, values));
   };
+  for (const unchecked_item& item : report.unchecked)
+    add("unchecked", "{}: {}", {item.what, item.why});
+  if (!is_inspected(report)) return all;
   add("malloc", "{}", {report.allocator});
   add("program", "{}", {host.program});
   add("system", "glibc {}, Linux {} on {}", {host.glibc, host.kernel, host.cpu});
@@ -55,8 +63,6 @@ facts facts_of(const result& report) {
   for (const text line : describe_routes(memory, report.routes)) add("route", "{}", {line});
   for (const finding& each : report.findings)
     add("finding", "{}[{}]: {}", {name_of(each.level), each.id, each.summary});
-  for (const unchecked_item& item : report.unchecked)
-    add("unchecked", "{}: {}", {item.what, item.why});
   return all;
 }
 
@@ -133,18 +139,19 @@ class collection {
   bool empty() const { return groups_.empty(); }
   bool has_violations() const { return violation_count_ != 0; }
 
-  /// Equal ones come once, with their stacks, as `triage` shows them.
+  /// Equal ones come once, with their stacks.
   std::string violations(bool json) {
     triage::findings found = violations_.finish();
     if (paths_.size() > 1) found.logs = paths_;
     add_source_lines(found);
-    return json ? triage::render_json(found) : triage::render_text(found, has_colour());
+    return json ? triage::render_json(found) : triage::render_violations(found, has_colour());
   }
 
   /// Puts the largest group first, and gives each finding once, with all who have it.
   result merge() {
     std::stable_sort(groups_.begin(), groups_.end(), [](const group& one, const group& other) {
-      return one.origins.size() > other.origins.size();
+      return std::pair{is_inspected(one.report), one.origins.size()} >
+             std::pair{is_inspected(other.report), other.origins.size()};
     });
     return merge_reports(
         memory_, groups_[0].report, groups_, [&](const list<const group*>& holders, text known) {
@@ -162,10 +169,11 @@ class collection {
     out.line("{} in {}; shown in full: {}",
              {counted(memory_, count_, "report"), counted(memory_, groups_.size(), "group"),
               where(groups_[0].origins)});
-    add_overview(out, groups_[0].report);
+    if (is_inspected(groups_[0].report)) add_overview(out, groups_[0].report);
     for (auto other = groups_.begin() + 1; other != groups_.end(); ++other) {
       out.line("different on {}", {where(other->origins)});
       for (const text line : only_in(*other, groups_[0])) out.row(finding_indent, "has", line);
+      if (!is_inspected(other->report)) continue;
       for (const text line : only_in(groups_[0], *other)) out.row(finding_indent, "lacks", line);
     }
     add_verdict(out, merged, true);

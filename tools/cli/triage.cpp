@@ -54,5 +54,6 @@ int triage_command(const std::vector<std::string>& logs, bool json) {
   to_terminal.output = "-";
   const std::string words =
       json ? triage::render_json(found) : triage::render_text(found, wants_colour(to_terminal));
-  return print(words) && read == logs.size() ? status_clean : status_bad_input;
+  const bool has_read_all = read == logs.size() && found.unreadable_line == 0;
+  return print(words) && has_read_all ? status_clean : status_bad_input;
 }

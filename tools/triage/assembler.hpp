@@ -60,6 +60,12 @@ class assembler {
   /// Whether there is a crash already, beside which a fragment would not be shown.
   bool has_crash() const { return has_crash_; }
 
+  /// For a report of our own that starts at this line, and of which no record can be made.
+  void note_unreadable() {
+    if (unreadable_line_ == 0) unreadable_line_ = line_();
+  }
+  std::uint64_t unreadable_line() const { return unreadable_line_; }
+
   /// The scanner gives the line of each piece, and whether that follows the last one directly.
   void set_line_counter(std::function<std::uint64_t()> line) { line_ = std::move(line); }
   void set_adjacent(bool adjacent) { is_adjacent_ = adjacent; }
@@ -104,6 +110,7 @@ class assembler {
   std::uint64_t latest_ = 0;
   long latest_rank_ = -1;
   std::uint64_t opened_ = 0;
+  std::uint64_t unreadable_line_ = 0;
   std::uint64_t passed_ = 0;
   std::uint64_t next_check_ = 0;
   std::size_t bytes_ = 0;

@@ -9,6 +9,8 @@
 namespace triage {
 namespace {
 
+using hookcheck::range;
+
 bool is_complete(const crash_record& record) {
   return record.is_whole || !record.script_place.empty();
 }
@@ -47,7 +49,7 @@ bool covers(const crash_record& whole, const crash_record& part) {
          (part.signal == 0 || part.signal == whole.signal) &&
          (part.words.empty() || part.words == whole.words) &&
          (part.violated == nullptr ||
-          (whole.violated != nullptr && is_same_bug(whole.violated->it, part.violated->it))) &&
+          (whole.violated != nullptr && is_same_bug(*whole.violated, *part.violated))) &&
          (part.script_place.empty() || part.script_place == whole.script_place) &&
          has_frames_of(whole, part);
 }
@@ -152,7 +154,7 @@ void merge_violations(std::vector<group>& groups) {
   for (auto part = groups.rbegin(); part != groups.rend(); ++part) {
     for (group& whole : groups) {
       if (&whole == &*part || !is_violation(whole) || !is_violation(*part) ||
-          !is_same_bug(whole.record.violated->it, part->record.violated->it))
+          !is_same_bug(*whole.record.violated, *part->record.violated))
         continue;
       // A process may print its violation both as text and as JSON.
       const bool is_echo = whole.record.by != part->record.by && share(whole.pids, part->pids, 0);
@@ -195,6 +197,58 @@ void merge_echoes(std::vector<group>& groups) {
   }
 }
 
+/// The frames from the innermost that is no runtime code. None if hooks or the heap are involved,
+/// since the place of such a fault says little about its cause.
+range<log_frame> frames_of_own_fault(const group& all) {
+  const crash_record& record = all.record;
+  if (record.counts_as != record_kind::crash || record.lacks_start) return {};
+  arena memory;
+  const incident crash = incident_of(record, memory);
+  if (verdict_of(record, crash, memory).kind != verdict_kind::unrelated) return {};
+  std::size_t at = std::min(all.fault_index, record.frames.size());
+  while (at < crash.frames.size() && is_runtime(crash.frames[at])) ++at;
+  return {record.frames.data() + at, record.frames.size() - at};
+}
+
+/// Two calls of a library may be two bugs, though it faults at one place. So without a source line
+/// the paths must part within the object that has the fault.
+bool is_same_fault(range<log_frame> one, range<log_frame> other) {
+  if (one.empty() || other.empty() || !is_same(one[0], other[0])) return false;
+  if (!one[0].source.empty()) return one[0].source == other[0].source;
+  if (one[0].instruction == 0 || (one[0].instruction - other[0].instruction) % 4096 != 0)
+    return false;
+  const auto [rest, other_rest] =
+      std::mismatch(one.begin(), one.end(), other.begin(), other.end(), is_same);
+  return (rest != one.end() && rest->object == one[0].object) ||
+         (other_rest != other.end() && other_rest->object == one[0].object);
+}
+
+/// The ranks of a job reach one fault by different callers, or at different depths of a recursion.
+void merge_call_paths(std::vector<group>& groups) {
+  std::vector<range<log_frame>> frames;
+  frames.reserve(groups.size());
+  for (const group& each : groups)
+    frames.push_back(each.count == 0 ? range<log_frame>{} : frames_of_own_fault(each));
+  for (std::size_t at = 0; at < groups.size(); ++at) {
+    group& later = groups[at];
+    for (std::size_t before = 0; before < at && later.count != 0; ++before) {
+      group& first = groups[before];
+      const bool is_one_job =
+          first.ranks.empty() || later.ranks.empty()
+              ? share(first.logs, later.logs, 0) && !first.pids.empty() && !later.pids.empty()
+              : !share(first.ranks, later.ranks, 0);
+      if (first.count == 0 || !is_one_job || first.record.by != later.record.by ||
+          first.record.signal != later.record.signal || first.record.words != later.record.words ||
+          !is_same_fault(frames[before], frames[at]))
+        continue;
+      first.count += later.count;
+      first.cut_short += later.cut_short;
+      first.has_other_callers = true;
+      absorb(first, later);
+    }
+  }
+}
+
 /// One overrun makes each rank's allocator complain in other words, and in another place.
 void merge_complaints(std::vector<group>& groups) {
   const auto is_complaint = [](const group& each) {
@@ -231,6 +285,7 @@ std::vector<group> merge_groups(std::vector<group> groups) {
   merge_violations(groups);
   merge_parts(groups);
   merge_echoes(groups);
+  merge_call_paths(groups);
   merge_complaints(groups);
 
   for (const group& launcher : groups) {

@@ -23,6 +23,7 @@ struct group {
       callers;  ///< and of those that called them, which another record may take for the fault
   std::vector<const producer*> producers;
   std::size_t fault_index = 0;
+  bool has_other_callers = false;  ///< than those of `record`
 };
 
 inline constexpr std::size_t most_processes = 256;

@@ -63,8 +63,13 @@ void log_reader::end_log() {
 
 findings log_reader::finish() {
   end_log();
-  return {tally_.finish(),      {}, lines_, tally_.left_out(), tally_.other_signal(),
-          tally_.idle_threads()};
+  return {tally_.finish(),
+          {},
+          lines_,
+          tally_.left_out(),
+          tally_.other_signal(),
+          tally_.idle_threads(),
+          records_.unreadable_line()};
 }
 
 }  // namespace triage

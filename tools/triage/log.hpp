@@ -14,6 +14,7 @@ struct findings {
   std::uint64_t left_out;
   int other_signal;
   std::uint64_t idle_threads;
+  std::uint64_t unreadable_line;  ///< of the first saved report that could not be read, or 0
 };
 
 /// What a file is that starts with `start` and is no log, with what to do about it; else empty.
@@ -44,6 +45,8 @@ class log_reader {
 };
 
 std::string render_text(const findings& found, bool colour);
+/// In the guard's own words, for findings that were all given to `take_violations`.
+std::string render_violations(const findings& found, bool colour);
 std::string render_json(const findings& found);
 
 }  // namespace triage

@@ -22,6 +22,7 @@ text describe_sightings(arena& memory, const group& all, const findings& found) 
   out.add(all.count == 1 ? "once" : format(memory, "{} times", {all.count}));
   if (all.cut_short != 0) out.add(", and {} cut short", {counted(memory, all.cut_short, "time")});
   if (!all.ranks.empty()) out.add(", on {}", {describe_ranks(memory, all.ranks)});
+  if (all.has_other_callers) out.add(", by more than one path of calls");
   out.add("; from line {}", {all.record.line});
   if (!found.logs.empty()) out.add(" of {}", {text{found.logs[all.record.log]}});
   if (all.logs.size() > 1)
@@ -36,6 +37,12 @@ list<text> notes_of(arena& memory, const findings& found) {
         memory,
         format(memory, "{} more are left out: only {} different ones of each verdict are shown",
                {found.left_out, tally::most_of_a_verdict}));
+  }
+  if (found.unreadable_line != 0) {
+    notes.push(memory, format(memory,
+                              "the saved report at line {} cannot be read: it was changed, or a "
+                              "later release wrote it",
+                              {found.unreadable_line}));
   }
   if (found.other_signal != 0 && found.crashes.empty()) {
     notes.push(memory, format(memory, "a process was ended by signal {}, which is no crash{}",
@@ -83,11 +90,36 @@ std::string render_text(const findings& found, bool colour) {
   const std::size_t crashes = found.crashes.size() - warnings;
   out.line(
       "{}{} in {}",
-      {crashes == 0   ? "no crash"
+      {crashes == 0   ? (found.unreadable_line == 0 ? "no crash" : "no readable crash")
        : crashes == 1 ? "1 crash"
                       : format(memory, "{} different crashes", {crashes}),
        warnings == 0 ? "" : format(memory, " and {}", {counted(memory, warnings, "hook warning")}),
        counted(memory, found.lines, "line")});
+  return all + checked(memory, out.result());
+}
+
+std::string render_violations(const findings& found, bool colour) {
+  std::string all;
+  std::uint64_t count = found.left_out;
+  for (const group& each : found.crashes) {
+    arena memory;
+    page out{memory, colour};
+    const violation& it = each.record.violated->it;
+    list<labelled_row> rows;
+    rows.push(memory, {"seen", describe_sightings(memory, each, found)});
+    for (const labelled_row& row : block_rows(memory, it)) rows.push(memory, row);
+    add_found_rows(memory, rows, it);
+    add_advice_rows(memory, rows, it);
+    if (!it.next.words.empty()) rows.push(memory, {"next", shell_line(memory, it.next)});
+    out.unbroken_headline(headline_of(memory, it));
+    add_violation_page(out, rows);
+    all += checked(memory, out.result());
+    count += each.count;
+  }
+  arena memory;
+  page out{memory, colour};
+  for (const text note : notes_of(memory, found)) out.line("{}", {note});
+  out.line("{}, {} distinct", {counted(memory, count, "violation"), found.crashes.size()});
   return all + checked(memory, out.result());
 }
 

@@ -16,7 +16,7 @@ std::uint64_t identity_of(const crash_record& record) {
                          record.is_stack_overflow ? 1 : 0, record.damage.empty() ? 1 : 0})
     mix(static_cast<std::uint64_t>(mark));
   if (record.violated != nullptr && record.saved == nullptr)
-    mix(triage::identity_of(record.violated->it));
+    mix(triage::identity_of(*record.violated));
   mix(static_cast<std::uint64_t>(record.code == fault_code::no_page));
   for (const log_frame& one : record.frames) mix(triage::identity_of(one));
   if (const saved_crash* saved = record.saved.get()) {

@@ -1,5 +1,6 @@
 #include "violations.hpp"
 
+#include <algorithm>
 #include <hookcheck/detail/incident/render_violation.hpp>
 
 namespace triage {
@@ -65,13 +66,16 @@ void read_row(saved_violation& saved, text label, text value, bool is_first) {
   }
 }
 
+std::uint64_t digest_of(const frame& one) {
+  return one.source.empty() ? digest(library_of(one), offset_to_look_up(one))
+                            : digest(file_name(one.source));
+}
+
 /// By the places of the frames that a text shows too. 0 if there are none.
 std::uint64_t digest_of(const block_stack& stack, std::size_t most) {
   std::uint64_t hash = 0;
-  for (const frame& one : leading_frames(stack.frames, most)) {
-    hash = one.source.empty() ? digest(library_of(one), hash + offset_to_look_up(one))
-                              : digest(file_name(one.source), hash + 1);
-  }
+  for (const frame& one : leading_frames(stack.frames, most))
+    hash = hash * 1000003 + digest_of(one);
   return hash;
 }
 
@@ -82,12 +86,90 @@ std::uint64_t digest_of_block(const violation& it) {
   return hash;
 }
 
+/// Whether the call in which it was noticed is about this block.
+bool is_found_at_own_call(const violation& it) {
+  return starts_with(it.circumstance, "at the ") || !type_of(it.kind).is_damage;
+}
+
 /// Where damage is noticed differs from rank to rank. The `free` of a block tells two bugs apart
 /// only if that has no stack, as behind a wrapper such as `xmalloc`.
 std::uint64_t digest_of_call(const violation& it) {
-  const bool is_at_free = starts_with(it.circumstance, "at the ");
-  const bool is_telling = is_at_free && it.allocated.frames.size() <= 1;
-  return is_telling || !type_of(it.kind).is_damage ? digest_of(it.found, 3) : 0;
+  const bool is_telling = it.allocated.frames.size() <= 1 || !type_of(it.kind).is_damage;
+  return is_telling && is_found_at_own_call(it) ? digest_of(it.found, 3) : 0;
+}
+
+/// A block with nothing but its site may be from a wrapper, and then only its size tells two bugs
+/// apart. Ranks often have one array in several sizes, so for them the name must suggest a wrapper.
+bool is_known_by_size(const saved_violation& saved) {
+  const violation& it = saved.it;
+  if (it.allocated.frames.size() != 1 || !it.accessed.frames.empty() || digest_of_call(it) != 0)
+    return false;
+  return saved.host.rank < 0 ||
+         has_part("malloc calloc realloc _alloc _new Alloc", it.allocated.frames[0].function);
+}
+
+bool has_function(const block_stack& stack, text function) {
+  return any_frame(stack.frames, [&](const frame& one) { return one.function == function; });
+}
+
+/// The innermost function within which the block was both allocated and misused or freed, or none.
+/// Who has called that makes no other bug.
+text owner_of(const violation& it) {
+  const block_stack& use =
+      !it.accessed.frames.empty() || !is_found_at_own_call(it) ? it.accessed : it.found;
+  for (const frame& one : it.allocated.frames) {
+    if (!one.function.empty() && has_function(use, one.function) &&
+        (it.freed.frames.empty() || has_function(it.freed, one.function)))
+      return one.function;
+  }
+  return {};
+}
+
+/// The places of a stack up to `owner`, with each function once.
+struct call_path {
+  call_path(const block_stack& stack, text owner) {
+    std::vector<text> functions;
+    for (const frame& one : leading_frames(stack.frames, most_frames_shown)) {
+      ends_in_recursion = !one.function.empty() &&
+                          std::count(functions.begin(), functions.end(), one.function) != 0;
+      if (ends_in_recursion) continue;
+      functions.push_back(one.function);
+      places.push_back(digest_of(one));
+      if (!owner.empty() && one.function == owner) break;
+    }
+  }
+
+  std::vector<std::uint64_t> places;
+  bool ends_in_recursion = false;  ///< so that its outer frames are not known
+};
+
+bool is_same_path(const block_stack& one, const block_stack& other, text owner) {
+  const call_path first{one, owner};
+  const call_path second{other, owner};
+  const auto [rest, other_rest] = std::mismatch(first.places.begin(), first.places.end(),
+                                                second.places.begin(), second.places.end());
+  if (rest == first.places.end())
+    return other_rest == second.places.end() || first.ends_in_recursion;
+  return other_rest == second.places.end() && second.ends_in_recursion;
+}
+
+/// The function that has made the access, or has had the runtime make it.
+text writer_of(const violation& it) {
+  for (const frame& one : it.accessed.frames) {
+    if (!is_runtime(one)) return one.function;
+  }
+  return {};
+}
+
+bool differs_only_in_callers(const violation& whole, const violation& part) {
+  const text owner = owner_of(whole);
+  const bool is_block_known = !owner.empty() || whole.allocated.frames.size() > 1;
+  const bool is_same_call =
+      !is_found_at_own_call(part) || (owner.empty() && digest_of_call(part) == 0) ||
+      (is_found_at_own_call(whole) && is_same_path(whole.found, part.found, owner));
+  return is_same_call && is_same_path(whole.allocated, part.allocated, owner) &&
+         is_same_path(whole.freed, part.freed, owner) &&
+         is_same_path(whole.accessed, part.accessed, is_block_known ? writer_of(whole) : owner);
 }
 
 bool has_lines(const violation& it) {
@@ -138,10 +220,18 @@ std::shared_ptr<saved_violation> violation_in_rows(const std::vector<std::string
   return saved;
 }
 
-std::uint64_t identity_of(const violation& it) { return digest_of_block(it) ^ digest_of_call(it); }
+std::uint64_t identity_of(const saved_violation& saved) {
+  return (digest_of_block(saved.it) ^ digest_of_call(saved.it)) +
+         (is_known_by_size(saved) ? saved.it.size : 0);
+}
 
-bool is_same_bug(const violation& whole, const violation& part) {
+bool is_same_bug(const saved_violation& saved_whole, const saved_violation& saved_part) {
+  const violation& whole = saved_whole.it;
+  const violation& part = saved_part.it;
   if (whole.kind != part.kind) return false;
+  if (whole.size != part.size && (is_known_by_size(saved_whole) || is_known_by_size(saved_part)))
+    return false;
+  if (differs_only_in_callers(whole, part)) return true;
   if (digest_of_block(whole) == digest_of_block(part))
     return digest_of_call(part) == 0 || digest_of_call(part) == digest_of_call(whole);
   // A rank that the launcher is ending has little time for a symboliser.

@@ -27,9 +27,10 @@ std::shared_ptr<saved_violation> violation_in_rows(const std::vector<std::string
                                                    long pid);
 
 /// Equal for the reports of one bug, where they have the same stacks.
-std::uint64_t identity_of(const violation& it);
+std::uint64_t identity_of(const saved_violation& saved);
 
-/// Whether `part` may be the bug of `whole`, noticed at another time or reported without lines.
-bool is_same_bug(const violation& whole, const violation& part);
+/// Whether `part` may be the bug of `whole`: reached by other callers, noticed at another time, or
+/// reported without lines.
+bool is_same_bug(const saved_violation& whole, const saved_violation& part);
 
 }  // namespace triage

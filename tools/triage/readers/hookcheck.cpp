@@ -34,6 +34,8 @@ const char* take_label(cursor& in) {
 /// A `next` row has all of a program's arguments.
 std::size_t longest_value(const row& each) { return each.label == "next:" ? 24000 : 4000; }
 
+constexpr const char* overlong_line = "# this line is too long to repeat; take it from the log";
+
 /// The headline is a row without a label, and a line below a row's first is a row like it. Lines
 /// that are not indented were wrapped if a row comes soon, and else are other output.
 std::vector<row> take_rows(cursor& in) {
@@ -68,6 +70,11 @@ std::vector<row> take_rows(cursor& in) {
                    std::back_inserter(value), [](char letter) { return letter != 0; });
     if (is_line && is_wrapped && !value.empty()) value += ' ';
     value += ahead.take_run([](char) { return false; });
+  }
+  // A part of the line would start another job.
+  if (rows.back().label == "next:" && rows.back().value.size() >= longest_value(rows.back())) {
+    rows.back().value = overlong_line;
+    return rows;
   }
   rows.back().value.resize(std::min(kept, rows.back().value.size()));
   return rows;
@@ -163,6 +170,7 @@ bool read(cursor& in, const origin& from, assembler& records) {
     if (each.label == "lines:") add_offsets(record.frames, cursor{value});
     if (each.label == "frames:") read_to = add_frames(record.frames, at, read_to);
   }
+  if (rows.back().value == overlong_line) record.is_whole = true;
   if (!record.is_whole) made.missing.push(saved->memory, "the end of the report, which is cut off");
   // A finding's cures stand above, in its own report.
   if (text rest = made.summary; made.next.empty() && record.is_whole)

@@ -177,12 +177,8 @@ std::shared_ptr<saved_crash> verdict_in(const json& crash, bool is_whole) {
   return saved;
 }
 
-bool read(cursor& in, const origin& from, assembler& records) try {
-  const bool is_violation = in.take("\"violations\":[");
-  if (in.peek() != '{') return false;
-  bool is_whole = false;
-  const json crash = take_object(in, from.tag.empty() ? from.line_tag : from.tag, is_whole);
-  if (is_violation) return read_saved_violation(crash, from, records);
+bool read_saved_crash(const json& crash, bool is_whole, const origin& from,
+                      assembler& records) try {
   const auto saved = verdict_in(crash, is_whole);
   if (saved == nullptr) return false;
   const std::string signal = member<std::string>(crash, "signal");
@@ -210,7 +206,21 @@ bool read(cursor& in, const origin& from, assembler& records) try {
   records.close(record);
   return true;
 } catch (const json::exception&) {
-  return false;  // someone else's JSON
+  return false;
+}
+
+bool read(cursor& in, const origin& from, assembler& records) {
+  const bool is_violation = in.take("\"violations\":[");
+  if (in.peek() != '{') return false;
+  bool is_whole = false;
+  const json found = take_object(in, from.tag.empty() ? from.line_tag : from.tag, is_whole);
+  if (is_violation ? read_saved_violation(found, from, records)
+                   : read_saved_crash(found, is_whole, from, records))
+    return true;
+  // Without these it is someone else's JSON.
+  if (found.contains("summary") && found.contains(is_violation ? "stacks" : "bystanders"))
+    records.note_unreadable();
+  return false;
 }
 
 }  // namespace
