@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -12,6 +13,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <string>
 
 namespace {
 
@@ -84,7 +86,7 @@ int use_up_descriptors() {
 int count_term_signals() {
   static volatile sig_atomic_t count = 0;
   signal(SIGTERM, [](int) { count = count + 1; });
-  close(open("ready", O_WRONLY | O_CREAT, 0600));
+  dprintf(open("ready", O_WRONLY | O_CREAT, 0600), "%d\n", getpid());
   while (count == 0) usleep(100);
   timespec writing{0, 200'000'000};
   while (nanosleep(&writing, &writing) != 0) {
@@ -109,18 +111,81 @@ int fork_beside_dlopen() {
   _exit(status != 0);
 }
 
+/// The thread is older than the handler, and takes the signal twice.
 int handle_with_large_frame() {
+  static const int number = std::atoi(std::getenv("SIGNAL"));
+  static pthread_barrier_t is_set;
+  static volatile int count = 0;
+  pthread_barrier_init(&is_set, nullptr, 2);
+  pthread_t thread;
+  const auto take_signals = [](void*) -> void* {
+    pthread_barrier_wait(&is_set);
+    raise(number);
+    raise(number);
+    return nullptr;
+  };
+  pthread_create(&thread, nullptr, take_signals, nullptr);
   struct sigaction action {};
   action.sa_flags = SA_ONSTACK;
   action.sa_handler = [](int) {
     volatile char frame[200000];
     for (std::size_t at = sizeof frame; at > 0; --at) frame[at - 1] = 1;
+    count = count + frame[0];
   };
-  sigaction(SIGUSR1, &action, nullptr);
-  pthread_t thread;
-  pthread_create(
-      &thread, nullptr, [](void*) -> void* { return raise(SIGUSR1), nullptr; }, nullptr);
-  return pthread_join(thread, nullptr);
+  struct sigaction found {};
+  sigaction(number, &action, nullptr);
+  sigaction(number, nullptr, &found);
+  pthread_barrier_wait(&is_set);
+  return pthread_join(thread, nullptr) != 0 || count != 2 || found.sa_handler != action.sa_handler;
+}
+
+int become_nobody() { return setuid(65534); }
+int change_root() { return chroot("."); }
+int wait_a_moment() { return usleep(300000); }
+int signal_parent() { return kill(getppid(), SIGUSR1); }
+
+int queue_value() { return sigqueue(std::atoi(std::getenv("JOB")), SIGUSR1, sigval{42}); }
+
+int print_queued_value() {
+  sigset_t wanted;
+  sigemptyset(&wanted);
+  sigaddset(&wanted, SIGUSR1);
+  sigprocmask(SIG_BLOCK, &wanted, nullptr);
+  close(open("ready", O_WRONLY | O_CREAT, 0600));
+  siginfo_t info{};
+  sigwaitinfo(&wanted, &info);
+  return std::printf("%d\n", info.si_value.sival_int) < 0;
+}
+
+/// Each of libc's ways to start `PROGRAM`.
+int start_in_each_way() {
+  char* const program = std::getenv("PROGRAM");
+  char* const arguments[] = {program, nullptr};
+  int failures = 0;
+  for (int way = 0; way < 10; ++way) {
+    // Each is said once for a path.
+    const std::string path = program + std::to_string(way);
+    failures += symlink(program, path.c_str()) != 0;
+    const char* const name = path.c_str();
+    pid_t child = 0;
+    if (way == 8) posix_spawn(&child, name, nullptr, nullptr, arguments, environ);
+    if (way == 9) posix_spawnp(&child, name, nullptr, nullptr, arguments, environ);
+    if (way < 8 && fork() == 0) {
+      if (way == 0) execve(name, arguments, environ);
+      if (way == 1) execv(name, arguments);
+      if (way == 2) execvp(name, arguments);
+      if (way == 3) execvpe(name, arguments, environ);
+      if (way == 4) execl(name, program, nullptr);
+      if (way == 5) execlp(name, program, nullptr);
+      if (way == 6) execle(name, program, nullptr, environ);
+      if (way == 7) fexecve(open(name, O_RDONLY), arguments, environ);
+      _exit(1);
+    }
+    int status = 1;
+    wait(&status);
+    failures += status != 0;
+  }
+  return failures;
 }
 
 int raise_abort() { std::abort(); }

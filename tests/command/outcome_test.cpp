@@ -1,4 +1,9 @@
 // `hookcheck run` loses no report and no exit status, and says where it cannot look.
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
 #include "../mpi/stacks.hpp"
 
 using namespace support;
@@ -13,7 +18,7 @@ const std::string with_habits = subject() + "open=" + fixture("habits") + ",now 
 std::string signals_seen(const std::string& send) {
   return run("setsid " + command + "run --error-exitcode=9 -- " + with_habits +
                  "count_term_signals & job=$!\n"
-                 "until [ -e ready ]; do sleep 0.01; done\n" +
+                 "until [ -s ready ]; do sleep 0.01; done\n" +
                  send + "; wait $job",
              "echo \"status $?\"")
       .out;
@@ -22,8 +27,67 @@ std::string signals_seen(const std::string& send) {
 }  // namespace
 
 TEST_CASE("under error-exitcode a signal reaches the program once, however it is addressed") {
-  const std::string send = GENERATE("kill -TERM -- -$job", "kill -TERM $job");
+  const std::string send =
+      GENERATE("kill -TERM -- -$job", "kill -TERM $job",
+               "for id in $job $(cat ready); do grep -q count_term /proc/$id/cmdline && "
+               "kill -TERM $id && sleep 0.02; done");
   for (int round = 0; round < 5; ++round) CHECK(signals_seen(send) == "1 signal\nstatus 0\n");
+}
+
+TEST_CASE("under error-exitcode a queued signal keeps its value") {
+  const outcome done = run(supervised + with_habits +
+                               "print_queued_value & job=$!\n"
+                               "until [ -e ready ]; do sleep 0.01; done\n"
+                               "JOB=$job " +
+                               with_habits + "queue_value; wait $job",
+                           "true");
+  CHECK(done.out == "42\n");
+}
+
+TEST_CASE("under error-exitcode the program and the command stop and go on together") {
+  const outcome done = run(
+      "set -m; " + supervised +
+          "sh -c 'echo $$ >pid; touch ready; while [ ! -e done ]; do sleep 0.01; done' & job=$!\n"
+          "until [ -e ready ]; do sleep 0.01; done\n"
+          "stopped() { grep -q '^State:.T' /proc/$1/status; }\n"
+          "stopped $(cat pid) && exit\n"
+          "kill -TSTP $job; until stopped $job; do sleep 0.01; done\n"
+          "stopped $(cat pid) && echo stopped\n"
+          "touch done; kill -CONT $job; while [ -e /proc/$job ]; do sleep 0.01; done",
+      "true", "", std::chrono::seconds{20});
+  CHECK(done.out == "stopped\n");
+}
+
+TEST_CASE("under error-exitcode an inherited alarm reaches the program") {
+  const std::string with_alarm = "perl -e 'alarm shift; exec @ARGV' ";
+  CHECK(run("", with_alarm + "1 " + supervised + "sleep 20").status == 128 + SIGALRM);
+  CHECK(run("", with_alarm + "20 " + supervised + "true").status == 0);
+}
+
+TEST_CASE("under error-exitcode the program's signal to its parent reaches the real one") {
+  const auto heard = [](const std::string& steps) {
+    return run("trap 'echo heard' USR1; " + supervised + with_habits + steps, "true").out;
+  };
+  CHECK(heard("signal_parent") == "heard\n");
+  CHECK(heard("work").empty());
+}
+
+TEST_CASE("error-exitcode counts the error of a process that has changed its user or its root") {
+  if (geteuid() != 0) return;
+  const std::string start = supervised + with_habits + GENERATE("become_nobody", "change_root");
+  CHECK(run("", start + " overrun_block").status == 9);
+  CHECK(run("", start).status == 0);
+}
+
+TEST_CASE("error-exitcode counts the error of a child in the background, and waits for no daemon") {
+  const auto status_behind = [](const std::string& child) {
+    return run("", supervised + "sh -c " + shell_quote(child + " & exit 0"), "",
+               std::chrono::seconds{8})
+        .status;
+  };
+  CHECK(status_behind(with_habits + "wait_a_moment overrun_block") == 9);
+  CHECK(status_behind(with_habits + "wait_a_moment") == 0);
+  CHECK(status_behind("setsid sleep 9 >/dev/null 2>&1") == 0);
 }
 
 TEST_CASE("error-exitcode needs no free descriptor and no room on a disk") {
@@ -70,6 +134,43 @@ TEST_CASE("a command that leaves our libraries behind is said to run unchecked")
   CHECK(done.status == 0);
   CHECK(contains(done.err, "it runs unchecked"));
   CHECK(run(stand_ins, checked + "echo docker is a word").err.empty());
+}
+
+TEST_CASE("what a script starts without our libraries is said once to run unchecked") {
+  const std::string line = GENERATE(as<std::string>{}, "LD_PRELOAD=libm.so.6 /bin/true",
+                                    subject("static") + "work", "./musl");
+  const std::string script = "for turn in 1 2; do said=$(" + line + " 2>&1); echo $?$said; done";
+  const outcome done = run("echo 'int main() { return 0; }' | musl-gcc -xc - -o musl || exit",
+                           checked + GENERATE("sh", "bash") + " -c " + shell_quote(script));
+  INFO(done);
+  CHECK(done.out == "0\n0\n");
+  CHECK(std::count(done.err.begin(), done.err.end(), '\n') == 1);
+  CHECK(contains(done.err, "it runs unchecked"));
+  CHECK(run("", checked + "sh -c 'LD_PRELOAD=libm.so.6:$LD_PRELOAD /bin/true'").err.empty());
+}
+
+TEST_CASE("each way to start a program works under run, and sees a static one") {
+  const auto lines_for = [](const std::string& options) {
+    const outcome done =
+        run("echo 'int main() { return 0; }' | gcc -xc - " + options + "; export PROGRAM=./a.out",
+            checked + with_habits + "start_in_each_way");
+    CHECK(done.status == 0);
+    return std::count(done.err.begin(), done.err.end(), '\n');
+  };
+  CHECK(lines_for("-static") == 10);
+  CHECK(lines_for("") == 0);
+}
+
+TEST_CASE("show does not take a job that ran unchecked for a healthy one") {
+  const auto shown_after = [](const std::string& program) {
+    return run("mkdir reports; HOOKCHECK_OUTPUT=reports/%r.json " + command +
+                   "run --format=json -- " + program,
+               command + "show reports/*.json")
+        .out;
+  };
+  const std::string start = GENERATE(as<std::string>{}, "", "nice ");
+  CHECK(contains(shown_after(start + subject("static") + "work"), "unchecked: cannot get into"));
+  CHECK(contains(shown_after(start + subject() + "work"), "no file matches"));
 }
 
 TEST_CASE("an error under an inner error-exitcode counts for the outer one too") {

@@ -98,7 +98,8 @@ TEST_CASE("under run, a C program starts with next to no heap in use") {
 
 TEST_CASE(
     "under run --crash, a handler with SA_ONSTACK has room on a thread without a signal stack") {
-  CHECK(expect_as_alone("", with_habits + "handle_with_large_frame", command + "run --crash -- ")
+  const std::string setup = "export SIGNAL=" + std::to_string(GENERATE(SIGUSR1, SIGSEGV, SIGFPE));
+  CHECK(expect_as_alone(setup, with_habits + "handle_with_large_frame", command + "run --crash -- ")
             .status == 0);
 }
 

@@ -48,6 +48,8 @@ const place places[] = {
     {"a pipe that the program has closed", "close_error", "", " 2>&1 >/dev/null | cat"},
     {"a file that the program has closed", "close_error", "", " 2>log; cat log"},
     {"a pipe that the program has silenced", "silence_error", "", " 2>&1 >/dev/null | cat"},
+    {"a pipe, past one of the program's own", "capture_in_pipe", "", " 2>&1 | cat"},
+    {"a file, past one without a name", "capture_in_file", "", " 2>log; cat log"},
     {"a pipe, from a thread that is cancelled", "get_cancelled", "", " 2>&1 | cat"},
     {"no stream at all", "", "", " 2>&-; cat hookcheck-*.txt"},
     {"a file of text", "close_error", "HOOKCHECK_OUTPUT=saved ", " 2>/dev/null; cat saved"},
@@ -120,6 +122,28 @@ TEST_CASE("a signal handler that calls _exit waits for the report that is being 
   CHECK(contains(done.err, "error[overflow]"));
 }
 
+TEST_CASE("a report arrives once, also if the process ends while source lines are looked up") {
+  const std::string ending = GENERATE("exec_meanwhile", "kill_meanwhile", "exit_meanwhile", "");
+  const auto [steps, headline] =
+      GENERATE(table<std::string, std::string>({{"fault", "hookcheck: crash["}}));
+  const outcome done = in_shell(
+      "mkdir bin; printf '#!/bin/sh\\n: >symbolising; /bin/sleep 0.3' >bin/addr2line; "
+      "chmod +x bin/*; PATH=$PWD/bin " +
+      command + "run --guard --crash -- " + endings + ending + " " + steps + " 2>&1 | cat");
+  INFO(done);
+  CHECK(count_of(done.out, headline) == 1);
+}
+
+TEST_CASE("a script cannot silence a report, and the user of run can") {
+  const std::string steps = GENERATE("overrun", "overrun fault");
+  const std::string job = "mkdir empty; cd empty; " + quickly +
+                          "run --guard --crash -- /bin/sh -c '" + endings + steps +
+                          " 2>/dev/null; true'";
+  CHECK(count_of(in_shell(job + " 2>&1 | cat").out, "error[overflow]") == 1);
+  CHECK(count_of(in_shell(job + " 2>log; cat log").out, "error[overflow]") == 1);
+  CHECK(in_shell(job + " 2>/dev/null; ls").out.empty());
+}
+
 TEST_CASE("a crash is reported although the program's own handler exits") {
   const outcome done = run("", quickly + "run --crash -- " + endings + "exit_at_fault fault");
   CHECK(done.status == 7);
@@ -159,6 +183,7 @@ TEST_CASE("an error that the crash handler reports counts for --error-exitcode")
   };
   CHECK(status_after("--guard", "overrun fault") == 9);
   CHECK(status_after("", "wreck_heap") == 9);
+  CHECK(status_after("", "fault") == 9);
   CHECK(status_after("--guard", "allocate") == 0);
 }
 
@@ -283,4 +308,97 @@ TEST_CASE("triage counts one bug once, wherever each rank has noticed it") {
   CHECK(only_crash(log).count == 8);
   const std::string both = run("export HOOKCHECK_FORMAT=json", guarded + "overrun").err;
   CHECK(only_crash(both).count == 1);
+}
+
+TEST_CASE("triage keeps two bugs behind one xmalloc apart, also where the blocks are small") {
+  const std::string start = command + "run --guard -- " + endings;
+  const std::string one = run("export PMI_RANK=0", start + "overrun").err;
+  CHECK(triage(one + run("export PMI_RANK=1", start + "overrun_larger").err).size() == 2);
+  CHECK(triage(one + run("export PMI_RANK=1", start + "overrun").err).size() == 1);
+}
+
+TEST_CASE("triage counts a violation once that ranks reach by different callers") {
+  const std::string start = command + "run " + GENERATE("--guard", "--guard=thorough") + " -- ";
+  const std::string log = run("export PMI_RANK=0", start + endings + "overrun_from_here").err +
+                          run("export PMI_RANK=1", start + endings + "overrun_from_there").err;
+  INFO(log);
+  CHECK(only_crash(log).count == 2);
+  CHECK(triage(log + run("export PMI_RANK=2", start + endings + "overrun free").err).size() == 2);
+}
+
+TEST_CASE("triage counts a crash once that ranks reach at different depths of a recursion") {
+  const std::string start = GENERATE(command, quickly) + "run --crash -- " + endings;
+  std::string log;
+  for (const char* rank : {"0", "1", "5", "40"})
+    log += run(std::string{"export PMI_RANK="} + rank, start + "fault_at_depth_of_rank").err;
+  INFO(log);
+  CHECK(only_crash(log).count == 4);
+  CHECK(triage(log + run("export PMI_RANK=2", start + "fault_elsewhere").err).size() == 2);
+}
+
+TEST_CASE("triage says that it cannot read a saved report, and gives no all-clear") {
+  const std::string save = "HOOKCHECK_FORMAT=json HOOKCHECK_OUTPUT=saved " + with_both +
+                           GENERATE("fault", "overrun") + " 2>/dev/null; ";
+  const std::string change =
+      GENERATE(R"(s/"pid":([0-9]+)/"pid":"\1"/)", "s/unrelated|overflow/of-a-later-release/");
+  const outcome done =
+      in_shell(save + "sed -E " + shell_quote(change) + " saved | " + command + "triage");
+  INFO(done);
+  CHECK(done.status == 2);
+  CHECK(contains(done.out, "at line 1 cannot be read"));
+  CHECK_FALSE(contains(done.out, "no crash"));
+  CHECK(in_shell(save + command + "triage saved").status == 0);
+}
+
+TEST_CASE("show prints a saved violation as a violation") {
+  const outcome done =
+      in_shell("for turn in 1 2; do HOOKCHECK_FORMAT=json HOOKCHECK_OUTPUT=saved " + guarded +
+               "overrun; done; " + command + "show saved");
+  INFO(done);
+  CHECK(done.out.rfind("hookcheck: error[overflow]", 0) == 0);
+  CHECK(contains(done.out, "2 violations, 1 distinct"));
+  CHECK_FALSE(contains(done.out, "crash["));
+}
+
+TEST_CASE("a debugger's line starts in the directory to which a script has gone") {
+  const auto lines_after = [](const std::string& step) {
+    return next_lines(run("mkdir inner", quickly + "run --crash -- /bin/sh -c '" + step + "; " +
+                                             endings + "fault'")
+                          .err);
+  };
+  CHECK(contains(lines_after("cd inner"), "/inner gdb "));
+  CHECK_FALSE(contains(lines_after("true"), "env -C"));
+}
+
+TEST_CASE("the line repeats a script whose arguments are too long for a variable") {
+  const auto lines_of = [](const std::string& script) {
+    return next_lines(run("echo " + shell_quote(script) + " >job",
+                          quickly + "run --guard -- /bin/sh job $(seq -f frame_%06g.h5 12000)")
+                          .err);
+  };
+  const words whole = lines_of(endings + "overrun; true");
+  CHECK(contains(whole, " -- /bin/sh job frame_000001.h5 "));
+  CHECK(contains(whole, " frame_012000.h5  #"));
+  CHECK(contains(lines_of("exec " + endings + "overrun"), "; add the program's arguments"));
+}
+
+TEST_CASE("triage does not repeat a part of a long line") {
+  const crash read = only_crash(run("", with_both + "fault $(seq -f frame_%06g.h5 12000)").err);
+  CHECK(contains(read.next, "too long"));
+  CHECK_FALSE(contains(read.next, "frame_"));
+}
+
+TEST_CASE("the line keeps the output that was asked for") {
+  CHECK(contains(next_lines(run("export HOOKCHECK_OUTPUT=/dev/null", guarded + "overrun").err),
+                 "env HOOKCHECK_OUTPUT=/dev/null hookcheck run "));
+  CHECK_FALSE(contains(next_lines(run("", guarded + "overrun").err), "HOOKCHECK_OUTPUT"));
+}
+
+TEST_CASE("where a launcher starts several commands, the line is not for all ranks") {
+  const words lines =
+      next_lines(run("", open_mpirun + " --mca odls_base_sigkill_timeout 0 -n 1 true : -n 1 " +
+                             guarded + "overrun")
+                     .err);
+  CHECK(contains(lines, "in place of this rank's"));
+  CHECK_FALSE(contains(lines, "in front"));
 }

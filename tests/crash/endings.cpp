@@ -2,6 +2,7 @@
 // over any other argument.
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -110,6 +111,49 @@ void become_daemon() {
   _exit(0);
 }
 
+void overrun_larger() {
+  block = xmalloc(300);
+  block[300] = 1;
+}
+
+void overrun_and_free(std::size_t size) {
+  block = xmalloc(size);
+  block[size] = 1;
+  std::free(block);
+}
+
+void fault_at_depth(int depth) {
+  if (depth > 0) fault_at_depth(depth - 1);
+  *nowhere = 1;
+}
+
+void fault_elsewhere() { *nowhere = 2; }
+
+int rank() { return std::atoi(std::getenv("PMI_RANK")); }
+
+/// Another thread calls `end` once the tests' symboliser has started, and has made its file.
+void end_during_report(void (*end)()) {
+  static void (*ending)();
+  ending = end;
+  const auto wait_and_end = [](void*) -> void* {
+    while (access("symbolising", F_OK) != 0) usleep(1000);
+    ending();
+    return nullptr;
+  };
+  pthread_t thread;
+  pthread_create(&thread, nullptr, wait_and_end, nullptr);
+}
+
+void capture_output_in(int descriptor) {
+  dup2(descriptor, STDOUT_FILENO);
+  dup2(descriptor, STDERR_FILENO);
+}
+
+void capture_in_pipe() {
+  int ends[2] = {};
+  if (pipe(ends) == 0) capture_output_in(ends[1]);
+}
+
 struct step {
   const char* name;
   void (*take)();
@@ -119,6 +163,11 @@ const step steps[] = {
     {"overrun", overrun},
     {"overrun_another", overrun_another},
     {"overrun_many_sizes", overrun_many_sizes},
+    {"overrun_larger", overrun_larger},
+    {"overrun_from_here", [] { overrun_and_free(4000); }},
+    {"overrun_from_there", [] { overrun_and_free(4000); }},
+    {"fault_at_depth_of_rank", [] { fault_at_depth(rank()); }},
+    {"fault_elsewhere", fault_elsewhere},
     {"wreck_heap", [] { std::free(reinterpret_cast<void*>(0x7000123450)); }},
     {"write_results", [] { std::fputs("result\n", std::fopen("results", "w")); }},
     {"write_results_last",
@@ -133,6 +182,11 @@ const step steps[] = {
     {"close_error", [] { std::fclose(stderr); }},
     {"close_error_at_exit", [] { std::atexit([] { std::fclose(stderr); }); }},
     {"silence_error", [] { dup2(open("/dev/null", O_WRONLY), STDERR_FILENO); }},
+    {"capture_in_pipe", capture_in_pipe},
+    {"capture_in_file", [] { capture_output_in(fileno(std::tmpfile())); }},
+    {"exec_meanwhile", [] { end_during_report([] { execl("/bin/true", "true", nullptr); }); }},
+    {"kill_meanwhile", [] { end_during_report([] { kill(getpid(), SIGKILL); }); }},
+    {"exit_meanwhile", [] { end_during_report([] { syscall(SYS_exit_group, 0L); }); }},
     {"fill_error_pipe", fill_error_pipe},
     {"enlarge_error_pipe", [] { fcntl(STDERR_FILENO, F_SETPIPE_SZ, 1 << 20); }},
     {"get_cancelled", [] { pthread_cancel(pthread_self()); }},

@@ -1,4 +1,5 @@
 // Each cause of a crash on an incident that is built by hand, beside the nearest one that lacks it.
+#include <hookcheck/detail/incident/render_crash.hpp>
 #include <hookcheck/detail/incident/violation.hpp>
 #include <set>
 
@@ -299,4 +300,16 @@ TEST_CASE_METHOD(death, "a log with too few frames clears nobody") {
   CHECK(cause_id() == "program-fault");
   crash.log.unread_frames = 1;
   CHECK(cause_id() == "unread-frames");
+}
+
+TEST_CASE("a crash whose process could not be read gives no all-clear for its plugins") {
+  death it;
+  it.stack({"solve", "main"});
+  it.crash.sweep.is_done = it.crash.job.guards_heap = true;
+  const auto has_all_clear = [&] {
+    return contains(crash_text(it.memory, it.crash, it.judged(), false), "no block is damaged");
+  };
+  CHECK(has_all_clear());
+  it.crash.live.process = nullptr;
+  CHECK_FALSE(has_all_clear());
 }

@@ -33,17 +33,6 @@ class elf_file {
       tags_.push_back(tag);
   }
 
-  bool is_static() const {
-    return !segments_.empty() && segments_.size() == header.e_phnum && find(PT_INTERP) == nullptr;
-  }
-
-  /// The loader that it asks for; empty if it asks for none.
-  std::string interpreter() {
-    std::array<char, 256> letters{};
-    if (const ElfW(Phdr)* segment = find(PT_INTERP)) read(segment->p_offset, letters);
-    return {letters.data(), strnlen(letters.data(), letters.size())};
-  }
-
   /// How long the file must be for the loader to map it.
   std::uint64_t loaded_size() const {
     std::uint64_t size = header.e_phoff + std::uint64_t{header.e_phnum} * sizeof(ElfW(Phdr));

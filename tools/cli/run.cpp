@@ -12,10 +12,10 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "../preload/obstacles.hpp"
 #include "../preload/seen_findings.hpp"
 #include "commands.hpp"
 #include "elf_file.hpp"
-#include "obstacles.hpp"
 
 namespace {
 
@@ -54,7 +54,13 @@ void pass_on_start() {
   arena memory;
   const text output = kept_options(memory, read_variables(memory)).output;
   if (!output.empty()) setenv(output_option.variable, output.data(), 1);
-  if (fcntl(STDERR_FILENO, F_GETFD) < 0) setenv(no_error_stream_variable, "1", 1);
+  const file_identity error = identity_of(STDERR_FILENO);
+  const bool is_closed = error.type == 0 || same(variable(run_error_variable), closed_stream);
+  const text stream = is_closed ? closed_stream
+                      : error.is_null_device
+                          ? silenced_stream
+                          : format(memory, "{} {} {}", {getpid(), error.device, error.inode});
+  setenv(run_error_variable, stream.data(), 1);
   setenv(seen_variable, std::string(seen_row_size, '-').c_str(), 1);
 }
 
@@ -62,12 +68,17 @@ void pass_on_start() {
 void pass_on_command(const std::vector<std::string>& program, const run_options& asked) {
   constexpr std::size_t longest = 16384;  // the environment counts towards the limit of `exec`
   arena memory;
-  writer line{memory};
-  for (const std::string& word : program) {
-    line.separate(" ");
-    line.add(word.empty() ? "''" : shell_word(memory, word));
-  }
-  setenv(run_command_variable, line.result().size() > longest ? "" : line.result().data(), 1);
+  std::string words;
+  for (const std::string& word : program) words += word + '\0';
+  const text whole = shell_words(memory, words);
+  const text arguments = whole.size() > longest ? after(words, program[0].size() + 1) : "";
+  const text line = shell_words(memory, text{words}.substr(0, words.size() - arguments.size()));
+  setenv(run_command_variable, line.data(), 1);
+  setenv(run_arguments_variable,
+         arguments.empty() ? ""
+                           : format(memory, "{} {}", {arguments.size(), digest(arguments)}).data(),
+         1);
+  setenv(run_directory_variable, working_directory(memory).data(), 1);
   writer others{memory};
   if (!asked.format.empty()) others.add("--format={}", {text{asked.format}});
   if (asked.error_status != 0) {
@@ -77,6 +88,12 @@ void pass_on_command(const std::vector<std::string>& program, const run_options&
   setenv(run_options_variable, others.result().data(), 1);
   setenv(run_launched_variable, is_launched() ? "1" : "0", 1);
   setenv(run_process_variable, std::to_string(getpid()).c_str(), 1);
+}
+
+/// The file that `execvp` would start; empty if there is none.
+std::string locate(const std::string& program) {
+  arena memory;
+  return std::string{search_path(memory, program)};
 }
 
 std::string variable_or(const char* name, const char* otherwise) {
@@ -154,28 +171,31 @@ std::string own_file(const std::string& name) {
 int run_command(const std::vector<std::string>& program, const run_options& asked) {
   bool guard = asked.guard || asked.keeps_going || !asked.depth.empty() || !asked.watch.empty();
   restore_preloads();
-  const obstacle found = find_obstacle(program);
-  if (!found.reason.empty())
-    complain("cannot get into " + program[0] + ": " + found.reason + "; it runs unchecked");
-  if (guard && has_exclusive_heap(locate(program[0]))) {
-    complain("cannot guard " + program[0] +
-             ": it has a sanitizer's heap; it runs without the guard");
-    guard = false;
-  }
-  if (!found.dies_of_preload) add_preloads(guard, asked.crash);
   pass_on_start();
   if (!asked.format.empty()) setenv(format_option.variable, asked.format.c_str(), 1);
   if (!asked.depth.empty()) setenv(depth_option.variable, asked.depth.c_str(), 1);
   if (!asked.watch.empty()) setenv(watch_option.variable, asked.watch.c_str(), 1);
   if (asked.keeps_going) setenv(keep_going_option.variable, "1", 1);
   if (asked.repairs) setenv(repair_option.variable, "1", 1);
-  if (asked.error_status != 0) supervise(asked.error_status);
-  if (guard || asked.crash) pass_on_command(program, asked);
 
   std::vector<char*> argv;
   argv.reserve(program.size() + 1);
   for (const std::string& word : program) argv.push_back(const_cast<char*>(word.c_str()));
   argv.push_back(nullptr);
+
+  arena memory;
+  const options settings = read_variables(memory);
+  const std::string path = locate(program[0]);
+  const obstacle found = find_obstacle(path.c_str(), argv.data());
+  if (!found.reason.empty()) admit_obstacle(memory, settings, program[0], found.reason);
+  if (guard && has_exclusive_heap(path)) {
+    admit_unchecked(memory, settings, "cannot guard " + program[0], "it has a sanitizer's heap",
+                    "it runs without the guard");
+    guard = false;
+  }
+  if (!found.dies_of_preload) add_preloads(guard, asked.crash);
+  if (asked.error_status != 0) supervise(asked.error_status);
+  if (guard || asked.crash) pass_on_command(program, asked);
   execvp(argv[0], argv.data());
   const char* cause = std::strerror(errno);
   complain("cannot start " + program[0] + ": " + cause);

@@ -7,17 +7,6 @@
 
 #include "interfaces.hpp"
 
-/// Under another MPI's launcher each process starts a job of its own. 0 if no launcher says.
-inline int launchers_job_size() {
-  // The variable of an outer launcher, such as Slurm around `mpirun`, comes later.
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE",
-                           "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    hookcheck::detail::text value = hookcheck::detail::variable(name);
-    if (!value.empty()) return static_cast<int>(hookcheck::detail::take_number(value));
-  }
-  return 0;
-}
-
 inline bool is_under_hydra() { return hookcheck::detail::is_set("MPI_LOCALNRANKS"); }
 
 inline bool has_pmix_server() { return hookcheck::detail::is_set("PMIX_RANK"); }
@@ -48,5 +37,5 @@ struct launch {
 
 /// For before `MPI_Init`, in which Intel MPI sets some of Hydra's variables itself.
 inline launch read_launch(hookcheck::detail::text version) {
-  return {launchers_job_size(), missing_srun_plugin(version)};
+  return {static_cast<int>(hookcheck::detail::launcher_size()), missing_srun_plugin(version)};
 }

@@ -129,20 +129,14 @@ template <void (*Work)()>
 void call_within_budget() {
   static long first_call = 0;
   static long spent = 0;  // in microseconds
-  static char* stack = nullptr;
-  static ucontext_t there;
-  static ucontext_t back;
-  constexpr std::size_t size = std::size_t{256} << 10;
-  if (stack == nullptr) {
-    stack = map_stack(size);
-    first_call = milliseconds_now();
-  }
-  if (stack == nullptr || spent > 200000 + 20 * (milliseconds_now() - first_call)) return;
+  static spare_stack stack;
+  if (first_call == 0) first_call = milliseconds_now();
+  if (!stack.map() || spent > 200000 + 20 * (milliseconds_now() - first_call)) return;
   sigset_t all;
   sigfillset(&all);
   const sigset_t before = change_mask(SIG_SETMASK, all);
   spent -= thread_microseconds();
-  call_on_stack<Work>({stack, 0, size}, there, back);
+  stack.call(Work);
   spent += thread_microseconds();
   change_mask(SIG_SETMASK, before);
 }

@@ -3,6 +3,7 @@
 // one. It also stands in for the default action of SIGTERM, gives each thread a signal stack,
 // and reports a crash after which the program's own handler calls `_exit`.
 #include "kept_at_start.hpp"
+#include "lent_stacks.hpp"
 #include "new_threads.hpp"
 #include "termination.hpp"
 
@@ -44,6 +45,7 @@ void find_next_exit() {
 /// What the caller would find if we were not there.
 void hide(int number, struct sigaction& found) {
   if (const crash_state* state = load(crash_anchor)) found = state->signals->behind(number, found);
+  hide_stack_entry(found);
 }
 
 void take_back(int number) {
@@ -83,14 +85,12 @@ __attribute__((constructor)) void at_start() {
 extern "C" {
 
 int sigaction(int number, const struct sigaction* wanted, struct sigaction* found) noexcept {
-  const int status =
-      next_function<decltype(sigaction)>(next_sigaction, "sigaction")(number, wanted, found);
+  struct sigaction given {};
+  if (wanted != nullptr) given = with_stack_entry(number, *wanted);
+  const int status = next_function<decltype(sigaction)>(next_sigaction, "sigaction")(
+      number, wanted == nullptr ? nullptr : &given, found);
   if (status == 0 && found != nullptr) hide(number, *found);
-  if (status != 0 || wanted == nullptr) return status;
-  crash_state* state = load(crash_anchor);
-  if (state != nullptr && (wanted->sa_flags & SA_ONSTACK) != 0 && !is_fatal_signal(number))
-    store(state->lends_signal_stacks, true);
-  take_back(number);
+  if (status == 0 && wanted != nullptr) take_back(number);
   return status;
 }
 

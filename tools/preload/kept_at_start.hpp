@@ -26,7 +26,9 @@ inline void keep_environment() {
 inline void keep_arguments() {
   const errno_keeper keeper;
   alignas(arena) static char never_freed[sizeof(arena)];
-  arguments_at_start = read_arguments(*::new (never_freed) arena);
+  arena& memory = *::new (never_freed) arena;
+  arguments_at_start = read_arguments(memory);
+  directory_at_start = working_directory(memory);
 }
 
 inline void keep_streams() {

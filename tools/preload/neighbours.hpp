@@ -11,8 +11,7 @@
 #include <algorithm>
 #include <hookcheck/detail/job/rank_set.hpp>
 #include <hookcheck/detail/model/result.hpp>
-#include <hookcheck/detail/sys/output.hpp>
-#include <hookcheck/detail/sys/process.hpp>
+#include <hookcheck/detail/sys/streams.hpp>
 
 #pragma GCC visibility push(hidden)
 namespace neighbours {
@@ -56,12 +55,10 @@ inline bool receive(int descriptor, void* into, std::size_t size, int millisecon
 /// which gives each a pipe or a terminal of its own. Empty for a rank that has none, or is
 /// silenced.
 inline text place_of_errors(arena& memory) {
-  struct stat64 facts {};
-  if (fstat64(STDERR_FILENO, &facts) != 0) return "";
-  if (S_ISREG(facts.st_mode)) return format(memory, "file {} {}", {facts.st_dev, facts.st_ino});
-  return S_ISFIFO(facts.st_mode) || S_ISSOCK(facts.st_mode) || is_terminal(STDERR_FILENO)
-             ? "launcher"
-             : "";
+  const file_identity error = identity_of(STDERR_FILENO);
+  if (error.type == S_IFREG) return format(memory, "file {} {}", {error.device, error.inode});
+  return error.type == S_IFIFO || error.type == S_IFSOCK || is_terminal(STDERR_FILENO) ? "launcher"
+                                                                                       : "";
 }
 
 /// The first rank to come gathers the others. The lowest prints, since a script that filters the

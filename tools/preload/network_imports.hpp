@@ -61,12 +61,12 @@ address wrapper_for(address definition) {
 class definers {
  public:
   explicit definers(const wrapped_call& call) : call_(call) {
-    bool is_behind = false;
     any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
       objects_.push(memory_, image);
-      if (is_behind && find_symbol(image, call.name, call.version) != nullptr)
-        definers_.push(memory_, image);
-      is_behind = is_behind || segment_at(image, address_of(wrapped_calls)) != nullptr;
+      return false;
+    });
+    any_later_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
+      if (find_symbol(image, call.name, call.version) != nullptr) definers_.push(memory_, image);
       return false;
     });
   }

@@ -26,7 +26,7 @@ inline int create_with_signal_stack(thread_creator* create, pthread_t* thread,
                                     const pthread_attr_t* attributes, thread_start start) {
   const crash_state* state = load(crash_anchor);
   const int errno_before = errno;
-  void* stack = state != nullptr && state->has_key ? map_signal_stack(*state) : nullptr;
+  void* stack = state != nullptr && state->has_key ? map_stack(thread_signal_stack_size) : nullptr;
   errno = errno_before;
   if (stack != nullptr) {
     std::memcpy(stack_in(stack).ss_sp, &start, sizeof start);

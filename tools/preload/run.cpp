@@ -11,6 +11,7 @@
 #include "kept_at_start.hpp"
 #include "neighbours.hpp"
 #include "network_imports.hpp"
+#include "new_programs.hpp"
 #include "seen_findings.hpp"
 
 // The calls that start and end a job. Some Fortran bindings call only the profiling names.
@@ -264,9 +265,11 @@ void admit_idle_guard(const snapshot& process) {
       process.underlying_allocator != nullptr || guard_is_off() || reaches_guard(process, *usual))
     return;
   arena memory;
-  complain(memory, "cannot guard {}: {} its own malloc; its heap runs unchecked",
-           {process.objects[0].name,
-            first->is_program ? "it has" : format(memory, "{} comes first with", {first->name})});
+  admit_unchecked(memory, asked, format(memory, "cannot guard {}", {process.objects[0].name}),
+                  first->is_program
+                      ? "it has its own malloc"
+                      : format(memory, "{} comes first with its own malloc", {first->name}),
+                  "its heap runs unchecked");
 }
 
 /// glibc opens only the loader's main lock in a child of `fork`. We take the other one at each
@@ -287,6 +290,7 @@ __attribute__((constructor)) void at_start() {
   asked = read_options(none, nullptr);
   alignas(arena) static char never_freed[sizeof(arena)];
   if (!asked.output.empty()) asked = kept_options(*::new (never_freed) arena, asked);
+  new_programs::watch(asked);
   find_next_definitions();
   store(next_dlopen, next_definition("dlopen"));
   withdraw_from_weak_imports();
@@ -352,5 +356,72 @@ extern "C" [[gnu::used, gnu::visibility("hidden")]] address hookcheck_choose_dlo
   return watches ? address_of(open_and_inspect) : load(next_dlopen);
 }
 HOOKCHECK_DETAIL_DISPATCH(dlopen, hookcheck_choose_dlopen)
+
+// Within libc these do not call each other by name, so each needs a definition.
+extern "C" {
+
+int execve(const char* path, char* const arguments[], char* const variables[]) noexcept {
+  return new_programs::execute(path, new_programs::naming::path, arguments, variables);
+}
+
+int execv(const char* path, char* const arguments[]) noexcept {
+  return new_programs::execute(path, new_programs::naming::path, arguments, environ);
+}
+
+int execvpe(const char* name, char* const arguments[], char* const variables[]) noexcept {
+  return new_programs::execute(name, new_programs::naming::search, arguments, variables);
+}
+
+int execvp(const char* name, char* const arguments[]) noexcept {
+  return new_programs::execute(name, new_programs::naming::search, arguments, environ);
+}
+
+#define WRAP_LIST_CALL(name, how, has_variables)                                             \
+  int name(const char* program, const char* first, ...) noexcept {                           \
+    std::va_list rest;                                                                       \
+    va_start(rest, first);                                                                   \
+    const int status = new_programs::execute_list(program, how, first, rest, has_variables); \
+    va_end(rest);                                                                            \
+    return status;                                                                           \
+  }
+WRAP_LIST_CALL(execl, new_programs::naming::path, false)
+WRAP_LIST_CALL(execle, new_programs::naming::path, true)
+WRAP_LIST_CALL(execlp, new_programs::naming::search, false)
+
+int fexecve(int descriptor, char* const arguments[], char* const variables[]) noexcept {
+  char path[32] = {};
+  writer{path, sizeof path}.add("/proc/self/fd/{}", {descriptor});
+  return new_programs::start(path, new_programs::naming::path, arguments, variables,
+                             [=](char* const* given) {
+                               return pointer_at<decltype(fexecve)>(new_programs::next().fexecve)(
+                                   descriptor, arguments, given);
+                             });
+}
+
+int posix_spawn(pid_t* child, const char* path, const posix_spawn_file_actions_t* actions,
+                const posix_spawnattr_t* attributes, char* const arguments[],
+                char* const variables[]) {
+  return new_programs::spawn(child, path, new_programs::naming::path, actions, attributes,
+                             arguments, variables);
+}
+
+int posix_spawnp(pid_t* child, const char* name, const posix_spawn_file_actions_t* actions,
+                 const posix_spawnattr_t* attributes, char* const arguments[],
+                 char* const variables[]) {
+  return new_programs::spawn(child, name, new_programs::naming::search, actions, attributes,
+                             arguments, variables);
+}
+
+int system(const char* line) {
+  if (line != nullptr)
+    new_programs::examine("/bin/sh", new_programs::naming::path, nullptr, environ);
+  return pointer_at<decltype(system)>(new_programs::next().system)(line);
+}
+
+FILE* popen(const char* line, const char* direction) {
+  new_programs::examine("/bin/sh", new_programs::naming::path, nullptr, environ);
+  return pointer_at<FILE*(const char*, const char*)>(new_programs::next().popen)(line, direction);
+}
+}
 
 HOOKCHECK_DETAIL_ALLOW_PRELOAD

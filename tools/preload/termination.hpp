@@ -80,8 +80,7 @@ inline void report_deadlock(crash_state& state, fault_recovery& safely, const ra
   report.crash.live.deadlock = {call.allocator, call.hook, call.in_hook};
   report.inspect();
   if (report.crash.live.process == nullptr) report.crash.live.process = &process;
-  report.resolve_stacks();
-  report.judge_and_deliver();
+  report.resolve_and_deliver();
 }
 
 /// A launcher kills all ranks as soon as one has ended, and mpirun a second after its SIGTERM. So

@@ -107,6 +107,12 @@ inline bool is_doomed(const crash_state& state, int number, const siginfo_t* inf
   siginfo_t* const info = event.info;
   void* const context = event.context;
   const bool is_first_to_call = has_handler(event.earlier.alone()) && event.earlier.may_recover;
+  // The earlier handler gets the signal when it comes again, with frames that can be unwound.
+  if (is_first_to_call && call_on_larger_signal_stack(state, context, [] {})) {
+    const errno_keeper keeper;
+    repeat_on_return(state, number, info);
+    return true;
+  }
   const arrival came = arrival_of(number, event.level, info, context);
   if (is_first_to_call) {
     if (came.is_relayed) state.handed_on = came;

@@ -7,17 +7,6 @@
 
 HOOKCHECK_DETAIL_BEGIN
 
-inline bool runs_in_emulator() {
-  return any_loaded_object([](const dl_phdr_info& info, const elf_image& /*image*/) {
-    for (const layer* kind : known_layers) {
-      if (kind->is_emulator && info.dlpi_name != nullptr &&
-          matches(kind->signs.hosts, file_name(info.dlpi_name)))
-        return true;
-    }
-    return false;
-  });
-}
-
 inline crash_state* make_crash_state(arena& memory, const options& asked) {
   dispatcher* signals = join_dispatcher();
   auto* state = signals == nullptr ? nullptr : make_shared_state<crash_state>();

@@ -75,37 +75,17 @@ class crash_reporter : pinned {
     });
   }
 
-  void resolve_stacks() {
+  /// The last step.
+  void resolve_and_deliver() {
+    safely_.attempt(mark_failure);
     crash.frames = crash.shown_frames = bare_frames(memory, crash.stack);
-    if (!safely_.attempt([&] { resolve(memory, crash, names_); })) {
+    if (safely_.attempt([&] { resolve(memory, crash, names_); })) {
+      add_source_lines();
+    } else {
       crash.missing.push(memory, "the names of frames, since the loader or a file did not answer");
-      return;
     }
-    safely_.attempt(
-        [&] {
-          names_.find_lines();
-          resolve(memory, crash, names_);
-        },
-        symboliser_seconds + 3);
-  }
-
-  void judge_and_deliver() {
-    if (crash.violated != nullptr)
-      safely_.attempt([&] { describe(memory, violation_, crash.job); });
-    verdict made{};
-    const auto decide = [&] { made = judge_crash(crash, memory); };
-    if (!safely_.attempt(decide)) {
-      crash.live.process = nullptr;
-      crash.live.deadlock = {};
-      safely_.attempt(decide);
-    }
-    if (has_error(made)) safely_.attempt(mark_failure);
-    text words;
-    safely_.attempt([&] {
-      words = state_.output.json ? crash_json(memory, crash, made)
-                                 : crash_text(memory, crash, made, colour_);
-    });
-    const bool is_whole = !made.cause.empty() && !words.empty() && !memory.exhausted();
+    const text words = judge_and_render();
+    const bool is_whole = !words.empty();
     deliver(is_whole ? words
                      : "hookcheck: the process has crashed, and there is no memory to say more\n",
             is_whole);
@@ -115,14 +95,39 @@ class crash_reporter : pinned {
   incident crash{};
 
  private:
-  bool has_error(const verdict& made) const {
-    bool is_error = crash.violated != nullptr ||
-                    (!made.cause.empty() && severity_of(crash, made) == severity::error);
-    for (const finding& each : crash.live.findings) {
-      is_error = is_error ||
-                 (each.level == severity::error && !lists(crash.job.settings.ignored, each.id));
+  void add_source_lines() {
+    const text bare = judge_and_render();
+    auto deliver_bare = [&] {
+      arena own;
+      if (!save_report(own, state_.output, bare)) write_to_user_or_file(state_.output, bare);
+    };
+    standby_process standby;  // outside the attempt, which may be left with no clean-up
+    if (!bare.empty() && !state_.is_emulated) standby.start(deliver_bare);
+    safely_.attempt(
+        [&] {
+          names_.find_lines();
+          resolve(memory, crash, names_);
+        },
+        symboliser_seconds + 3);
+  }
+
+  /// Empty if that fails.
+  text judge_and_render() {
+    if (crash.violated != nullptr)
+      safely_.attempt([&] { describe(memory, violation_, crash.job); });
+    verdict made{};
+    const auto decide = [&] { made = judge_crash(crash, memory); };
+    if (!safely_.attempt(decide)) {
+      crash.live.process = nullptr;
+      crash.live.deadlock = {};
+      safely_.attempt(decide);
     }
-    return is_error;
+    text words;
+    safely_.attempt([&] {
+      words = state_.output.json ? crash_json(memory, crash, made)
+                                 : crash_text(memory, crash, made, colour_);
+    });
+    return made.cause.empty() || memory.exhausted() ? "" : words;
   }
 
   /// A file server that is dead gets little time, and a reader that is slow gets much.
@@ -190,8 +195,7 @@ inline void report_crash(crash_state& state, fault_recovery& safely, const crash
     report.examine_heap(state.guard);
     report.inspect();
   }
-  report.resolve_stacks();
-  report.judge_and_deliver();
+  report.resolve_and_deliver();
 }
 
 /// The guard's poison is no address at all on some CPUs, and the kernel then gives none.

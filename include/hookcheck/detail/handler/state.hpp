@@ -42,7 +42,6 @@ struct crash_state {
 
   destination output;
   pthread_key_t own_stack;
-  bool lends_signal_stacks;  ///< the program has a handler that would run on them
   bool has_key;
   char* main_signal_stack;
   spare_stack report_stack;

@@ -128,7 +128,7 @@ inline analysis analyse(const incident& crash, arena& memory) {
   job_command& job = seen.job;
   if (job.program.empty()) {
     job.program = job.own_words = job.run_words = guess_program(crash, seen.is_launcher, memory);
-    job.lacks_arguments = true;
+    job.run_lacks_arguments = job.lacks_arguments = true;
     job.run_is_launched = job.is_rank =
         !seen.is_launcher && (job.is_rank || any_frame(frames, is_in_mpi));
   }

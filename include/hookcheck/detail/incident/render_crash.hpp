@@ -112,10 +112,9 @@ inline void add_signal_row(page& out, const incident& crash) {
 }
 
 /// The objects whose `malloc` is not the guard's, as in a plugin opened with `RTLD_DEEPBIND`.
-inline list<text> unguarded_callers(arena& memory, const snapshot* process) {
+inline list<text> unguarded_callers(arena& memory, const snapshot& process) {
   list<text> names;
-  if (process == nullptr) return names;
-  for (const route& way : routes_of(*process, malloc_entry)) {
+  for (const route& way : routes_of(process, malloc_entry)) {
     bool is_guarded = false;
     for (const hop& each : way.hops)
       is_guarded = is_guarded || (each.owner != nullptr && each.owner->uses_guard);
@@ -130,11 +129,16 @@ inline list<text> unguarded_callers(arena& memory, const snapshot* process) {
 inline void add_sweep_row(page& out, const incident& crash) {
   if (!crash.sweep.is_done || crash.violated != nullptr || crash.sweep.ignored != 0) return;
   arena memory;
-  const list<text> others = unguarded_callers(memory, crash.live.process);
-  if (crash.job.guards_heap && others.empty())
+  text unchecked = "malloc";
+  if (crash.job.guards_heap && crash.live.process == nullptr) {
+    unchecked = "any plugin that goes past the guard";
+  } else if (crash.job.guards_heap) {
+    unchecked = enumerate(memory, unguarded_callers(memory, *crash.live.process));
+  }
+  if (unchecked.empty() && !memory.exhausted())
     return out.row(crash_indent, "guard", "no block is damaged");
   out.row(crash_indent, "guard", "the guarded blocks are whole, but those of {} are unchecked",
-          {crash.job.guards_heap ? enumerate(memory, others) : "malloc"});
+          {unchecked});
 }
 
 inline void add_stack_row(page& out, const incident& crash) {

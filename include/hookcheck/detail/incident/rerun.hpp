@@ -19,11 +19,13 @@ struct rerun_request {
 
 /// A launcher's options are known to nobody but the user, so the line says what it lacks.
 inline cure line_for_job(arena& memory, const job_command& job, text line, text purpose,
-                         bool needs_launcher) {
+                         bool lacks_arguments, bool needs_launcher) {
   writer comment{memory};
   comment.add(purpose);
-  if (job.lacks_arguments) comment.add("; add the program's arguments");
-  if (needs_launcher) {
+  if (lacks_arguments) comment.add("; add the program's arguments");
+  if (needs_launcher && job.is_one_of_several) {
+    comment.add("; your launcher starts several commands: put this in place of this rank's");
+  } else if (needs_launcher) {
     comment.add("; put your launcher (mpirun, srun) in front, with {}",
                 {job.ranks == 0 ? "the same number of ranks" : counted(memory, job.ranks, "rank")});
   }
@@ -45,6 +47,9 @@ inline cure line_for_job(arena& memory, const job_command& job, text line, text 
     variables.add("{}={} ", {setting.variable, shell_word(memory, value)});
   };
   if (wanted.reports_all) set(mode_option, "report");
+  if (!now.output.empty()) set(output_option, now.output);
+  if (!now.output.empty() && now.json && !contains(job.run_options, "--format"))
+    set(format_option, "json");
   if (!now.ignored.empty()) set(ignore_option, now.ignored);
   if (run_guards) {
     flags.add(" --guard");
@@ -67,13 +72,17 @@ inline cure line_for_job(arena& memory, const job_command& job, text line, text 
       (wanted.handles_crashes && !job.has_crash_handler))
     line.add("hookcheck run{} -- ", {flags.result()});
   line.add(job.run_words);
-  return line_for_job(memory, job, line.result(), purpose, job.run_is_launched);
+  return line_for_job(memory, job, line.result(), purpose, job.run_lacks_arguments,
+                      job.run_is_launched);
 }
 
-/// This process's own command, behind that of a debugger or a checker.
+/// This process's own command, behind that of a debugger or a checker. A script may have started it
+/// in another directory, and unlike `cd`, `env` also works behind a launcher.
 inline cure rerun_under(arena& memory, const job_command& job, text tool, text purpose) {
-  return line_for_job(memory, job, format(memory, "{} {}", {tool, job.own_words}), purpose,
-                      job.is_rank);
+  writer line{memory};
+  if (!job.own_directory.empty()) line.add("env -C {} ", {job.own_directory});
+  line.add("{} {}", {tool, job.own_words});
+  return line_for_job(memory, job, line.result(), purpose, job.lacks_arguments, job.is_rank);
 }
 
 inline cure rerun_under_checker(arena& memory, const job_command& job) {

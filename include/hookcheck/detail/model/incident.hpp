@@ -61,12 +61,15 @@ enum class fault_code : unsigned char {
 /// How the job was started, for a line that starts it again. All words are fit for the shell.
 struct job_command {
   text program;
-  text own_words;  ///< this process's program and arguments
-  text run_words;  ///< those behind the `--` of `run`, which may be a script's; or `own_words`
+  text own_words;      ///< this process's program and arguments
+  text run_words;      ///< those behind the `--` of `run`, which may be a script's; or `own_words`
+  text own_directory;  ///< in which this process has started; empty if `run` has started there too
   bool lacks_arguments;
-  bool is_rank;          ///< a launcher has started this process
-  bool run_is_launched;  ///< and it stands before `run_words`, not within them
-  std::uint64_t ranks;   ///< 0 if it is not known
+  bool run_lacks_arguments;
+  bool is_rank;            ///< a launcher has started this process
+  bool run_is_launched;    ///< and it stands before `run_words`, not within them
+  bool is_one_of_several;  ///< programs that the launcher has started as one job
+  std::uint64_t ranks;     ///< 0 if it is not known
   bool is_under_run;
   bool run_guards;
   bool run_handles_crashes;

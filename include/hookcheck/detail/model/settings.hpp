@@ -136,11 +136,15 @@ options read_variables(arena& memory, Reject reject) {
   return read_variables(memory, [](const option& /*known*/, text /*value*/, text /*valid*/) {});
 }
 
-// `run` sets these: the words behind its `--`, as a line for the shell; those of its options that
-// no variable shows; "1" if a launcher has started it; and its process id.
+// `run` sets these: those of its options that no variable shows; "1" if a launcher has started it;
+// the words behind its `--`, as a line for the shell; its process id; and its directory. Of a long
+// command the line has only the program, and the last variable has the size and the digest of the
+// arguments.
 inline constexpr const char* run_options_variable = "HOOKCHECK_DETAIL_OPTIONS";
 inline constexpr const char* run_launched_variable = "HOOKCHECK_DETAIL_LAUNCHED";
 inline constexpr const char* run_command_variable = "HOOKCHECK_DETAIL_COMMAND";
 inline constexpr const char* run_process_variable = "HOOKCHECK_DETAIL_PROCESS";
+inline constexpr const char* run_directory_variable = "HOOKCHECK_DETAIL_DIRECTORY";
+inline constexpr const char* run_arguments_variable = "HOOKCHECK_DETAIL_ARGUMENTS";
 
 HOOKCHECK_DETAIL_COLD_END

@@ -4,6 +4,7 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "elf.hpp"
@@ -16,16 +17,29 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 [[gnu::visibility("default")]] int start_clone(int (*work)(void*), void* stack, int flags,
                                                void* argument, ...) __asm__("__clone");
 
-/// The path of the program `name`, or empty. Relative folders of `PATH` are passed over, and a
-/// set-uid program finds nothing.
-inline text find_program(arena& memory, text name) {
-  if (is_privileged() || auxiliary_value(AT_SECURE) != 0) return {};
-  for (text rest = is_set("PATH") ? variable("PATH") : "/usr/bin:/bin"; !rest.empty();) {
-    const text path = format(memory, "{}/{}", {take_until(rest, ":"), name});
-    if (path.size() > name.size() + 1 && path[0] == '/' && can_access(path.data(), X_OK))
+inline bool is_executable_file(const char* path) {
+  struct stat64 facts {};
+  return ::stat64(path, &facts) == 0 && S_ISREG(facts.st_mode) && can_access(path, X_OK);
+}
+
+/// The file that `execvp` would start for `name`, or empty. A zero follows it.
+inline text search_path(arena& memory, text name, bool takes_relative_folders = true) {
+  if (contains(name, "/")) return copy(memory, name);
+  // With one more colon, an empty last folder is seen too.
+  text rest = format(memory, "{}:", {is_set("PATH") ? variable("PATH") : "/bin:/usr/bin"});
+  while (!rest.empty()) {
+    const text folder = take_until(rest, ":");
+    const text path = format(memory, "{}/{}", {folder.empty() ? "." : folder, name});
+    if ((takes_relative_folders || starts_with(path, "/")) && is_executable_file(path.data()))
       return path;
   }
   return {};
+}
+
+/// A program that we start ourselves. A set-uid program finds none.
+inline text find_program(arena& memory, text name) {
+  if (is_privileged() || auxiliary_value(AT_SECURE) != 0) return {};
+  return search_path(memory, name, false);
 }
 
 /// What the three processes share. An emulator turns a `vfork` into a `fork`, so this is a shared

@@ -107,14 +107,24 @@ inline bool is_launched() {
   return variable_at_start("SLURM_JOB_ID").empty();
 }
 
-/// The number of ranks that the launcher has started, or 0.
+/// The number of ranks that the launcher has started, or 0. The variable of an outer launcher, such
+/// as Slurm around `mpirun`, comes later.
 inline std::uint64_t launcher_size() {
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE",
-                           "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}) {
+                           "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     text value = variable_at_start(name);
     if (const std::uint64_t size = take_number(value)) return size;
   }
   return 0;
+}
+
+/// Whether the launcher says that the job's ranks run more than one command.
+inline bool has_several_applications() {
+  for (const char* name : {"OMPI_NUM_APP_CTX", "SLURM_HET_SIZE"}) {
+    text value = variable_at_start(name);
+    if (take_number(value) > 1) return true;
+  }
+  return false;
 }
 
 inline bool is_dumpable() {

@@ -31,4 +31,15 @@ inline text shell_word(arena& memory, text word) {
   return out.result();
 }
 
+/// `words` have a zero behind each, as in `/proc/self/cmdline`.
+inline text shell_words(arena& memory, text words) {
+  writer line{memory};
+  while (!words.empty()) {
+    const text word = take_until(words, {"\0", 1});
+    line.separate(" ");
+    line.add(word.empty() ? "''" : shell_word(memory, word));
+  }
+  return line.result();
+}
+
 HOOKCHECK_DETAIL_COLD_END

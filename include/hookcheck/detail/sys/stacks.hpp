@@ -16,64 +16,68 @@ inline bool has_stack_room(std::size_t size) {
                                                 : can_read_byte(here - size);
 }
 
-/// Calls `Work` on `stack`. The contexts are the caller's, since they are large. It does not use
-/// `swapcontext`, of which a sanitizer warns.
-template <auto Work, class... Numbers>
-[[gnu::noinline]] void call_on_stack(stack_t stack, ucontext_t& there, ucontext_t& back,
-                                     Numbers... arguments) {
+/// It lies at the top of the other stack, since it is large.
+struct stack_call {
+  ucontext_t there, back;
+  void (*work)(void*);
+  void* argument;
+};
+
+/// `makecontext` passes nothing wider than an `int`.
+inline void begin_stack_call(unsigned high, unsigned low) {
+  const auto& call = *pointer_at<stack_call>(static_cast<address>(std::uint64_t{high} << 32 | low));
+  // The kernel now takes the signal stack for free, and would put a new frame over the first.
+  const stack_t before = signal_stack();
+  set_signal_stack(no_signal_stack);
+  call.work(call.argument);
+  set_signal_stack(before);
+}
+
+/// It does not use `swapcontext`, of which a sanitizer warns.
+[[gnu::noinline]] inline void call_on_stack(stack_t stack, void (*work)(void*), void* argument) {
+  const address where =
+      (address_of(stack.ss_sp) + stack.ss_size - sizeof(stack_call)) & ~address{63};
+  stack_call& call = *pointer_at<stack_call>(where);
+  call.work = work;
+  call.argument = argument;
   volatile bool is_back = false;
-  ::getcontext(&back);
+  ::getcontext(&call.back);
   if (is_back) return;
   is_back = true;
-  ::getcontext(&there);
-  there.uc_stack = stack;
-  there.uc_link = &back;
-  void (*const start)(Numbers...) = [](Numbers... given) {
-    // The kernel now takes the signal stack for free, and would put a new frame over the first.
-    const stack_t before = signal_stack();
-    set_signal_stack(no_signal_stack);
-    Work(given...);
-    set_signal_stack(before);
-  };
-  ::makecontext(&there, reinterpret_cast<void (*)()>(start), sizeof...(Numbers), arguments...);
-  ::setcontext(&there);
+  ::getcontext(&call.there);
+  call.there.uc_stack = {stack.ss_sp, 0, where - address_of(stack.ss_sp)};
+  call.there.uc_link = &call.back;
+  ::makecontext(&call.there, reinterpret_cast<void (*)()>(begin_stack_call), 2,
+                static_cast<unsigned>(std::uint64_t{where} >> 32), static_cast<unsigned>(where));
+  ::setcontext(&call.there);
+}
+
+template <class Work>
+void call_on_stack(stack_t stack, Work work) {
+  call_on_stack(
+      stack, [](void* it) { (*static_cast<Work*>(it))(); }, &work);
 }
 
 /// A stack that is large enough for any report, for one thread at a time. Valid while all zeros.
 class spare_stack {
  public:
+  /// True too if it is mapped already.
   bool map() {
-    base_ = map_stack(size + sizeof(call_record));
+    if (base_ == nullptr) base_ = map_stack(size);
     return base_ != nullptr;
   }
-  void unmap() { unmap_pages(base_ - page_size(), page_size() + size + sizeof(call_record)); }
+  void unmap() {
+    unmap_pages(base_ - page_size(), page_size() + size);
+    base_ = nullptr;
+  }
 
   template <class Work>
   void call(Work work) {
-    call_record& record = *pointer_at<call_record>(address_of(base_) + size);
-    record.work = [](void* it) { (*static_cast<Work*>(it))(); };
-    record.argument = &work;
-    // `makecontext` passes nothing wider than an `int`.
-    const std::uint64_t where = address_of(&record);
-    call_on_stack<run>({base_, 0, size}, record.there, record.back,
-                       static_cast<unsigned>(where >> 32), static_cast<unsigned>(where));
-    record.argument = nullptr;
+    call_on_stack({base_, 0, size}, work);
   }
 
  private:
   static constexpr std::size_t size = std::size_t{256} << 10;
-
-  struct call_record {
-    ucontext_t there, back;
-    void (*work)(void*);
-    void* argument;
-  };
-
-  static void run(unsigned high, unsigned low) {
-    const auto& record =
-        *pointer_at<call_record>(static_cast<address>(std::uint64_t{high} << 32 | low));
-    record.work(record.argument);
-  }
 
   char* base_;
 };

@@ -52,13 +52,16 @@ struct kept_streams {
 /// Null in an object that writes to whatever has the number.
 inline const kept_streams* streams_at_start = nullptr;
 
-/// Set by `run` if it has no standard error: any that a process has is then the job's own file.
-inline constexpr const char* no_error_stream_variable = "HOOKCHECK_DETAIL_NO_STDERR";
+/// What `run` has found as its standard error: one of the two words, or its own process id with
+/// the device and the inode.
+inline constexpr const char* run_error_variable = "HOOKCHECK_DETAIL_STDERR";
+inline constexpr const char* closed_stream = "closed";  ///< any other is then the job's own file
+inline constexpr const char* silenced_stream = "silenced";
 
 inline void note_streams(kept_streams& kept) {
   const errno_keeper keeper;
   kept.output = identity_of(STDOUT_FILENO);
-  if (!is_set(no_error_stream_variable)) kept.error = identity_of(STDERR_FILENO);
+  if (!same(variable(run_error_variable), closed_stream)) kept.error = identity_of(STDERR_FILENO);
   if (kept.error.has_name && (kept.error.type == S_IFREG || kept.error.type == S_IFCHR))
     read_link("/proc/self/fd/2", kept.error_path, sizeof kept.error_path - 1);
 }
