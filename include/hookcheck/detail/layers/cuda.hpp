@@ -3,7 +3,7 @@
 
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline bool is_cuda_driver(const object& owner) { return defines(owner.image, "cuInit"); }
 
@@ -107,4 +107,4 @@ inline constexpr layer cuda_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -4,7 +4,7 @@
 #include "../sys/loader.hpp"
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline bool is_glibc(const object& owner) {
   return !owner.is_program && defines(owner.image, "__libc_start_main") && is_libc(owner.image);
@@ -82,4 +82,4 @@ inline constexpr layer glibc_debug_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

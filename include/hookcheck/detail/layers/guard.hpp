@@ -6,7 +6,7 @@
 #include "../sys/notes.hpp"
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline bool uses_guard(const object& owner) { return carries_guard(owner.image); }
 
@@ -79,4 +79,4 @@ inline const object* underlying_allocator(const snapshot& process) {
   return nullptr;
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

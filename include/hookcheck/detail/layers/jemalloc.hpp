@@ -3,7 +3,7 @@
 
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// `mallctl` would start a dormant jemalloc, so this finds the string that it would return:
 /// "5.3.0-0-g54eaed1d…".
@@ -46,4 +46,4 @@ inline constexpr layer jemalloc_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -4,7 +4,7 @@
 #include "../stack/names.hpp"
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline bool is_julias_fault(const frame& /*fault*/, const frame* own, bool is_closed_page,
                             bool /*is_program*/) {
@@ -21,4 +21,4 @@ inline constexpr layer julia_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

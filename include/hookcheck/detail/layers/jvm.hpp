@@ -4,7 +4,7 @@
 #include "../stack/names.hpp"
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The call only reads a flag.
 inline bool has_created_jvm(const object& jvm) {
@@ -33,4 +33,4 @@ inline constexpr layer jvm_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

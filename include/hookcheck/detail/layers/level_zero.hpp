@@ -5,7 +5,7 @@
 #include "../stack/names.hpp"
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 constexpr entry_point level_zero_call(symbol_name name, unsigned traits) {
   return {name, family::device, traits, nullptr, "the Level Zero calls"};
@@ -43,4 +43,4 @@ inline constexpr layer level_zero_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

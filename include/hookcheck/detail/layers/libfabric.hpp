@@ -10,7 +10,7 @@
 #include "mimalloc.hpp"
 #include "rocm.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// MPICH can have libfabric inside, with every name hidden.
 inline bool is_provider_or_holder(const object& owner) {
@@ -178,4 +178,4 @@ inline constexpr layer libfabric_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -11,7 +11,7 @@
 
 #include "libfabric_use.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline constexpr text without_patcher = "export OMPI_MCA_memory=^patcher";
 inline constexpr text without_fabric_cache = "libfabric then registers each buffer anew";
@@ -94,4 +94,4 @@ inline constexpr remedy libfabric_remedies[] = {
        return true;
      }}};
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -6,7 +6,7 @@
 #include "../sys/mappings.hpp"
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Every object of libfabric starts with its class.
 inline constexpr address fabric_class = 1, domain_class = 2;
@@ -107,4 +107,4 @@ __attribute__((no_sanitize_address, no_sanitize_thread)) inline list<text> open_
   return providers;
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -4,7 +4,7 @@
 
 #include "libfabric_use.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The start of `struct ofi_mem_monitor`, the same in the source of 1.11 to 2.6.
 struct fabric_monitor {
@@ -230,4 +230,4 @@ __attribute__((no_sanitize_address, no_sanitize_thread)) inline void listen_to_l
   process.listeners.push(memory, idle);
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "opal_components.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Whether MPI is loaded, and nothing else is linked with `fabric` or with a copy of it.
 inline bool serves_only_mpi(const snapshot& process, const object& fabric) {
@@ -52,4 +52,4 @@ inline cache_use use_of_fabric(snapshot& process, const listener& fabric, std::s
           {}};
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

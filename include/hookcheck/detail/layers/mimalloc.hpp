@@ -3,7 +3,7 @@
 
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// `mi_version` is 209 for 2.0.9. Releases that needed two digits for the last part count in
 /// hundreds: 30401 is 3.4.1.
@@ -44,4 +44,4 @@ inline constexpr layer mimalloc_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

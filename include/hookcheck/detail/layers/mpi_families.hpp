@@ -6,7 +6,7 @@
 #include "../sys/relocations.hpp"
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 struct mpi_family {
   const char* name;
@@ -48,4 +48,4 @@ inline const mpi_family* mpi_family_of(const elf_image& image) {
   return is_mpi ? mpi_interface(has) : nullptr;
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -4,7 +4,7 @@
 #include "../stack/names.hpp"
 #include "mpi_families.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline bool is_in_mpi(const frame& one) {
   return matches("libmpi* mca_*", library_of(one)) ||
@@ -38,4 +38,4 @@ inline bool is_near_other_handle(address fault) {
          page == 0x1c000;
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

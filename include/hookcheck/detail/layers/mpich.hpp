@@ -4,7 +4,7 @@
 #include "../stack/names.hpp"
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// MPICH caches the handles by which ranks on one host reach each other's GPU memory. To hear when
 /// that memory goes, it defines `zeMemFree`, and up to 4.3.0 the frees of CUDA and HIP too.
@@ -85,4 +85,4 @@ inline constexpr layer cray_mpich_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -8,7 +8,7 @@
 #include "opal_parameters.hpp"
 #include "opal_subscribers.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The start of `mca_base_component_t`, the same from Open MPI 2.0 on.
 struct mca_component {
@@ -185,4 +185,4 @@ inline text describe_pml(const snapshot& process, const object& opal, arena& mem
   return pml.empty() ? "" : format(memory, "Open MPI has chosen pml {}", {pml});
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

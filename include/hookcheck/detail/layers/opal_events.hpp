@@ -4,7 +4,7 @@
 #include "../sys/loader.hpp"
 #include "opal_components.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// From `opal_init` to `opal_finalize`. Outside that time its list of subscribers does not exist.
 inline bool opal_is_running(const object& opal) {
@@ -99,4 +99,4 @@ inline void listen_to_opal(snapshot& process, arena& memory, const object& opal,
   process.listeners.push(memory, made);
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -4,7 +4,7 @@
 #include "../sys/shell_word.hpp"
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Whether a selection such as "^patcher" or "a,b" leaves `component` out.
 inline bool deselects(text selection, text component) {
@@ -54,4 +54,4 @@ inline text without_btls(text selection, range<text> unwanted, arena& memory) {
                 {negated ? "^" : "", shell_word(memory, value.result())});
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -5,7 +5,7 @@
 #include "opal_plans.hpp"
 #include "ucm.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline version opal_version(const snapshot& /*process*/, const object& owner, arena& memory) {
   const elf_symbol* given = find_symbol(owner.image, "opal_version_string");
@@ -192,4 +192,4 @@ inline constexpr layer opal_patcher_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

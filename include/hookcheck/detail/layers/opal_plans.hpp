@@ -3,7 +3,7 @@
 
 #include "opal_events.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The patcher takes `dlsym(RTLD_NEXT, name)` and, failing that, the global definition. As a plugin
 /// of its own, or in an OPAL that was opened late, it finds libc's, whose functions are long
@@ -33,4 +33,4 @@ inline void observe_planned_patches(snapshot& process, arena& memory, const obje
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -5,7 +5,7 @@
 #include "../sys/relocations.hpp"
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// OPAL walks its subscribers unlocked, so leaving the list can crash another thread. We join once
 /// and stay, and each inspection borrows one of these for its trial.
@@ -99,4 +99,4 @@ inline bool read_opal_clients(const snapshot& process, arena& memory, listener& 
   return !items.empty();
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -4,7 +4,7 @@
 #include "../stack/names.hpp"
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline constexpr layer openmp_layer = [] {
   layer it = named_layer("openmp", "OpenMP");
@@ -13,4 +13,4 @@ inline constexpr layer openmp_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -5,7 +5,7 @@
 #include "../sys/signals.hpp"
 #include "known.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 struct printing_handler {
   frame_pattern code;
@@ -71,4 +71,4 @@ inline void silence_backtrace_printer(int number) {
     set_action(number, &by_default, nullptr);
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

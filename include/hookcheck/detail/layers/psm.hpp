@@ -4,7 +4,7 @@
 
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Early releases of PSM2 take the signals unless told not to, and later ones only if told to.
 inline cure do_without_psm_backtrace(const snapshot& /*process*/, const object& library,
@@ -31,4 +31,4 @@ inline constexpr layer psm_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -4,7 +4,7 @@
 
 #include "opal_patcher.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Why Open MPI 1.x set its hooks, by the tests in opal/mca/memory/linux/hooks.c.
 inline void observe_activators(snapshot& process, arena& memory, const object& /*opal*/) {
@@ -118,4 +118,4 @@ inline constexpr layer mvapich_ptmalloc2_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

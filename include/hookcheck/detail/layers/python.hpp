@@ -4,7 +4,7 @@
 #include "../stack/names.hpp"
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline constexpr layer python_layer = [] {
   layer it = named_layer("python", "Python");
@@ -15,4 +15,4 @@ inline constexpr layer python_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -4,7 +4,7 @@
 #include "../model/queries.hpp"
 #include "../sys/process.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The result of a function of `owner` that takes nothing and only returns a constant.
 template <class Result>
@@ -39,4 +39,4 @@ inline int exported_int(const object& owner, const char* name) {
   return where == 0 ? 0 : load(*pointer_at<const int>(where));
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

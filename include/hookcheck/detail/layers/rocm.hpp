@@ -3,7 +3,7 @@
 
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 constexpr entry_point rocm_call(symbol_name name, unsigned traits) {
   return {name, family::device, traits, nullptr,
@@ -34,4 +34,4 @@ inline constexpr layer rocm_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

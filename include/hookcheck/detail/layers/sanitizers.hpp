@@ -4,7 +4,7 @@
 
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline constexpr remedy asan_remedies[] = {
     {purpose::answer_warning,
@@ -52,4 +52,4 @@ inline constexpr layer tsan_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline version tbbmalloc_version(const snapshot& /*process*/, const object& proxy, arena& memory) {
   constexpr text marker = "TBBmalloc: VERSION\t\t";
@@ -28,4 +28,4 @@ inline constexpr layer tbbmalloc_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

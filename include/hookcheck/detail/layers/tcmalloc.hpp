@@ -3,7 +3,7 @@
 
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline version tcmalloc_version(const snapshot& /*process*/, const object& owner, arena& memory) {
   const address function = owner.settled ? find_address(owner.image, "tc_version") : 0;
@@ -39,4 +39,4 @@ inline constexpr layer tcmalloc_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -7,7 +7,7 @@
 #include "ucm_relay.hpp"
 #include "ucx_signals.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// libucm does not know its own version, so this asks the libraries of UCX that use it.
 inline version ucm_version(const snapshot& process, const object& owner, arena& memory) {
@@ -141,4 +141,4 @@ inline constexpr layer ucm_layer = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -6,7 +6,7 @@
 #include "rocm.hpp"
 #include "ucm.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// A module has a function for each call that its release can hook. That for CUDA has the
 /// asynchronous ones from 1.14, `cuMemMap` from 1.18, and never those for per-thread streams.
@@ -51,4 +51,4 @@ inline constexpr layer ucm_rocm_layer =
 inline constexpr layer ucm_level_zero_layer =
     ucm_device_hook("ucm-level-zero", "UCX's Level Zero hook", "ucm_zeMemFree", level_zero_layer);
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// `ucm_event_handler_t`, private to UCM. It is the same in the source of 1.5 to 1.22, and
 /// `find_ucm_ring` confirms it in the loaded library before it is used. The public
@@ -109,4 +109,4 @@ inline void listen_to_ucm(snapshot& process, arena& memory, const object& ucm, u
   process.listeners.push(memory, made);
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

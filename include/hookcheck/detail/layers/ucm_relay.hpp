@@ -7,7 +7,7 @@
 #include "../sys/shared_segments.hpp"
 #include "ucm_events.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The bits of the calls in ucm/api/ucm.h. Unlike the event for any unmap, these are not raised for
 /// what another layer passes on to UCM, so two relays cannot form a loop.
@@ -100,4 +100,4 @@ inline bool subscribe_to_ucm(const object& ucm, relay& to) {
   return true;
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -6,7 +6,7 @@
 #include "../sys/signals.hpp"
 #include "recognise.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// src/ucs/debug/debug.c keeps the earlier actions in a static khash from signal to
 /// `struct sigaction*`. This is that table's head, which is known by its contents.
@@ -73,4 +73,4 @@ inline cure leave_signals_to_others(const snapshot& process, const object& /*ucs
                  "UCX then prints no backtrace at such a fault");
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "snapshot.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The loaded object whose extent holds `where`, or null.
 [[gnu::noinline]] inline const object* object_at(const snapshot& process, address where) {
@@ -141,4 +141,4 @@ struct definition {
   return {&owner, where, where == owner.image.bias + symbol->st_value ? symbol->st_size : 0};
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -4,7 +4,7 @@
 #include "entry_points.hpp"
 #include "finding.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline text name_of(severity level) {
   return level == severity::error ? "error" : level == severity::warning ? "warning" : "note";
@@ -143,4 +143,4 @@ inline text describe_cure(arena& memory, const cure& it) {
              : format(memory, it.is_command ? "{}  # {}" : "{}; {}", {it.words, it.price});
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "result.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// "libc.so.6, patched -> libhook.so+0x81a10", with the title of the last hop's layer.
 [[gnu::noinline]] inline text describe_hops(arena& memory, const list<hop_record>& hops,
@@ -25,4 +25,4 @@ HOOKCHECK_DETAIL_COLD_BEGIN
   return out.result();
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -4,7 +4,7 @@
 #include "../sys/process.hpp"
 #include "watch_id.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 enum class mode : unsigned char { warn, strict, report, only, off };
 enum class depth : unsigned char { on, thorough, off };
@@ -147,4 +147,4 @@ inline constexpr const char* run_process_variable = "HOOKCHECK_DETAIL_PROCESS";
 inline constexpr const char* run_directory_variable = "HOOKCHECK_DETAIL_DIRECTORY";
 inline constexpr const char* run_arguments_variable = "HOOKCHECK_DETAIL_ARGUMENTS";
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "../sys/text.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The first two numbers of a version, in an order that can be compared.
 constexpr unsigned release_number(std::uint64_t first, std::uint64_t second) {
@@ -30,4 +30,4 @@ struct version {
   return {copy(memory, {given.data(), size}), number, number};
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

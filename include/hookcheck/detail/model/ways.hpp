@@ -3,7 +3,7 @@
 
 #include "queries.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The route that starts in libc's own function, or null.
 [[gnu::noinline]] inline const route* libc_route(const snapshot& process, entry_id entry) {
@@ -167,4 +167,4 @@ inline const listener* listener_in(const snapshot& process, const object* owner)
   return nullptr;
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

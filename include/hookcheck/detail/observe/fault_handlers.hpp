@@ -4,7 +4,7 @@
 #include "../sys/dispatcher.hpp"
 #include "recovery.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// `handler`, or the one that it stands in front of if it is the dispatcher. `image` holds it.
 inline address behind_crash_handler(const elf_image& image, std::size_t index, address handler) {
@@ -58,4 +58,4 @@ inline void observe_fault_handlers(snapshot& process, arena& memory,
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

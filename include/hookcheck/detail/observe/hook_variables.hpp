@@ -4,7 +4,7 @@
 #include "hops.hpp"
 #include "slots.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 struct hook_name {
   symbol_name name;
@@ -86,4 +86,4 @@ inline void follow_hook_variable(const snapshot& process, const consulted_hooks&
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

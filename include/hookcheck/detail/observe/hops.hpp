@@ -5,7 +5,7 @@
 #include "../sys/mappings.hpp"
 #include "../sys/original_code.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The bytes at `where`, which lies in `segment` of `owner`.
 inline code code_in(const object& owner, const elf_segment& segment, address where) {
@@ -140,4 +140,4 @@ class hop_tracer {
   page_history history_;
 };
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -7,7 +7,7 @@
 #include "hops.hpp"
 #include "name_filter.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline void observe_signals(snapshot& process, arena& memory, hop_tracer& tracer) {
   process.host.sigsegv = process.host.sigbus = "default";
@@ -112,4 +112,4 @@ inline void observe_host(snapshot& process, arena& memory) {
   observe_settings(host, memory);
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

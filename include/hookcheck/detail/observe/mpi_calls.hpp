@@ -6,7 +6,7 @@
 #include "../sys/loader.hpp"
 #include "../sys/relocations.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline const mpi_family* family_of(const object* library) {
   return library == nullptr || !library->settled ? nullptr : mpi_family_of(library->image);
@@ -115,4 +115,4 @@ inline void observe_mpi_calls(snapshot& process, arena& memory) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -44,7 +44,7 @@ HOOKCHECK_DETAIL_BEGIN
 }
 
 HOOKCHECK_DETAIL_END
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline object describe_object(const dl_phdr_info& info, const elf_image& image, bool is_program,
                               arena& memory) {
@@ -217,4 +217,4 @@ inline void observe_objects(snapshot& process, arena& memory, bool loader_paused
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

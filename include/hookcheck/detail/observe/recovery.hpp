@@ -6,7 +6,7 @@
 #include "../sys/relocations.hpp"
 #include "hops.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Looks for the calls by which a handler mends a fault or leaves it behind. It tries each byte as
 /// an instruction: a false one does not lead to the very start of a function, or to such a slot.
@@ -88,4 +88,4 @@ inline void observe_victim(const snapshot& process, fault_handler& it, int numbe
                                    : recovery::unknown;
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

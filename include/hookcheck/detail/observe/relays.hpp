@@ -4,7 +4,7 @@
 #include "../model/queries.hpp"
 #include "../sys/notes.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Only a trial shows whether one still works. Without a listener there can be none.
 inline void observe_relays(snapshot& process, arena& memory) {
@@ -24,4 +24,4 @@ inline void observe_relays(snapshot& process, arena& memory) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -6,7 +6,7 @@
 #include "hook_variables.hpp"
 #include "scopes.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// In three steps, between which `probe/binding.hpp` may make the process show more.
 class route_builder {
@@ -241,4 +241,4 @@ class route_builder {
   bool any_dangles_ = false;
 };
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

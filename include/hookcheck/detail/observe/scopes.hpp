@@ -3,7 +3,7 @@
 
 #include "slots.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// An object opened with `dlopen` looks a name up in the global scope and in its own, and the
 /// order depends on flags that the loader does not show: `RTLD_DEEPBIND` and `RTLD_GLOBAL`.
@@ -78,4 +78,4 @@ class scopes {
   list<const object*> scope_;
 };
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

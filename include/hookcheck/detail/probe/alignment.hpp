@@ -3,7 +3,7 @@
 
 #include "providers.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// A release that is certain to take the blocks of `way`; its `function` is 0 if there is none.
 inline callee release_for(const snapshot& process, const route& way) {
@@ -115,4 +115,4 @@ inline void probe_alignment(snapshot& process, arena& memory) {
                   "no test block could be had and given back safely");
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

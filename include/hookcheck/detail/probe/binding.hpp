@@ -4,7 +4,7 @@
 #include "../observe/routes.hpp"
 #include "calls.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The hooks that the program's first `malloc` will set are not there before it. This makes that
 /// call, if it may end in glibc and nobody has set a hook yet. `realloc` would not do: its
@@ -59,4 +59,4 @@ inline void bind_lazy_slots(const snapshot& process, const arena& memory, route_
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "../layers/known.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The object of this snapshot that `earlier`, from another, still is.
 inline const object* still_loaded(const snapshot& process, const object* earlier) {
@@ -87,4 +87,4 @@ inline void probe_displacements(snapshot& process, arena& memory, const snapshot
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

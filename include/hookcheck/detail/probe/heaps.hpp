@@ -4,7 +4,7 @@
 #include "providers.hpp"
 #include "same_heap.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline heap_access access_to(const snapshot& process, const provider& source) {
   return {function_of(process, source, source.serves, allocates),
@@ -95,4 +95,4 @@ inline void admit_undecided_heaps(snapshot& process, arena& memory) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

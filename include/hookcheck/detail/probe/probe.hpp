@@ -8,7 +8,7 @@
 #include "untried_ways.hpp"
 #include "wrappers.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Whether a heap trial may run code that another thread could unload without harm to itself.
 inline bool has_late_heap(const snapshot& process) {
@@ -97,4 +97,4 @@ inline void probe(snapshot& process, arena& memory, loader_pause& loader, const 
   admit_raw_unmaps(process, memory);
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -5,7 +5,7 @@
 
 #include "calls.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The C++ standard defines each `new` and `delete` of the runtime by a plainer one, and libstdc++
 /// and libc++ define the plainest by `malloc`, an aligned allocation and `free`.
@@ -126,4 +126,4 @@ inline bool has_callers(const snapshot& process, const provider* source) {
   return own != 0 && !diverted && !hooked ? callee{plainest_entry, own} : other;
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -5,7 +5,7 @@
 #include "../sys/mappings.hpp"
 #include "calls.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 struct heap_access {
   callee allocate;
@@ -190,4 +190,4 @@ class same_heap_trial {
   address spare_ = 0;
 };
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -8,7 +8,7 @@
 #include "../observe/relays.hpp"
 #include "binding.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline void trace_routes(snapshot& process, arena& memory, hop_tracer& tracer) {
   if (process.libc == nullptr) {
@@ -61,4 +61,4 @@ inline void take_snapshot(snapshot& process, arena& memory, const loader_pause& 
   observe_host(process, memory);
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -6,7 +6,7 @@
 #include "../model/ways.hpp"
 #include "../sys/mappings.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The others have no harmless trial. Moving the break races with `malloc` on other threads, and at
 /// a `shmdt` one listener reads the whole memory map and another empties its cache.
@@ -104,4 +104,4 @@ inline void try_unmaps(const snapshot& process, arena& memory, listener& subscri
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

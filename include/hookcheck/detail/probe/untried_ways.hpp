@@ -4,7 +4,7 @@
 #include "../model/ways.hpp"
 #include "../sys/relocations.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Whether a test page has reached `subscriber` by a call that `hook` carried out.
 inline bool was_told_by(const listener& subscriber, const object* hook) {
@@ -74,4 +74,4 @@ inline void judge_untried_ways(snapshot& process, arena& memory) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -6,7 +6,7 @@
 #include "../sys/relocations.hpp"
 #include "calls.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Whether a block from `wrapper` comes to lie among blocks from libc's own `malloc`. This holds
 /// whatever the wrapper adds to a block, and whichever heap a hook variable has put behind libc.
@@ -95,4 +95,4 @@ inline void follow_wrappers(snapshot& process) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "../sys/text.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 struct character {
   std::uint32_t code;
@@ -81,4 +81,4 @@ inline void add_hex_digits(writer& out, std::uint32_t value, unsigned digits) {
   out.add('"');
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

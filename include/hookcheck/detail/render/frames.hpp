@@ -4,7 +4,7 @@
 #include "../stack/symbolise.hpp"
 #include "json_writer.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// "free in libc.so.6", "libc.so.6+0x8a3c" or "solve at solve.f90:12".
 inline text describe_frame(arena& memory, const frame& one) {
@@ -100,4 +100,4 @@ inline void add_frames(json_writer& json, const char* key, range<frame> frames) 
   });
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

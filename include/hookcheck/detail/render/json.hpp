@@ -4,7 +4,7 @@
 #include "../layers/known.hpp"
 #include "json_writer.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline void add_json_layers(json_writer& json, const list<layer_record>& layers) {
   json.objects("layers", layers, [&](const layer_record& each) {
@@ -106,4 +106,4 @@ inline text render_json(arena& memory, const result& report) {
   return json.close_document("report");
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

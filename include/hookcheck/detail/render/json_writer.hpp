@@ -3,7 +3,7 @@
 
 #include "escape.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline constexpr int json_schema = 1;
 
@@ -88,4 +88,4 @@ class json_writer {
   bool first_ = true;
 };
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

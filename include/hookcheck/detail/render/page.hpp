@@ -4,7 +4,7 @@
 #include "../model/result.hpp"
 #include "escape.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 class page {
  public:
@@ -77,4 +77,4 @@ class page {
   text last_label_;
 };
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

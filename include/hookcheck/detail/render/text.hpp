@@ -5,7 +5,7 @@
 #include "../sys/process.hpp"
 #include "page.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline constexpr std::size_t overview_indent = 13;
 inline constexpr std::size_t finding_indent = 9;
@@ -156,4 +156,4 @@ inline text render_text(arena& memory, const result& report, bool full, bool col
   return out.result();
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

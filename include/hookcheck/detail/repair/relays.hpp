@@ -4,7 +4,7 @@
 #include "../model/ways.hpp"
 #include "../sys/shared_state.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 [[gnu::used]] inline relay_table own_relays __asm__("hookcheck_relay_table_3");
 inline spin_lock relay_lock;
@@ -65,4 +65,4 @@ inline bool relay_lost_events(const snapshot& process) {
   return changed;
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -4,7 +4,7 @@
 
 #include "cures.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline bool reaches_tracker(const route& way, const layer& tracker) {
   const layer& last = layer_of(last_hop(way).owner);
@@ -252,4 +252,4 @@ inline void find_bypassed_gpu_hooks(const snapshot& process, findings& out) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -4,7 +4,7 @@
 #include "../layers/known.hpp"
 #include "draft.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// What `kind` has for that purpose in `release`.
 [[gnu::noinline]] inline list<cure> cures_of(const snapshot& process, const layer& kind,
@@ -79,4 +79,4 @@ inline bool cure_by_unloading(const snapshot& process, const object* unwanted, d
              {owner->name});
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -4,7 +4,7 @@
 #include "../sys/signals.hpp"
 #include "cures.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline void cure_dangling(const snapshot& process, draft& out) {
   for (const layer* kind : known_layers)
@@ -63,4 +63,4 @@ inline void find_dangling_hooks(const snapshot& process, findings& out) {
   find_dangling_handlers(process, out);
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "cures.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline bool is_called(const snapshot& process, const hook_variable& hook) {
   for (const route& way : process.routes) {
@@ -74,4 +74,4 @@ inline void find_dead_hooks(const snapshot& process, findings& out) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

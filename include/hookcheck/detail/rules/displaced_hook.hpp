@@ -3,7 +3,7 @@
 
 #include "event_cures.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// A layer that still hears, or that nobody listens to, has lost nothing.
 inline bool misses_its_hook(const snapshot& process, const displacement& lost) {
@@ -55,4 +55,4 @@ inline void find_displaced_hooks(const snapshot& process, findings& out) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

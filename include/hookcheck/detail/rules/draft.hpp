@@ -4,7 +4,7 @@
 #include "../model/route_text.hpp"
 #include "../model/ways.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 [[gnu::noinline]] inline list<hop_record> record_hops(arena& memory, const route& way) {
   list<hop_record> hops;
@@ -104,4 +104,4 @@ class draft {
   return enumerate(memory, names, 3);
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

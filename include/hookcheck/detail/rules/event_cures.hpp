@@ -4,7 +4,7 @@
 
 #include "cures.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline const listener* deaf_cache_in(const snapshot& process, const object* owner) {
   for (const listener& each : process.listeners) {
@@ -175,4 +175,4 @@ inline void cure_lost_events(const snapshot& process, const listener& victim, dr
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

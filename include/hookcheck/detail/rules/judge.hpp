@@ -17,7 +17,7 @@
 #include "stale_transfer.hpp"
 #include "stolen_signal.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 enum class harm : unsigned char { later, in_mpi_init };
 
@@ -77,4 +77,4 @@ inline result judge(const snapshot& process, arena& memory) {
   return made;
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "cures.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The listener that gets its events from the hook on `way`, or null.
 inline const object* fed_from(const snapshot& process, const route& way) {
@@ -74,4 +74,4 @@ inline void find_known_defects(const snapshot& process, findings& out) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "cures.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline void find_legacy_mpi_heaps(const snapshot& process, findings& out) {
   for (const object& library : process.objects) {
@@ -39,4 +39,4 @@ inline void find_legacy_mpi_heaps(const snapshot& process, findings& out) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "event_cures.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Adds the name of a call to a list for people, to whom `mmap64` is `mmap`.
 inline void name_call(list<text>& names, entry_id entry, arena& memory) {
@@ -218,4 +218,4 @@ inline void find_lost_events(const snapshot& process, findings& out) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

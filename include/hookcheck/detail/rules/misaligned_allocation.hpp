@@ -3,7 +3,7 @@
 
 #include "cures.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// A wrapper that passes calls on only passes the fault on.
 inline const object* culprit_of(const snapshot& process, const misalignment& trial) {
@@ -47,4 +47,4 @@ inline void find_misaligned_allocations(const snapshot& process, findings& out) 
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "draft.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline void report_crossings(const snapshot& process, const mpi_crossing& first, findings& out) {
   draft mixed{out, severity::error};
@@ -41,4 +41,4 @@ inline void find_mixed_mpis(const snapshot& process, findings& out) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

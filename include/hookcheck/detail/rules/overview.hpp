@@ -4,7 +4,7 @@
 #include "../layers/known.hpp"
 #include "draft.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline text describe_allocator(const snapshot& process, arena& memory) {
   const route* usual = usual_route(process, malloc_entry);
@@ -64,4 +64,4 @@ inline list<route_record> record_routes(const snapshot& process, arena& memory) 
   return routes;
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

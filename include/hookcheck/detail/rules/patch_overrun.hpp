@@ -3,7 +3,7 @@
 
 #include "cures.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline void find_patch_overruns(const snapshot& process, findings& out) {
   constexpr const char* risk =
@@ -48,4 +48,4 @@ inline void find_patch_overruns(const snapshot& process, findings& out) {
                {title_of(first.patcher)});
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

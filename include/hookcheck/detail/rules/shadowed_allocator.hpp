@@ -3,7 +3,7 @@
 
 #include "cures.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Whoever loaded it expected it to serve `malloc`. glibc is always there, so it is no news.
 inline void find_shadowed_allocators(const snapshot& process, findings& out) {
@@ -40,4 +40,4 @@ inline void find_shadowed_allocators(const snapshot& process, findings& out) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

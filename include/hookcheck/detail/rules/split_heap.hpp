@@ -3,7 +3,7 @@
 
 #include "cures.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Whether `caller` brings blocks to `way`, or takes them from it, that others may handle.
 inline bool exchanges_blocks(const snapshot& process, const object& caller, const route& way) {
@@ -278,4 +278,4 @@ inline void find_split_heaps(const snapshot& process, findings& out) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -4,7 +4,7 @@
 #include "event_cures.hpp"
 #include "known_defect.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline void prove_stale(const transfer& one, draft& stale) {
   const text how = one.is_one_sided ? "one-sided, " : "";
@@ -139,4 +139,4 @@ inline void find_stale_transfers(const snapshot& process, findings& out) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "cures.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline bool is_stolen(const fault_handler& it) {
   return it.recovers > recovery::unknown || it.has_recovered;
@@ -84,4 +84,4 @@ inline void find_stolen_signals(const snapshot& process, findings& out) {
   }
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "self_check.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline bool can_kill_mpi_init(const finding& found) {
   return found.level != severity::note && rule_named(found.id)->earliest == harm::in_mpi_init;
@@ -57,4 +57,4 @@ inline result uninspected_rank(arena& memory, const options& asked) {
   return report;
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "options.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Expands `%h`, `%p`, `%r` and `%%`. A process without a launcher is rank 0.
 inline text expand_path(arena& memory, text pattern) {
@@ -64,4 +64,4 @@ inline int append_to_file(const char* path, text report) {
   if (asked.output.empty() || !write_to_output(memory, asked.output, report)) write_error(report);
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -5,7 +5,7 @@
 #include "../rules/judge.hpp"
 #include "options.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The ids in `ignored` that no finding or violation has, with what would be valid; or nothing.
 inline text unknown_ids(text ignored, arena& memory) {
@@ -64,4 +64,4 @@ inline options read_options(int& argc, char** argv) {
   return read;
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -7,7 +7,7 @@
 #include "../probe/snapshot.hpp"
 #include "../rules/judge.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline constexpr const char* no_memory_text =
     "hookcheck: unchecked: everything: there was no memory for the inspection\n"
@@ -61,4 +61,4 @@ inline inspection* retain(inspection* shared) {
   const arena last{static_cast<arena&&>(shared->memory)};
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

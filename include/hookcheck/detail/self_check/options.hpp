@@ -5,7 +5,7 @@
 #include "../render/escape.hpp"
 #include "../sys/streams.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 [[gnu::noinline]] inline void complain(arena& memory, const char* pattern, pieces values) {
   const text words = printable(memory, format(memory, pattern, values));
@@ -22,4 +22,4 @@ enum class option_owner : unsigned char { self_check, guard };
   });
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -5,7 +5,7 @@
 #include "inspection.hpp"
 #include "options.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline constexpr text no_relay_possible =
     "not repaired: no layer both hears these events and can pass them on";
@@ -41,4 +41,4 @@ inline inspection* inspect_as_asked(const inspection* earlier, const options& as
   return asked.repairs ? run_repair(earlier) : run_inspection(earlier);
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -9,7 +9,7 @@
 #include "flags.hpp"
 #include "repairing.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline result without_ignored(arena& memory, const result& whole, const options& asked) {
   result kept = whole;
@@ -93,4 +93,4 @@ inline text render_as_asked(arena& memory, const result& report, const options& 
   return exit_code(asked, has_error);
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -13,16 +13,19 @@ HOOKCHECK_DETAIL_RELEASE_BEGIN
 template <class T>
 class range {
  public:
-  constexpr range() = default;
-  constexpr range(const T* first, std::size_t count) : first_(first), size_(count) {}
+  [[gnu::always_inline]] constexpr range() = default;
+  [[gnu::always_inline]] constexpr range(const T* first, std::size_t count)
+      : first_(first), size_(count) {}
   template <std::size_t Size>  // NOLINTNEXTLINE(google-explicit-constructor)
-  constexpr range(const T (&items)[Size]) : range(items, Size) {}
+  [[gnu::always_inline]] constexpr range(const T (&items)[Size]) : range(items, Size) {}
 
-  constexpr bool empty() const { return size_ == 0; }
-  constexpr std::size_t size() const { return size_; }
-  constexpr const T* begin() const { return first_; }
-  constexpr const T* end() const { return first_ + size_; }
-  constexpr const T& operator[](std::size_t index) const { return first_[index]; }
+  [[gnu::always_inline]] constexpr bool empty() const { return size_ == 0; }
+  [[gnu::always_inline]] constexpr std::size_t size() const { return size_; }
+  [[gnu::always_inline]] constexpr const T* begin() const { return first_; }
+  [[gnu::always_inline]] constexpr const T* end() const { return first_ + size_; }
+  [[gnu::always_inline]] constexpr const T& operator[](std::size_t index) const {
+    return first_[index];
+  }
 
  private:
   const T* first_ = nullptr;
@@ -93,15 +96,38 @@ class arena {
   bool exhausted_ = false;
 };
 
+/// What a `list` does whatever its elements are, so that it is compiled once. `each` is their size.
+struct list_storage {
+  [[gnu::noinline]] bool reserve(arena& memory, std::size_t wanted, std::size_t each) {
+    if (wanted <= capacity) return true;
+    void* larger = memory.enlarge(items, size * each, wanted * each);
+    if (larger == nullptr) return false;
+    items = larger;
+    capacity = static_cast<unsigned>(wanted);
+    return true;
+  }
+
+  [[gnu::noinline]] void push(arena& memory, const void* value, std::size_t each) {
+    if (size < capacity || reserve(memory, capacity == 0 ? 2 : 2 * std::size_t{capacity}, each))
+      std::memcpy(static_cast<char*>(items) + each * size++, value, each);
+  }
+
+  void* items = nullptr;
+  unsigned size = 0;
+  unsigned capacity = 0;
+};
+
 /// A growing array of plain data in an arena. A copy is a view of the same elements. A push into
 /// an exhausted arena is dropped, so elements refer to each other by pointer, never by index.
+/// Its small members are inlined by force, or unoptimised callers would need each for each type.
 template <class T>
 class list {
  public:
-  void push(arena& memory, const T& value) {
-    if (size_ < capacity_ || reserve(memory, capacity_ == 0 ? 2 : 2 * std::size_t{capacity_})) {
-      items_[size_++] = value;
-    }
+  [[gnu::always_inline]] list() = default;
+
+  [[gnu::always_inline]] void push(arena& memory, const T& value) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    stored_.push(memory, &value, sizeof(T));  // NOLINT(bugprone-sizeof-expression)
   }
 
   /// Pushes `value` unless an equal element is there.
@@ -109,15 +135,8 @@ class list {
     if (!contains(value)) push(memory, value);
   }
 
-  bool reserve(arena& memory, std::size_t capacity) {
-    static_assert(std::is_trivially_copyable_v<T>);
-    constexpr std::size_t each = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
-    if (capacity <= capacity_) return true;
-    void* larger = memory.enlarge(items_, size_ * each, capacity * each);
-    if (larger == nullptr) return false;
-    items_ = static_cast<T*>(larger);
-    capacity_ = static_cast<unsigned>(capacity);
-    return true;
+  [[gnu::always_inline]] bool reserve(arena& memory, std::size_t capacity) {
+    return stored_.reserve(memory, capacity, sizeof(T));  // NOLINT(bugprone-sizeof-expression)
   }
 
   bool contains(const T& value) const {
@@ -127,21 +146,28 @@ class list {
     return false;
   }
 
-  operator range<T>() const { return {items_, size_}; }  // NOLINT(google-explicit-constructor)
-  void clear() { size_ = 0; }
-  bool empty() const { return size_ == 0; }
-  std::size_t size() const { return size_; }
-  T* begin() { return items_; }
-  T* end() { return items_ + size_; }
-  const T* begin() const { return items_; }
-  const T* end() const { return items_ + size_; }
-  T& operator[](std::size_t index) { return items_[index]; }
-  const T& operator[](std::size_t index) const { return items_[index]; }
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  [[gnu::always_inline]] operator range<T>() const {
+    return {static_cast<const T*>(stored_.items), stored_.size};
+  }
+  [[gnu::always_inline]] void clear() { stored_.size = 0; }
+  [[gnu::always_inline]] bool empty() const { return stored_.size == 0; }
+  [[gnu::always_inline]] std::size_t size() const { return stored_.size; }
+  [[gnu::always_inline]] T* begin() { return static_cast<T*>(stored_.items); }
+  [[gnu::always_inline]] T* end() { return static_cast<T*>(stored_.items) + stored_.size; }
+  [[gnu::always_inline]] const T* begin() const { return static_cast<const T*>(stored_.items); }
+  [[gnu::always_inline]] const T* end() const {
+    return static_cast<const T*>(stored_.items) + stored_.size;
+  }
+  [[gnu::always_inline]] T& operator[](std::size_t index) {
+    return static_cast<T*>(stored_.items)[index];
+  }
+  [[gnu::always_inline]] const T& operator[](std::size_t index) const {
+    return static_cast<const T*>(stored_.items)[index];
+  }
 
  private:
-  T* items_ = nullptr;
-  unsigned size_ = 0;
-  unsigned capacity_ = 0;
+  list_storage stored_;
 };
 
 HOOKCHECK_DETAIL_END
