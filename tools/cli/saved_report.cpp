@@ -41,6 +41,8 @@ class reader {
     for (route_record& way : made_.routes) {
       for (hop_record& step : way.hops) step.title = title(step, made_.layers);
     }
+    for (unchecked_item& item : made_.unchecked)
+      item.has_place = all.contains("job") || all.contains("groups");
     made_.allocator = optional(all, "malloc");
     made_.cleared = strings(all, "cleared");
     made_.ignored = all.value("ignored", std::size_t{0});

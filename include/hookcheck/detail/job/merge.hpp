@@ -65,9 +65,9 @@ result merge_reports(arena& memory, result base, const Groups& groups, Where whe
                                                   }));
   base.unchecked = merge_items(
       memory, groups, &result::unchecked, [&](const unchecked_item& item, const auto& holders) {
-        // That of a saved job has its ranks already.
-        if (contains(item.what, " (rank")) return item;
-        return unchecked_item{format(memory, "{} ({})", {item.what, where(holders, "")}), item.why};
+        if (item.has_place) return item;
+        return unchecked_item{format(memory, "{} ({})", {item.what, where(holders, "")}), item.why,
+                              true};
       });
   return base;
 }

@@ -39,6 +39,7 @@ inline constexpr text unknown_layer = "unknown";
 struct unchecked_item {
   text what;
   text why;
+  bool has_place = false;  ///< `what` ends with the ranks or the files that it is about
 };
 
 struct layer_record {
