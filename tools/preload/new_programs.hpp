@@ -13,7 +13,7 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 
 namespace new_programs {
 
-/// Null until the library has started, and under `HOOKCHECK=off`.
+/// Null until the library has started, and where nothing is to be said.
 inline const options* settings = nullptr;
 
 /// The digests of what has been said, in a page that the forks of a shell share.
@@ -39,7 +39,8 @@ inline const libc_calls& next() {
 
 inline void watch(const options& asked) {
   next();
-  if (asked.chosen == mode::off) return;
+  // heaptrack clears LD_PRELOAD to follow one process only, which its user has chosen.
+  if (asked.chosen == mode::off || has_preload("libheaptrack_preload")) return;
   said = static_cast<std::uint64_t*>(map_pages(most_said * sizeof *said, MAP_SHARED));
   settings = &asked;
 }
