@@ -27,12 +27,13 @@ executable('hookcheck', cli_sources, cpp_args: '-DHOOKCHECK_BIN_TO_PRELOADS="@0@
 executable('hookcheck-mpi', 'mpi/rank.cpp', dependencies: hookcheck_dep, link_args: self_contained,
   pie: true, install: true, install_dir: preload_dir)
 
-# CMakeLists.txt says why two of them are bound at once.
+# CMakeLists.txt says why they are bound at once.
 run_names = '-Wl,--version-script=' + meson.current_source_dir() / 'preload/run.map'
 foreach name, flags : {
   'run': [['-fno-threadsafe-statics', '-fvisibility-inlines-hidden'], ['-Wl,-z,now', run_names]],
   'crash': [['-funwind-tables', '-fno-threadsafe-statics', '-fvisibility-inlines-hidden'], ['-Wl,-z,now']],
   'guard': [['-funwind-tables', '-ftls-model=initial-exec'], ['-Wl,-z,now']],
+  'buffers': [['-funwind-tables', '-fno-threadsafe-statics', '-fvisibility-inlines-hidden'], ['-Wl,-z,now']],
 }
   shared_module('hookcheck-' + name, 'preload' / name + '.cpp', cpp_args: ['-O2', '-fno-exceptions', flags[0]],
     dependencies: hookcheck_dep, link_args: [self_contained, flags[1]], link_depends: 'preload/run.map',

@@ -153,6 +153,38 @@ void find_next_definitions() {
     store(calls[index].next, found[index]);
 }
 
+/// Opens the library that checks MPI's buffers, once, if the process has a guard. `start` is the
+/// call that is about to start MPI.
+void check_buffers(address start) {
+  static bool is_asked = false;
+  if (__atomic_exchange_n(&is_asked, true, __ATOMIC_ACQ_REL) || guard_is_off()) return;
+  const errno_keeper keep_errno;
+  arena memory;
+  text path;
+  if (const object_list_lock lock;
+      !lock.timed_out() && find_object([](const elf_image& image) {
+                             return note_target(image, note_type::guard) != 0;
+                           }).exists()) {
+    const text own = object_holding(address_of(&is_asked)).path;
+    path = format(memory, "{}libhookcheck-buffers.so",
+                  {text{own.data(), own.size() - file_name(own).size()}});
+  }
+  if (path.empty()) return;
+  const bool is_open =
+      pointer_at<void*(const char*, int)>(load(next_dlopen))(path.data(), RTLD_NOW) != nullptr;
+  const address check = is_open ? next_definition("hookcheck_check_buffers") : 0;
+  const address library = load(calls[call_PMPI_Init].next);
+  const char* obstacle =
+      check == 0 ? "libhookcheck-buffers.so cannot be opened"
+                 : pointer_at<const char*(address)>(check)(library != 0 ? library : start);
+  if (obstacle != nullptr && launcher_rank() <= 0) {
+    admit_unchecked(
+        memory, asked,
+        format(memory, "cannot check the MPI buffers of {}", {file_name(program_invocation_name)}),
+        obstacle, "they pass unchecked");
+  }
+}
+
 /// No call takes more than four arguments, each a word in a register. A profiler's `MPI_Init` calls
 /// `PMPI_Init`, so only the outermost call inspects.
 int around(const wrapped_call& call, address first, address second, address third, address fourth) {
@@ -169,6 +201,8 @@ int around(const wrapped_call& call, address first, address second, address thir
                 : may_be_in_handler() ? moment::ending
                                       : moment::before_end);
   }
+  if (is_outermost && next != nullptr && call.starts && contains(call.name.spelling, "MPI_"))
+    check_buffers(address_of(next));
   const int status = next == nullptr ? 1 : next(first, second, third, fourth);
   if (is_outermost && next != nullptr && call.starts) {
     if (const address renew = load(calls[call_renew].next)) pointer_at<void()>(renew)();

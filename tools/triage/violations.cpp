@@ -53,6 +53,11 @@ void read_row(saved_violation& saved, text label, text value, bool is_first) {
     const auto behind = static_cast<std::ptrdiff_t>(number_after(value, "offset "));
     it.offset = behind - static_cast<std::ptrdiff_t>(number_after(value, "offset -"));
     if (label == "damage") it.damage_words = value;
+  } else if (label == "call") {
+    it.call_words = is_first ? value : format(saved.memory, "{} {}", {it.call_words, value});
+  } else if (label == "called" || label == "in flight") {
+    if (it.called.frames.size() < most_frames)
+      it.called.frames.push(saved.memory, frame_in_row(value));
   } else if (label == "found" && is_first) {
     it.circumstance = value.substr(0, value.find(", in "));
     if (it.circumstance != value)
@@ -83,7 +88,7 @@ std::uint64_t digest_of_block(const violation& it) {
   auto hash = static_cast<std::uint64_t>(it.kind);
   for (const block_stack* stack : {&it.accessed, &it.allocated, &it.freed})
     hash = hash * 1000003 + digest_of(*stack, most_frames_shown);
-  return hash;
+  return hash + digest_of(it.called, most_frames_shown);
 }
 
 /// Whether the call in which it was noticed is about this block.
@@ -115,8 +120,9 @@ bool has_function(const block_stack& stack, text function) {
 /// The innermost function within which the block was both allocated and misused or freed, or none.
 /// Who has called that makes no other bug.
 text owner_of(const violation& it) {
-  const block_stack& use =
-      !it.accessed.frames.empty() || !is_found_at_own_call(it) ? it.accessed : it.found;
+  const block_stack& use = !it.called.frames.empty()                                  ? it.called
+                           : !it.accessed.frames.empty() || !is_found_at_own_call(it) ? it.accessed
+                                                                                      : it.found;
   for (const frame& one : it.allocated.frames) {
     if (!one.function.empty() && has_function(use, one.function) &&
         (it.freed.frames.empty() || has_function(it.freed, one.function)))
@@ -169,6 +175,7 @@ bool differs_only_in_callers(const violation& whole, const violation& part) {
       (is_found_at_own_call(whole) && is_same_path(whole.found, part.found, owner));
   return is_same_call && is_same_path(whole.allocated, part.allocated, owner) &&
          is_same_path(whole.freed, part.freed, owner) &&
+         is_same_path(whole.called, part.called, owner) &&
          is_same_path(whole.accessed, part.accessed, is_block_known ? writer_of(whole) : owner);
 }
 

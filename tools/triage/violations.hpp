@@ -9,8 +9,9 @@
 namespace triage {
 
 /// With the names that they have in JSON.
-inline std::array<std::pair<const char*, block_stack*>, 4> labelled_stacks(violation& it) {
+inline std::array<std::pair<const char*, block_stack*>, 5> labelled_stacks(violation& it) {
   return {{{"access", &it.accessed},
+           {"called", &it.called},
            {"allocated", &it.allocated},
            {"freed", &it.freed},
            {"found", &it.found}}};

@@ -22,10 +22,11 @@ struct row {
 const char* take_label(cursor& in) {
   cursor ahead = in;
   const char* label = ahead.take_any(
-      {"where:",    "seen:",      "signal:",  "layer:",  "fault:",  "proof:",   "guard:",
-       "aside:",    "missing:",   "also:",    "stack:",  "live:",   "frames:",  "lines:",
-       "next:",     "block:",     "pointer:", "damage:", "access:", "written:", "read:",
-       "accessed:", "allocated:", "freed:",   "found:",  "note:",   "resolve:", "cause:"});
+      {"where:",    "seen:",      "signal:",   "layer:",  "fault:",  "proof:",   "guard:",
+       "aside:",    "missing:",   "also:",     "stack:",  "live:",   "frames:",  "lines:",
+       "next:",     "block:",     "pointer:",  "damage:", "access:", "written:", "read:",
+       "accessed:", "allocated:", "freed:",    "found:",  "note:",   "resolve:", "cause:",
+       "call:",     "called:",    "in flight:"});
   if (label == nullptr || !ahead.is_after_gap()) return nullptr;
   in = ahead;
   return label;

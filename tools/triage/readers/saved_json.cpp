@@ -131,6 +131,7 @@ std::shared_ptr<saved_violation> violation_in(const json& found) {
   it.offset = member<std::ptrdiff_t>(found, "offset");
   it.summary = line("summary");
   it.damage_words = line("damage");
+  it.call_words = line("call");
   it.circumstance = line("found");
   it.watch = line("watch");
   it.next = command(line("next"));

@@ -80,7 +80,8 @@ inline void lose_freed_pages(process_state& state, const large_ring* ring) {
   for (spin_lock* lock : {&state.lock, &state.report_lock, &state.watch.lock}) lock->unlock();
   for_each_list_lock(state, [](spin_lock& lock) { lock.unlock(); });
   if (state.signals != nullptr) {
-    for (const int number : {SIGSEGV, SIGTRAP}) state.signals->chains[number].lock.unlock();
+    for (const int number : {SIGSEGV, SIGTRAP, SIGABRT})
+      state.signals->chains[number].lock.unlock();
   }
   state.unwinding = state.forking = 0;
   state.is_exiting = state.watch.has_matched = false;

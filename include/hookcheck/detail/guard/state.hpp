@@ -38,6 +38,23 @@ struct evidence {
   address found_at = 0;
   const void* context = nullptr;  ///< of the signal that has stopped the access
   release_call claimed = {heap_api::wrapper};
+  call_facts call = {};
+  stack_id called_stack = 0;
+  bool is_warning = false;
+};
+
+enum class loan_status : unsigned char {
+  none,
+  idle,       ///< a request that is not active has its address
+  in_flight,  ///< and that has been reported
+};
+
+/// What the guard asks of whoever marks blocks as lent, which is the check of MPI's buffers.
+struct borrower_calls {
+  loan_status (*take_back)(const block&, release_call, checkpoint, address site);
+  bool (*keep_block)(const block&);  ///< for one that is freed in flight
+  void (*explain)(evidence&);
+  void (*at_fatal_signal)(int);
 };
 
 struct free_slot {
@@ -216,7 +233,9 @@ struct process_state {
   bool under_memcheck;
   bool keeps_blocks_apart;  ///< a sanitizer's allocator is to see each
   bool over_glibc;
-  bool takes_faults;       ///< a block has had zones
+  bool takes_faults;  ///< a block has had zones
+  bool takes_aborts;  ///< a message may be coming that does not fit its block
+  const borrower_calls* borrower;
   const void* interposer;  ///< the copy of guard_malloc.hpp that serves the process, if any
   dispatcher* signals;     ///< null unless blocks may get zones
   guard::violation_handler handler;

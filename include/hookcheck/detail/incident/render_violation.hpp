@@ -18,7 +18,8 @@ struct labelled_row {
 };
 
 inline text headline_of(arena& memory, const violation& it) {
-  return format(memory, "error[{}]: {}", {id_of(it.kind), it.summary});
+  return format(memory, "{}[{}]: {}",
+                {it.is_warning ? "warning" : "error", id_of(it.kind), it.summary});
 }
 
 inline void add_stack_rows(arena& memory, list<labelled_row>& rows, text label,
@@ -50,14 +51,19 @@ inline void add_stack_rows(arena& memory, list<labelled_row>& rows, text label,
   } else if (it.kind == violation_kind::invalid_free && it.alignment != 0) {
     add("pointer", "at offset {}", {signed_number(memory, it.offset)});
   }
+  if (!it.call_words.empty()) add("call", "{}", {it.call_words});
+  const bool is_in_flight = it.kind == violation_kind::free_in_flight;
   add_stack_rows(memory, rows, participle_of(it.access), it.accessed.frames);
+  if (is_in_flight) add_stack_rows(memory, rows, "freed", it.freed.frames);
+  add_stack_rows(memory, rows, is_in_flight ? "in flight" : "called", it.called.frames);
   add_stack_rows(memory, rows, "allocated", it.allocated.frames);
-  add_stack_rows(memory, rows, "freed", it.freed.frames);
+  if (!is_in_flight) add_stack_rows(memory, rows, "freed", it.freed.frames);
   return rows;
 }
 
 /// Who noticed damage matters little, unless that is the only stack there is.
 inline void add_found_rows(arena& memory, list<labelled_row>& rows, const violation& it) {
+  if (it.kind == violation_kind::free_in_flight) return;  // it is found where it is freed
   const bool is_bystander = it.damage.count != 0 && it.allocated.frames.size() > 1;
   const list<text> lines =
       frame_lines(memory, leading_frames(it.found.frames, is_bystander ? 1 : most_frames_shown));
@@ -72,7 +78,7 @@ inline void add_found_rows(arena& memory, list<labelled_row>& rows, const violat
 inline void add_advice_rows(arena& memory, list<labelled_row>& rows, const violation& it) {
   if (!it.note.empty()) rows.push(memory, {"note", it.note});
   list<frame> all;
-  for (const block_stack* stack : {&it.accessed, &it.found, &it.allocated, &it.freed}) {
+  for (const block_stack* stack : {&it.accessed, &it.called, &it.found, &it.allocated, &it.freed}) {
     for (const frame& one : stack->frames) {
       if (!one.source.empty() && !is_start_up(one)) return;
       all.push(memory, one);
@@ -113,6 +119,7 @@ inline void add_host_members(json_writer& json, const host_facts& host) {
 inline void add_violation_stacks(json_writer& json, const violation& it) {
   json.open("stacks", '{');
   add_frames(json, "access", it.accessed.frames);
+  add_frames(json, "called", it.called.frames);
   add_frames(json, "allocated", it.allocated.frames);
   add_frames(json, "freed", it.freed.frames);
   add_frames(json, "found", it.found.frames);
@@ -135,6 +142,7 @@ inline void add_violation_stacks(json_writer& json, const violation& it) {
   json.close('}');
   json.literal("offset", signed_number(memory, it.offset));
   json.string_or_null("damage", it.damage_words);
+  json.string_or_null("call", it.call_words);
   json.string_or_null("found", it.circumstance);
   add_violation_stacks(json, it);
   json.string_or_null("watch", it.watch);

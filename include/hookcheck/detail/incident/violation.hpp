@@ -1,6 +1,7 @@
 // Putting a violation into words, and choosing its next step.
 #pragma once
 
+#include "../layers/mpi_families.hpp"
 #include "../model/violations/known.hpp"
 #include "../stack/resolve.hpp"
 #include "damage.hpp"
@@ -10,7 +11,7 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 
 /// It needs a second call, behind `find_lines`, to give the frames their lines.
 inline void resolve(arena& memory, violation& it, resolver& names) {
-  for (block_stack* stack : {&it.accessed, &it.allocated, &it.freed, &it.found}) {
+  for (block_stack* stack : {&it.accessed, &it.called, &it.allocated, &it.freed, &it.found}) {
     list<frame> frames = names.resolve(memory, stack->raw);
     for (frame& one : frames) {
       if (it.closed == nullptr || !closed_objects::holds(one.instruction)) continue;
@@ -18,7 +19,11 @@ inline void resolve(arena& memory, violation& it, resolver& names) {
       one = {it.closed->path_of(code), "(closed)", {}, 0, closed_objects::offset_of(code)};
       one.is_return_address = true;
     }
-    stack->frames = folded(memory, frames);
+    // The program has called a binding of MPI, and that the function which was checked.
+    range<frame> own = frames;
+    while (own.size() > 1 && matches(mpi_bindings, library_of(own[0])))
+      own = {own.begin() + 1, own.size() - 1};
+    stack->frames = folded(memory, own);
   }
 }
 
@@ -31,6 +36,10 @@ inline text circumstance_of(arena& memory, const violation& found) {
       return "when the block left the quarantine";
     case checkpoint::allocator_call:
       return "before the allocator could meet the damage";
+    case checkpoint::mpi_call:
+      return "before the transfer";
+    case checkpoint::mpi_completion:
+      return "when the receive had ended";
     case checkpoint::exec:
       return "at exec";
     case checkpoint::verify:
@@ -81,8 +90,13 @@ inline text describe_miss(watch_miss reason) {
   const bool had_watch = !job.settings.watch.empty();
   const bool has_seen_all = it.was_watched || (had_watch && is_thorough);
   rerun_request wanted{};
-  if (is_at_access(it.when) || it.is_under_checker ||
-      (it.alignment != 0 && has_seen_all && !is_damage)) {
+  if (it.kind == violation_kind::free_in_flight) {
+    it.next = advice(it.is_warning
+                         ? "free the window first; until then a peer could still reach this memory"
+                         : "wait for the request, or synchronise the window, before the buffer is "
+                           "freed or resized");
+  } else if (it.call.name != nullptr || is_at_access(it.when) || it.is_under_checker ||
+             (it.alignment != 0 && has_seen_all && !is_damage)) {
     it.next =
         command(format(memory, "hookcheck explain {}", {id_of(it.kind)}), "says what to look for");
   } else if (it.alignment == 0 ? it.kind == violation_kind::invalid_free || is_thorough
@@ -101,6 +115,17 @@ inline text describe_miss(watch_miss reason) {
   }
 }
 
+/// "MPI_Send of 1016 elements of 8 bytes, from offset 0"
+inline text describe_call(arena& memory, const call_facts& call) {
+  if (call.name == nullptr) return {};
+  writer out{memory};
+  out.add("{} of {} of {}, from offset {}",
+          {call.name, counted(memory, call.count, "element"),
+           counted(memory, call.type_size, "byte"), signed_number(memory, call.begin)});
+  if (call.message != 0) out.add("; the message has {}", {counted(memory, call.message, "byte")});
+  return out.result();
+}
+
 /// Fills in the words of a violation that the guard has made.
 [[gnu::noinline]] inline void describe(arena& memory, violation& it, const job_command& job) {
   const written_value value = value_written(memory, it);
@@ -108,11 +133,16 @@ inline text describe_miss(watch_miss reason) {
   it.written = is_wider ? value.width : it.damage.count;
   it.summary = type_of(it.kind).summarise(memory, it);
   it.damage_words = describe_damage(memory, it, value);
+  it.call_words = describe_call(memory, it.call);
   it.circumstance = circumstance_of(memory, it);
   it.note =
       it.missed == watch_miss::none && it.damage.reaches_neighbour
           ? "the damage reaches from this block to its neighbour, and may have come from there"
           : describe_miss(it.missed);
+  if (it.call.name != nullptr && it.allocated.frames.size() == 1 &&
+      is_standard_library(it.allocated.frames[0]))
+    it.note =
+        "a block below 1 KiB has only its direct caller; with --keep-going it has its whole stack";
   choose_next_step(memory, it, job);
 }
 

@@ -31,6 +31,8 @@ enum class checkpoint : unsigned char {
   page_fault,
   watchpoint,
   poison_fault,
+  mpi_call,
+  mpi_completion,
 };
 
 /// Whether the guard has stopped the bad access itself.
@@ -59,6 +61,20 @@ struct damaged_bytes {
 /// Why a run that watched the block has not stopped at the write.
 enum class watch_miss : unsigned char { none, no_pages, no_permission, no_watchpoints, unseen };
 
+/// The call of MPI that a block was given to.
+struct call_facts {
+  const char* name;  ///< null if there is none
+  std::uint64_t count;
+  std::uint64_t type_size;
+  std::ptrdiff_t begin;  ///< of what it touches, from the block's start
+  std::ptrdiff_t end;
+  std::uint64_t message;  ///< in bytes, for a receive that it does not fit; else 0
+};
+
+constexpr bool is_of_mpi(checkpoint when) {
+  return when == checkpoint::mpi_call || when == checkpoint::mpi_completion;
+}
+
 struct block_stack {
   raw_stack raw;
   list<frame> frames;
@@ -81,13 +97,16 @@ struct violation {
   bool was_watched;       ///< this run had that very watch
   watch_miss missed;
   bool is_under_checker;
-  block_stack accessed, allocated, freed, found;
+  bool is_warning;
+  call_facts call;
+  block_stack accessed, called, allocated, freed, found;
   const closed_objects* closed;  ///< names the frames whose libraries are gone
 
   // These are worked out from the above, or read from a saved report.
   std::size_t written;  ///< how many bytes
   text summary;
   text damage_words;
+  text call_words;
   text circumstance;  ///< "at the free"
   text note;
   text watch;  ///< the id, if `next` has one

@@ -12,7 +12,8 @@ enum class violation_kind {
   use_after_free,
   double_free,
   invalid_free,
-  mismatched_free
+  mismatched_free,
+  free_in_flight
 };
 
 }  // namespace guard

@@ -48,6 +48,8 @@ struct record_field {
 
 inline constexpr record_field state_field{0, 3};
 inline constexpr record_field api_field{3, 2};
+/// MPI has been lent it at some time, and may still have it.
+inline constexpr record_field lent_field{5, 1};
 /// For a slot: 0 if the fast path has made it, and else the logarithm of its alignment, less 3.
 inline constexpr record_field alignment_field{6, 4};
 /// How many `guard_scope`s were open when it was made, and still are.

@@ -17,9 +17,11 @@ inline bool agrees(const release_call& claimed, const block& it) {
 
 enum class pointer_check : unsigned char {
   sound,
-  damaged,  ///< reported, or lost; its memory is not to be used again
-  foreign,  ///< belongs to the underlying allocator
-  refused,  ///< reported; not a live block
+  damaged,    ///< reported, or lost; its memory is not to be used again
+  idle,       ///< sound, but a request has its address, so it must not be resized where it is
+  in_flight,  ///< reported; it stays as it is while MPI has it
+  foreign,    ///< belongs to the underlying allocator
+  refused,    ///< reported; not a live block
 };
 
 [[gnu::noinline, gnu::cold]] inline void report_at_release(process_state& state, const block& it,
@@ -49,7 +51,10 @@ enum class pointer_check : unsigned char {
     return check_foreign_pointer(state, user, claimed, when, site) ? pointer_check::foreign
                                                                    : pointer_check::refused;
   }
-  if (it.state() != block_state::live) return pointer_check::damaged;
+  if (it.state() != block_state::live) {
+    if (lent_field.in(it.seen) != 0) state.borrower->take_back(it, claimed, when, site);
+    return pointer_check::damaged;
+  }
   bool is_whole = false;
   {
     const private_access access;
@@ -57,7 +62,13 @@ enum class pointer_check : unsigned char {
   }
   if (!is_whole || !(agrees(claimed, it) || other_operators_explain(state, it, claimed.from)))
     report_at_release(state, it, is_whole, claimed, when, site);
-  return is_whole ? pointer_check::sound : pointer_check::damaged;
+  if (!is_whole) return pointer_check::damaged;
+  const loan_status loan = lent_field.in(it.seen) == 0
+                               ? loan_status::none
+                               : state.borrower->take_back(it, claimed, when, site);
+  return loan == loan_status::none   ? pointer_check::sound
+         : loan == loan_status::idle ? pointer_check::idle
+                                     : pointer_check::in_flight;
 }
 
 /// Whether a damaged block is to be used again. Its canaries then are whole.
@@ -80,6 +91,7 @@ enum class pointer_check : unsigned char {
   if (it.store == backing::closed_zones && state.watch.armed != 0) clear_watchpoint(state, it.user);
   tell_freed(it, state.under_memcheck);
   if (verdict == pointer_check::damaged && !mend(state, it)) return;
+  if (verdict == pointer_check::in_flight && state.borrower->keep_block(it)) return;
   if (mine == nullptr) return skip_quarantine(state, it);
   if (stack == 0) {
     const stored_stack* made_by = state.stacks.find(it.stack());

@@ -9,8 +9,7 @@
 #include <cstdarg>
 #include <type_traits>
 
-#include "../../sys/overwrite.hpp"
-#include "../../sys/relocations.hpp"
+#include "../../sys/redirect.hpp"
 #include "../closed_objects.hpp"
 #include "../endings.hpp"
 #include "../watch/signals.hpp"
@@ -133,38 +132,22 @@ inline bool is_part_of_libc(const elf_image& image) {
   return matches("libc.so* libpthread.so* libdl.so*", soname(image));
 }
 
-/// The slots lead to the stubs only once each knows its original.
+/// Before glibc 2.34, two of its libraries have some of them.
 inline void redirect_process_calls(range<process_call> calls) {
-  address old_code[64] = {};
+  constexpr std::size_t most = 40;
+  redirection done[most] = {};
   std::size_t count = 0;
   any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
     for (const process_call& each : is_part_of_libc(image) ? calls : range<process_call>{}) {
       const address code = find_address(image, each.name);
-      if (code == 0 || code == each.stub || count == 64) continue;
+      if (code == 0 || count == most) continue;
       if (*each.original == 0) store(*each.original, code);
-      old_code[count++] = code;
+      done[count++] = {each.name, code, each.stub};
       redefine_all_versions(image, each.name, each.stub);
     }
     return false;
   });
-  address lowest = ~address{0};
-  address highest = 0;
-  for (const address code : range<address>{old_code, count}) {
-    lowest = smaller(lowest, code);
-    highest = larger(highest, code);
-  }
-  any_loaded_object([&](const dl_phdr_info& /*info*/, const elf_image& image) {
-    return any_slot(image, [&](const char* name, address cell) {
-      const address value = load_word(cell);
-      if (value < lowest || value > highest) return false;
-      for (const address code : range<address>{old_code, count}) {
-        for (const process_call& each : code == value ? calls : range<process_call>{}) {
-          if (same(each.name, name)) write_word(image, cell, each.stub);
-        }
-      }
-      return false;
-    });
-  });
+  rebind_slots({done, count});
 }
 
 /// For the object that has made the state, with the objects kept mapped.

@@ -21,6 +21,11 @@ inline bool is_ending(checkpoint when) {
 
 [[noreturn]] inline void abort_for_violation(process_state& state) {
   store(state.has_aborted, true);
+  // The crash handler sees to this by itself.
+  if (load(state.takes_aborts) && load(state.signals->crash) == nullptr) {
+    const struct sigaction alone = state.signals->behind(SIGABRT, action_of(SIGABRT));
+    set_action(SIGABRT, &alone, nullptr);
+  }
   silence_backtrace_printer(SIGABRT);
   std::abort();
 }
@@ -73,6 +78,9 @@ inline void stop_program(process_state& state, const evidence& found, bool is_ex
   resolve(memory, it, names);
   describe(memory, it, failure.job);
   const text words = violation_text(memory, failure);
+  if (delivers && found.is_warning && !memory.exhausted())
+    deliver_note(memory, state.output, words);
+  if (found.is_warning) return words;
   const text json = delivers && state.output.json ? violation_json(memory, failure) : "";
   if (memory.exhausted()) return {};
   if (delivers) deliver_violation(memory, state.output, words, json);
@@ -85,12 +93,16 @@ inline const void* call_before(address site) {
 }
 
 /// Returns only if the program is to go on. No lock may be held.
-[[gnu::noinline]] inline void report(process_state& state, const evidence& found) {
+[[gnu::noinline]] inline void report(process_state& state, evidence found) {
+  if (lent_field.in(found.it.seen) != 0 && found.call.name == nullptr)
+    state.borrower->explain(found);
   remember_damage(state, found);
   if (is_ignored(state, found.kind)) return;
-  store(state.tally.has_reported, true);
+  if (!found.is_warning) store(state.tally.has_reported, true);
+  const bool goes_on = state.keeps_going || found.is_warning;
   const errno_keeper keeper;
-  const guard::violation_handler handler = is_ending(found.when) ? nullptr : load(state.handler);
+  const guard::violation_handler handler =
+      is_ending(found.when) || found.is_warning ? nullptr : load(state.handler);
   const bool is_printed = handler == nullptr;
   arena memory;
   arena spare;
@@ -100,10 +112,10 @@ inline const void* call_before(address site) {
     report_turn turn{state};
     raw_stack present{};
     const bool is_exiting = capture_present(state, found, present);
-    if (is_printed && (state.keeps_going ? !count_violation(state, found, present)
-                                         : load(state.tally.fails_at_end)))
+    if (is_printed &&
+        (goes_on ? !count_violation(state, found, present) : load(state.tally.fails_at_end)))
       return;
-    if (is_printed) mark_failure();
+    if (is_printed && !found.is_warning) mark_failure();
     if (memory.allocate(1) == nullptr) spend_reserve(state);
     const auto tell = [&] {
       words = render_and_deliver(memory.exhausted() ? spare : memory, state, found, present,
@@ -118,8 +130,7 @@ inline const void* call_before(address site) {
       if (is_printed) write_to_user_or_file(state.output, words);
     }
     // With the turn, so that the other threads of a loop add nothing.
-    if (is_printed && !state.keeps_going && !is_ending(found.when))
-      stop_program(state, found, is_exiting);
+    if (is_printed && !goes_on && !is_ending(found.when)) stop_program(state, found, is_exiting);
   }
   if (handler == nullptr) return;
   handler({found.kind, pointer_at<void>(found.it.user), found.it.size, found.it.alignment,

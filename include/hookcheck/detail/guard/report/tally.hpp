@@ -7,16 +7,19 @@
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 
-/// Counts it, and says whether it is the first of its kind from the same places in the code.
+/// Counts it unless it is a warning, and says whether it is the first of its kind from the same
+/// places in the code.
 [[gnu::noinline]] inline bool count_violation(process_state& state, const evidence& found,
                                               const raw_stack& present) {
-  __atomic_add_fetch(&state.tally.found[static_cast<int>(found.kind)], 1, __ATOMIC_RELAXED);
+  const std::size_t counts = found.is_warning ? 0 : 1;
+  __atomic_add_fetch(&state.tally.found[static_cast<int>(found.kind)], counts, __ATOMIC_RELAXED);
   std::uint64_t key = static_cast<std::uint64_t>(found.kind) + 1;
   const auto mix = [&](address value) { key = (key ^ key >> 29 ^ value) * scatter; };
   const auto mix_top = [&](const auto& calls, std::size_t most) {
     for (std::size_t index = 0; index < smaller(calls.size, most); ++index) mix(calls.at[index]);
   };
   mix(found.freed_at);
+  mix(site_of(state, found.called_stack));
   // The site alone may be that of a wrapper such as `xmalloc`, which all of a program's blocks
   // have.
   if (const stored_stack* stack = state.stacks.find(found.it.stack())) {
@@ -29,12 +32,12 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
   for (std::uint64_t& slot : state.tally.reported) {
     std::uint64_t seen = 0;
     if (__atomic_compare_exchange_n(&slot, &seen, key, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-      __atomic_add_fetch(&state.tally.distinct, 1, __ATOMIC_RELAXED);
+      __atomic_add_fetch(&state.tally.distinct, counts, __ATOMIC_RELAXED);
       return true;
     }
     if (seen == key) return false;
   }
-  __atomic_add_fetch(&state.tally.unprinted, 1, __ATOMIC_RELAXED);
+  __atomic_add_fetch(&state.tally.unprinted, counts, __ATOMIC_RELAXED);
   return false;
 }
 

@@ -61,7 +61,15 @@ inline void add_watch(const watch_state& watch, const evidence& found, address s
   const address site = site_of(state, it.stack());
   const bool is_access = is_at_access(found.when) || found.when == checkpoint::poison_fault;
   const bool was_freed = type_of(found.kind).target == watch_target::freed;
-  (is_access ? into.accessed : into.found).raw = present;
+  const bool is_in_flight = found.kind == violation_kind::free_in_flight;
+  into.call = found.call;
+  into.is_warning = found.is_warning;
+  into.called.raw = calls_of(state, found.called_stack);
+  (is_access                            ? into.accessed
+   : is_in_flight                       ? into.freed
+   : found.when == checkpoint::mpi_call ? into.called
+                                        : into.found)
+      .raw = present;
   into.allocated.raw = calls_of(state, it.stack());
   if (was_freed) into.freed.raw = calls_of(state, found.freed_stack, found.freed_at);
   into.closed = &state.closed;

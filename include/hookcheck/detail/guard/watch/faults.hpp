@@ -76,8 +76,7 @@ inline bool is_closed_by_guard(const block& it, address where) {
 
 /// A SIGSEGV that is sent to a thread which believes it blocked stays pending, as it would have.
 inline bool keep_pending(const process_state& state, const signal_event& event) {
-  if (event.number != SIGSEGV || event.context == nullptr || !believes_faults_blocked(state))
-    return false;
+  if (event.context == nullptr || !believes_faults_blocked(state)) return false;
   sigaddset(&static_cast<ucontext_t*>(event.context)->uc_sigmask, SIGSEGV);
   send_on_return(SIGSEGV, event.info);
   return true;
@@ -86,12 +85,19 @@ inline bool keep_pending(const process_state& state, const signal_event& event) 
 /// The guard's client of the dispatcher.
 inline bool handle_signal(const signal_event& event) {
   process_state& state = *load(anchor);
-  if (was_sent(event.info)) return keep_pending(state, event);
-  const address where = address_of(event.info->si_addr);
-  if (event.number == SIGSEGV) return handle_fault(state, where, event.context);
-  if (!is_watchpoint_trap(event.info)) return false;
-  handle_trap(state, where, event.context);
-  return true;
+  const bool is_sent = was_sent(event.info);
+  const address where = is_sent ? 0 : address_of(event.info->si_addr);
+  if (is_watchpoint_trap(event.info)) {
+    handle_trap(state, where, event.context);
+    return true;
+  }
+  if (event.number == SIGSEGV &&
+      (is_sent ? keep_pending(state, event) : handle_fault(state, where, event.context)))
+    return true;
+  if ((event.number == SIGSEGV || event.number == SIGABRT) && load(state.takes_aborts) &&
+      !load(state.has_aborted))
+    state.borrower->at_fatal_signal(event.number);
+  return false;
 }
 
 HOOKCHECK_DETAIL_COLD_GUARD_END

@@ -11,9 +11,18 @@ inline placement take_faults(process_state& state) {
   return take_signal(*state.signals, SIGSEGV);
 }
 
+/// MPI may end the process over a message that has run out of its block.
+inline void hear_of_fatal_signals(process_state& state) {
+  if (state.signals == nullptr || load(state.takes_aborts)) return;
+  store(state.takes_aborts, true);
+  take_faults(state);
+  take_signal(*state.signals, SIGABRT);
+}
+
 /// Whether the guard needs that signal by now.
 inline bool needs_signal(const process_state& state, int number) {
   return (number == SIGSEGV && load(state.takes_faults)) ||
+         (number == SIGABRT && load(state.takes_aborts)) ||
          (number == SIGTRAP && load(state.watch.armed) != 0);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "double_free.hpp"
+#include "free_in_flight.hpp"
 #include "invalid_free.hpp"
 #include "mismatched_free.hpp"
 #include "overflow.hpp"
@@ -19,6 +20,7 @@ inline constexpr violation_type violation_types[] = {
     double_free_type,
     invalid_free_type,
     mismatched_free_type,
+    free_in_flight_type,
 };
 // clang-format on
 

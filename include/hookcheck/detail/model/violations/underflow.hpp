@@ -6,6 +6,11 @@
 HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline text summarise_underflow(arena& memory, const violation& it) {
+  if (it.when == checkpoint::mpi_call) {
+    return format(memory, "{} reaches {} before the start of {}",
+                  {it.call.name, counted(memory, static_cast<std::size_t>(-it.call.begin), "byte"),
+                   describe_block(memory, it)});
+  }
   return format(memory, "{} before the start of {}",
                 {describe_access(memory, it), describe_block(memory, it)});
 }

@@ -8,6 +8,9 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 inline text summarise_use_after_free(arena& memory, const violation& it) {
   if (it.when == checkpoint::poison_fault)
     return "a pointer was read from a block that had been freed, and was followed";
+  if (it.when == checkpoint::mpi_call)
+    return format(memory, "{} was given {} after it was freed",
+                  {it.call.name, describe_block(memory, it)});
   return format(memory, "{} was {} after it was freed",
                 {describe_block(memory, it), participle_of(it.access)});
 }

@@ -1,0 +1,100 @@
+// Holding a piece of a buffer against the guard's blocks. What cannot be judged is let through.
+#pragma once
+
+#include <hookcheck/detail/guard/state.hpp>
+
+#include "pieces.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+namespace buffers {
+
+using guarded::block;
+using guarded::block_state;
+
+struct judgement {
+  enum : unsigned char {
+    sound,
+    roomy,  ///< a receive that is sound if its message is no longer than `room`
+    overflow,
+    underflow,
+    freed
+  } verdict;
+  block it;      ///< its `user` is 0 if the piece is in no guarded block
+  block second;  ///< in which a type that joins two blocks ends
+  std::uint64_t room;
+};
+
+inline bool holds(const block& it, address where) { return where - it.user < it.size; }
+inline bool is_live(const block& it) { return guarded::is_live(it.state()); }
+inline bool is_live_at(const block& it, address where) { return is_live(it) && holds(it, where); }
+
+inline bool is_freed(const block& it) {
+  return !is_live(it) && it.state() != block_state::unused && it.state() != block_state::lost;
+}
+
+/// For the byte at `where`, which is in the slot or the zones of `it`.
+inline judgement judge_byte(const block& it, address where) {
+  if (is_freed(it)) return {judgement::freed, it, {}, 0};
+  if (!is_live(it)) return {};
+  return {holds(it, where)  ? judgement::sound
+          : where < it.user ? judgement::underflow
+                            : judgement::overflow,
+          it,
+          {},
+          0};
+}
+
+/// The longest message that is not sure to leave the block. Of a type with holes, only a whole
+/// element proves that.
+inline std::uint64_t room_in(const block& it, const buffer_piece& piece) {
+  const auto bytes =
+      static_cast<std::int64_t>(it.end() - guarded::smaller(piece.begin(), it.end()));
+  if (piece.is_dense()) return static_cast<std::uint64_t>(bytes);
+  const type_shape& type = piece.type;
+  const std::int64_t whole =
+      bytes < type.width ? 0 : 1 + (bytes - type.width) / (type.extent > 0 ? type.extent : 1);
+  return static_cast<std::uint64_t>((whole + 1) * type.size - 1);
+}
+
+/// Whether all of the piece must lie in one block, given that it starts in `first`.
+inline bool is_of_one_block(const buffer_piece& piece, const block& first) {
+  const auto step =
+      static_cast<std::size_t>(piece.type.extent < 0 ? -piece.type.extent : piece.type.extent);
+  const bool is_array =
+      piece.count > 1 && step <= first.size && static_cast<std::size_t>(piece.type.width) <= step;
+  return piece.is_dense() || is_array || is_strided(piece.type.handle);
+}
+
+/// For a piece that does not lie within one live block.
+[[gnu::noinline]] inline judgement judge_closely(const guarded::process_state& state,
+                                                 const buffer_piece& piece) {
+  const address begin = piece.begin();
+  const address last = piece.end() - 1;
+  const block first = guarded::block_near(state, begin);
+  const block other = guarded::block_near(state, last);
+  const bool starts_well = is_live_at(first, begin);
+  const bool ends_well = is_live_at(other, last);
+  if (first.user == 0 && other.user == 0) return {};
+  if (starts_well && holds(first, last)) return {judgement::sound, first, {}, 0};
+  const bool is_whole = is_of_one_block(piece, first.user != 0 ? first : other);
+  // It is taken for the block that has most of it.
+  const bool is_mostly_other =
+      ends_well && (starts_well ? first.end() - begin <= last - other.user
+                                : !is_freed(first) || other.user - begin <= last - other.user);
+  if (piece.may_stay_empty && is_live(first) && begin >= first.user && piece.type.extent >= 0 &&
+      (is_whole ? starts_well || !ends_well : judge_byte(other, last).verdict != judgement::sound))
+    return {judgement::roomy, first, {}, room_in(first, piece)};
+  if (is_whole && is_mostly_other &&
+      (!starts_well || holds(other, piece.base) || begin - first.user > first.size / 2))
+    return {judgement::underflow, other, {}, 0};
+  const judgement at_start = judge_byte(first, begin);
+  if (at_start.verdict != judgement::sound) return at_start;
+  if (is_whole) return starts_well ? judgement{judgement::overflow, first, {}, 0} : judgement{};
+  const judgement at_end = judge_byte(other, last);
+  return at_end.verdict != judgement::sound
+             ? at_end
+             : judgement{judgement::sound, at_start.it, at_end.it, 0};
+}
+
+}  // namespace buffers
+HOOKCHECK_DETAIL_END
