@@ -18,22 +18,22 @@ HOOKCHECK_DETAIL_BEGIN
 using address = std::uintptr_t;
 
 template <class T>
-T* pointer_at(address where) {
+[[gnu::always_inline]] inline T* pointer_at(address where) {
   return reinterpret_cast<T*>(where);
 }
 
 template <class T>
-address address_of(T* pointer) {
+[[gnu::always_inline]] inline address address_of(T* pointer) {
   return reinterpret_cast<address>(pointer);
 }
 
 template <class T>
-T load(const T& shared) {
+[[gnu::always_inline]] inline T load(const T& shared) {
   return __atomic_load_n(&shared, __ATOMIC_ACQUIRE);
 }
 
 template <class T>
-void store(T& shared, T value) {
+[[gnu::always_inline]] inline void store(T& shared, T value) {
   __atomic_store_n(&shared, value, __ATOMIC_RELEASE);
 }
 
