@@ -98,12 +98,14 @@ int free_wild_pointer() {
 
 char* make_field() { return static_cast<char*>(std::malloc(40000)); }
 
-// The block is never freed. A later, innocent call meets the damage.
-int overrun_then_allocate() {
-  std::memset(opaque(make_field()), 0x7f, 40000 + 64);
+// The block is never freed. Innocent code meets the damage later, in the next block.
+int overrun_into_pointer() {
+  char* field = make_field();
+  auto* next = static_cast<char**>(opaque(std::malloc(40000)));
+  *next = field;
+  std::memset(opaque(field), 0x7f, 60000);
   say("past the bug\n");
-  for (int round = 0; round < 100; ++round) opaque(std::malloc(50000));
-  return 0;
+  return **opaque(next);
 }
 
 int leak() {

@@ -124,8 +124,8 @@ TEST_CASE("a signal handler that calls _exit waits for the report that is being 
 
 TEST_CASE("a report arrives once, also if the process ends while source lines are looked up") {
   const std::string ending = GENERATE("exec_meanwhile", "kill_meanwhile", "exit_meanwhile", "");
-  const auto [steps, headline] =
-      GENERATE(table<std::string, std::string>({{"fault", "hookcheck: crash["}}));
+  const auto [steps, headline] = GENERATE(table<std::string, std::string>(
+      {{"fault", "hookcheck: crash["}, {"overrun free", "error[overflow]"}}));
   const outcome done = in_shell(
       "mkdir bin; printf '#!/bin/sh\\n: >symbolising; /bin/sleep 0.3' >bin/addr2line; "
       "chmod +x bin/*; PATH=$PWD/bin " +

@@ -245,17 +245,17 @@ TEST_CASE("an allocator that objects or faults is heap corruption, and one that 
   CHECK(die(with_handler("throw_bad_alloc"), SIGABRT).told.verdict == "unrelated");
 }
 
-TEST_CASE("an overrun that later crashes the allocator is traced to its block") {
+TEST_CASE("an overrun that later crashes the program is traced to its block") {
   const std::string program = GENERATE(command + "run --guard --crash -- " + subject() + bugs,
                                        subject("with_guard_malloc") + bugs + handler);
-  const death end = die(program + "overrun_then_allocate", SIGABRT);
+  const death end = die(program + "overrun_into_pointer", SIGSEGV);
   CHECK(contains(end.done.err, "past the bug"));
-  CHECK(end.told.verdict + " " + end.told.layer == "heap-corruption glibc");
+  CHECK(end.told.verdict == "heap-corruption");
   CHECK(contains(end.told.guard, "error[overflow]"));
   CHECK(contains(end.told.guard, "40000 bytes"));
   CHECK((contains(end.told.next, "--watch=") || contains(end.told.next, "HOOKCHECK_WATCH=")));
   CHECK(contains(end.told.guard, "make_field"));
-  CHECK(contains(only_crash(run("", program + "overrun_then_allocate").err).guard, "make_field"));
+  CHECK(contains(only_crash(run("", program + "overrun_into_pointer").err).guard, "make_field"));
 
   CHECK(die(program + "overrun_slightly write_to_null").told.verdict == "heap-corruption");
   CHECK(die(program + "work write_to_null").told.verdict == "unrelated");
@@ -263,7 +263,7 @@ TEST_CASE("an overrun that later crashes the allocator is traced to its block") 
 }
 
 TEST_CASE("the example traces its overrun") {
-  CHECK(contains(die(build_root + "/tests/guard/example_crash", SIGABRT).told.guard, "make_field"));
+  CHECK(contains(die(build_root + "/tests/guard/example_crash", SIGSEGV).told.guard, "make_field"));
 }
 
 TEST_CASE("the guard's own abort gets no second verdict, and no backtrace") {

@@ -148,8 +148,10 @@ void end_worker() {
   if (asked("_exit")) _exit(0);
   if (asked("execl")) execl("/bin/sh", "sh", "-c", "test $0 = word", "word", nullptr);
   char variable[] = "NAME=value";
-  char* const variables[] = {variable, nullptr};
-  if (asked("execle")) execle("/bin/sh", "sh", "-c", "test $NAME = value", nullptr, variables);
+  std::vector<char*> variables{variable};
+  for (char** each = environ; variables.back() != nullptr; ++each) variables.push_back(*each);
+  if (asked("execle"))
+    execle("/bin/sh", "sh", "-c", "test $NAME = value", nullptr, variables.data());
   if (asked("execlp")) execlp("true", "true", nullptr);
   EXPECT(asked("exit"));
 }

@@ -93,9 +93,13 @@ TEST_CASE_METHOD(listening, "an overrun of any size and distance names the right
     std::sort(blocks.begin(), blocks.end());
     const std::size_t index = below(blocks.size() - 1);
     char* const faulty = blocks[index];
-    // Beyond a slot's canary an overrun must stay within the blocks of this test.
+    // Beyond its canary an overrun must stay within the slab, and within the blocks of this test.
     const auto stride = static_cast<std::size_t>(blocks[index + 1] - faulty);
-    const bool has_neighbour = stride < size + size / 4 + 80;
+    const bool has_neighbour =
+        stride < size + size / 4 + 80 &&
+        std::adjacent_find(blocks.begin(), blocks.end(), [&](char* one, char* next) {
+          return static_cast<std::size_t>(next - one) < stride;
+        }) == blocks.end();
     const bool is_upwards = below(3) != 0;
     const std::size_t reach = is_array ? size : size < 600 ? 8 : size / (is_upwards ? 24 : 72);
     const bool is_long = !is_array && is_upwards && has_neighbour && below(2) == 0;

@@ -52,8 +52,8 @@ int lend_and_call(const wrapped_call& call, arguments& given, address site, addr
 }
 
 /// A call that gives buffers back counts wherever it comes from.
-[[gnu::noinline]] int enter(const wrapped_call& call, arguments& given, address site,
-                            address frame) {
+[[gnu::noinline, gnu::flatten]] int enter(const wrapped_call& call, arguments& given, address site,
+                                          address frame) {
   switch (call.does) {
     case role::transfer:
     case role::start:

@@ -57,14 +57,16 @@ class loan_table {
   std::size_t count;
   std::size_t roomy_count;
 
-  /// A loan of that block, without a handle. Null if memory is exhausted.
+  /// A loan of that block, without a handle. The caller fills in what it is for. Null if memory is
+  /// exhausted.
   loan* add(address user) {
     if (unused_ == nullptr && !add_chunk()) return nullptr;
     loan* const added = unused_;
     unused_ = added->by_handle.next;
-    *added = {};
+    added->by_handle = {};
+    added->serial = 0;
+    added->is_freed = added->keeps_block = false;
     added->user = user;
-    added->room = any_size;
     link(by_block_[bucket_of(user)], *added, &loan::by_block);
     store(count, count + 1);
     return added;

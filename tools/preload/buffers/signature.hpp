@@ -35,7 +35,9 @@ struct wrapped_call {
   buffer_places buffers[3];
   position places[128];  ///< of each letter, the last time that it stands in the signature
 
-  position operator[](char letter) const { return places[static_cast<unsigned char>(letter)]; }
+  [[gnu::always_inline]] position operator[](char letter) const {
+    return places[static_cast<unsigned char>(letter)];
+  }
 };
 
 inline void give_to_buffers(wrapped_call& call, char letter, position at) {

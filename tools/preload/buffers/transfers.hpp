@@ -34,13 +34,19 @@ class buffer_call : pinned {
 
  private:
   void check(const buffer_piece& piece) {
-    const block it = guarded::block_near(guard(), piece.begin());
-    if (!is_live_at(it, piece.begin()) || piece.end() > it.end()) return check_closely(piece, it);
+    guarded::span* const home = guard().spans.find(piece.begin());
+    if (home == nullptr) {
+      if (guard().spans.find(piece.end() - 1) != nullptr) check_closely(piece);
+      return;
+    }
+    const std::size_t slot = guarded::slot_near(*home, piece.begin());
+    const block it = guarded::read_block(*home, slot, load(home->records()[slot]));
+    if (!is_live_at(it, piece.begin()) || piece.end() > it.end()) return check_closely(piece);
     if (kind_ != loan_kind::none) lend(it, piece, any_size);
   }
 
-  [[gnu::noinline]] void check_closely(buffer_piece piece, const block& first) {
-    if (first.user == 0 && guard().spans.find(piece.end() - 1) == nullptr) return;
+  [[gnu::noinline]] void check_closely(const buffer_piece& given) {
+    buffer_piece piece = given;
     if (piece.type.handle != 0) piece.type = ask_for_shape(piece.type.handle);
     const judgement made = piece.type.size == 0 ? judgement{} : judge_closely(guard(), piece);
     if (made.verdict == judgement::roomy) return lend(made.it, piece, made.room);

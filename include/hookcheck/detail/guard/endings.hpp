@@ -44,10 +44,7 @@ inline void admit_idle_watch(arena& memory, process_state& state) {
   const text id = printable(memory, variable_at_start(watch_option.variable));
   if (!load(state.watch.has_matched)) {
     // Whatever the program starts has the watch too, and is not meant by it.
-    text first = variable_at_start(run_process_variable);
-    if (process_id() !=
-        (first.empty() ? state.first_process : static_cast<long>(take_number(first))))
-      return;
+    if (!is_first_of_job(state)) return;
     return deliver_note(
         memory, state.output,
         format(memory,

@@ -313,11 +313,7 @@ void for_each_record(const process_state& state, Visit visit) {
 /// if there is none.
 [[gnu::noinline]] inline block block_near(const process_state& state, address where) {
   span* home = state.spans.find(where);
-  if (home == nullptr) return {};
-  if (home->store != backing::slab) return block_in(*home, 0);
-  const address start = home->first() - shape_of(home->size_class).lead;
-  const auto offset = static_cast<std::uint32_t>(larger(where, start) - start);
-  return block_in(*home, smaller(offset / home->stride, home->slots - 1));
+  return home == nullptr ? block{} : block_in(*home, slot_near(*home, where));
 }
 
 /// Call it when the kernel gives no more, and try again.

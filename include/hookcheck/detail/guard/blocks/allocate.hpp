@@ -45,7 +45,7 @@ inline block begin_life(thread_record& mine, const plan& planned) {
   const record seen = planned.seen | state_field.of(block_state::live) |
                       alignment_field.of(is_slot ? __builtin_ctzl(planned.alignment) - 3 : 1) |
                       size_field.of(is_slot ? planned.size : 0);
-  const block it = block_in(*planned.home, planned.slot, seen);
+  const block it = block_as_seen(*planned.home, planned.slot, seen);
   {
     const private_access access;
     write_canaries(it);

@@ -92,13 +92,15 @@ inline block unknown_block(address user) {
   return it;
 }
 
-/// Whether its slot is larger than it needs, so that it may grow where it is.
-inline bool has_headroom(const block& it) {
-  return class_of(room_for(it.size, it.alignment)) < it.home->size_class;
+inline bool has_headroom(const span& home, std::size_t size, std::size_t alignment) {
+  return class_of(room_for(size, alignment)) < home.size_class;
 }
 
+/// Whether its slot is larger than it needs, so that it may grow where it is.
+inline bool has_headroom(const block& it) { return has_headroom(*it.home, it.size, it.alignment); }
+
 /// The block that the record `seen` stands for in that slot.
-[[gnu::noinline]] inline block block_in(span& home, std::size_t slot, record seen) {
+[[gnu::always_inline]] inline block read_block(span& home, std::size_t slot, record seen) {
   const address start = home.first() + slot * home.stride;
   record* const cell = home.records() + slot;
   if (home.store != backing::slab)
@@ -106,16 +108,28 @@ inline bool has_headroom(const block& it) {
   const slot_shape shape = shape_of(home.size_class);
   const std::size_t alignment = larger(least_alignment, std::size_t{8} << alignment_field.in(seen));
   const address user = round_up(start, alignment);
-  block it{user,  size_field.in(seen), alignment, shape.lead + user - start, 0, seen, cell,
-           &home, backing::slab};
-  it.tail = (start + shape.capacity + shape.tail - it.end()) & ~std::size_t{7};
+  const std::size_t size = size_field.in(seen);
+  std::size_t tail = (start + shape.capacity + shape.tail - user - size) & ~std::size_t{7};
   // Each small step of a block that grows has to renew its canary.
-  if (it.tail > 64 && alignment < least_page && has_headroom(it)) it.tail = 64;
-  return it;
+  if (tail > 64 && alignment < least_page && has_headroom(home, size, alignment)) tail = 64;
+  return {user, size, alignment, shape.lead + user - start, tail, seen, cell, &home, backing::slab};
+}
+
+/// The same out of line, which is cheaper to compile.
+[[gnu::noinline]] inline block block_as_seen(span& home, std::size_t slot, record seen) {
+  return read_block(home, slot, seen);
+}
+
+/// The slot whose block or canaries have that byte of the span, or the nearest.
+inline std::size_t slot_near(const span& home, address where) {
+  if (home.store != backing::slab) return 0;
+  const address start = home.first() - shape_of(home.size_class).lead;
+  const auto offset = static_cast<std::uint32_t>(larger(where, start) - start);
+  return smaller(offset / home.stride, home.slots - 1);
 }
 
 inline block block_in(span& home, std::size_t slot) {
-  return block_in(home, slot, load(home.records()[slot]));
+  return block_as_seen(home, slot, load(home.records()[slot]));
 }
 
 [[gnu::noinline]] inline void change_state(const block& it, block_state now) {

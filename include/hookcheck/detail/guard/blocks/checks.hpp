@@ -106,7 +106,7 @@ void for_each_block(const process_state& state, Test fits, Visit visit) {
   for (span* home = state.pool.all; home != nullptr; home = home->in_process.next) {
     for (std::size_t slot = 0; slot < home->slots; ++slot) {
       const record seen = load(home->records()[slot]);
-      if (fits(seen)) visit(block_in(*home, slot, seen));
+      if (fits(seen)) visit(block_as_seen(*home, slot, seen));
     }
   }
 }

@@ -37,6 +37,7 @@ enum class pointer_check : unsigned char {
   found.claimed = claimed;
   found.when = when;
   found.found_at = site;
+  if (found.it.user == it.user) found.freed_at = site;
   report(state, found);
 }
 

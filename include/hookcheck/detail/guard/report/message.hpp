@@ -33,4 +33,11 @@ class message : pinned {
   writer out_{letters_, sizeof letters_};
 };
 
+/// Whether this is the process that `run` has started, or else the one that has made the state.
+inline bool is_first_of_job(const process_state& state) {
+  text first = variable_at_start(run_process_variable);
+  return process_id() ==
+         (first.empty() ? state.first_process : static_cast<long>(take_number(first)));
+}
+
 HOOKCHECK_DETAIL_COLD_GUARD_END

@@ -74,7 +74,11 @@ inline void stop_program(process_state& state, const evidence& found, bool is_ex
   add_guard_to_job(state, failure.job);
 
   resolve(memory, it, names);
-  names.find_lines();
+  describe(memory, it, failure.job);
+  const bool is_error = delivers && !found.is_warning;
+  with_violation_standing_by(state.output, is_error ? violation_text(memory, failure) : "",
+                             is_error && state.output.json ? violation_json(memory, failure) : "",
+                             [&] { names.find_lines(); });
   resolve(memory, it, names);
   describe(memory, it, failure.job);
   const text words = violation_text(memory, failure);

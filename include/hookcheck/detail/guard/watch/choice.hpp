@@ -83,7 +83,10 @@ inline bool watch_gives_pages(process_state& state, const plan& planned) {
       !(state.level == depth::thorough && thorough_gives_pages(state, planned)))
     return;
   if (take_faults(state) == placement::ignored) {
-    if (__atomic_exchange_n(&state.zones.has_named_ignored_signal, true, __ATOMIC_RELAXED)) return;
+    // The programs that this one starts inherit the ignoring, and need not say it again.
+    if (!is_first_of_job(state) ||
+        __atomic_exchange_n(&state.zones.has_named_ignored_signal, true, __ATOMIC_RELAXED))
+      return;
     return message{}
         .add("hookcheck: note: while the program ignores SIGSEGV, new blocks get no guard pages\n")
         .print();
