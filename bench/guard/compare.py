@@ -1,7 +1,7 @@
 """Runs the workloads and the fifteen bugs under each allocator and checker, and saves the figures.
 
 Each workload gets a process of its own, so that peak memory is its own. A round runs every set-up
-once, in turn, and ratios are taken within a round, so that a change in the machine's load cancels out.
+once, in turn. Other work on the host only ever adds time, so the least of the rounds counts.
 """
 
 import argparse
@@ -94,20 +94,16 @@ def bugs_caught(folder: Path, setup: Setup) -> list[str]:
 def summary(
     workload: str, own: list[tuple[float, float]], base: list[tuple[float, float]]
 ) -> dict[str, float]:
-    """Repeats of one run give a median; the seeds of the large arrays are parts of one sum."""
+    """Of repeats of one run the least counts; the seeds of the large arrays are parts of one sum."""
     base = base[: len(own)]
 
     def centre(values: list[float]) -> float:
-        return statistics.fmean(values) if workload == "large" else statistics.median(values)
+        return statistics.fmean(values) if workload == "large" else min(values)
 
     times, base_times = [time for time, _ in own], [time for time, _ in base]
-    ratios = [mine / theirs for mine, theirs in zip(times, base_times)]
-    low, _, high = statistics.quantiles(ratios * 2, method="inclusive")
     return {
         "nanoseconds": centre(times),
-        "time_ratio": sum(times) / sum(base_times) if workload == "large" else centre(ratios),
-        "lower_quartile": low,
-        "upper_quartile": high,
+        "time_ratio": centre(times) / centre(base_times),
         "memory_ratio": centre([peak for _, peak in own]) / centre([peak for _, peak in base]),
     }
 

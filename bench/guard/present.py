@@ -40,14 +40,6 @@ def table(results: list[Result]) -> str:
         runs = result["workloads"]
         cells = [figure(runs[name][key]) if name in runs else "" for _, name, key in COLUMNS]
         rows.append([result["name"], str(len(result["caught"]))] + cells)
-        if result["name"] == "guard on glibc":
-            spreads = [
-                f"{runs[name]['lower_quartile']:.2f} to {runs[name]['upper_quartile']:.2f}"
-                if key == "time_ratio"
-                else ""
-                for _, name, key in COLUMNS
-            ]
-            rows.append(["its quartiles", ""] + spreads)
     return "\n".join("| " + " | ".join(row) + " |" for row in rows)
 
 

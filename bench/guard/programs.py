@@ -1,13 +1,13 @@
 """Runs real programs, and patterns of large blocks, alone and guarded, and prints Markdown tables.
 
 The set-ups take turns, in an order that rotates. A figure is CPU time, with that of all children.
-Ratios are taken within a round; a cell has their median, and their quartiles in brackets.
+Other work on the host only ever adds to it, so a ratio is that of the least of each set-up's runs.
 """
 
 import argparse
+import os
 import re
 import resource
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -25,12 +25,11 @@ ENVIRONMENT = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_ess_singleton_isolated": "1",
 }
-PROGRAMS = {
-    "Python": ["python3", f"{INPUTS}/records.py"],
-    "Perl": ["perl", f"{INPUTS}/hashes.pl"],
-    "clang++": ["clang++", "-x", "c++", "-c", f"{INPUTS}/regex.txt", "-o", "/dev/null"],
-    "LAMMPS": ["lmp", "-in", f"{INPUTS}/melt.lmp", "-screen", "none", "-log", "none"],
-}
+LAMMPS = ["lmp", "-in", f"{INPUTS}/melt.lmp", "-screen", "none", "-log", "none"]
+TWO_RANKS = [
+    *("mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", "2"),
+    *("--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", "--mca", "plm", "isolated"),
+]
 LARGE_BLOCKS = [
     ("`realloc` up to 700 MiB under a limit of 1,000", "limit", "on"),
     ("An untouched `calloc` of 1,000 MiB grows by a page", "untouched", "on"),
@@ -70,16 +69,43 @@ def take_turns(commands: list[list[str]], rounds: int) -> list[list[Cost]]:
     return costs
 
 
+def least(costs: list[Cost]) -> Cost:
+    return Cost(min(cost.seconds for cost in costs), min(cost.mebibytes for cost in costs))
+
+
 def ratios(own: list[Cost], alone: list[Cost]) -> str:
-    times = [mine.seconds / theirs.seconds for mine, theirs in zip(own, alone)]
-    low, middle, high = statistics.quantiles(times, method="inclusive")
-    memory = own[0].mebibytes / alone[0].mebibytes
-    return f"{middle:.2f} ({low:.2f} to {high:.2f}), {memory:.2f}"
+    mine, theirs = least(own), least(alone)
+    return f"{mine.seconds / theirs.seconds:.2f}, {mine.mebibytes / theirs.mebibytes:.2f}"
 
 
 def absolute(costs: list[Cost]) -> str:
-    milliseconds = 1000 * statistics.median(cost.seconds for cost in costs)
-    return f"{milliseconds:.0f} ms, {max(cost.mebibytes for cost in costs):.0f} MiB"
+    return f"{1000 * least(costs).seconds:.0f} ms, {least(costs).mebibytes:.0f} MiB"
+
+
+def output_of(command: list[str]) -> str:
+    return subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=True).stdout
+
+
+def instructions(command: list[str]) -> int:
+    """Cachegrind counts as Callgrind does, and sooner. The files are those of all processes."""
+    with tempfile.TemporaryDirectory() as folder:
+        counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--trace-children=yes"]
+        output_of([*counter, f"--cachegrind-out-file={folder}/%p", *command])
+        return sum(int(each.read_text().split()[-1]) for each in Path(folder).iterdir())
+
+
+def programs_in(built: str) -> dict[str, list[str]]:
+    """It leaves the input of GROMACS in the current folder."""
+    output_of([f"{INPUTS}/../../../tests/programs/inputs/argon.sh"])
+    return {
+        "Python": ["python3", f"{INPUTS}/records.py"],
+        "Perl": ["perl", f"{INPUTS}/hashes.pl"],
+        "clang++": ["clang++", "-x", "c++", "-c", f"{INPUTS}/regex.txt", "-o", "/dev/null"],
+        "LAMMPS": LAMMPS,
+        "GROMACS": ["gmx", "-quiet", "-nobackup", "mdrun", "-nt", "1", "-nsteps", "8000"],
+        "NumPy": ["python3", f"{INPUTS}/temporaries.py"],
+        "Automatic arrays": [f"{built}/automatic_arrays"],
+    }
 
 
 def print_row(*cells: str) -> None:
@@ -99,42 +125,79 @@ def lammps_watch(guard: list[str]) -> str:
     return found[1] if found else sys.exit(f"no watch id in:\n{done.stderr}")
 
 
+def print_instructions(programs: dict[str, list[str]], guard: list[str], built: str) -> None:
+    churn = [f"{built}/workloads_bare", "--benchmark_filter=small_churn/10000/.*threads:1$"]
+    print_head("Program", "Instructions alone", "Guard")
+    for name, program in {"Small churn": churn, **programs}.items():
+        alone = instructions(program)
+        guarded = instructions([*guard, "--", *program])
+        print_row(name, f"{alone / 1e9:.2f} G", f"{guarded / alone:.2f}")
+
+
+def print_exchanges(guard: list[str], built: str, rounds: int) -> None:
+    print_head("Bytes in the block", "Pending", "Alone", "Guarded", "More", "More memory")
+    for size, pending in ((64, 0), (4096, 0), (1 << 26, 0), (4096, 100000)):
+        program = [f"{built}/exchange", str(size), str(pending)]
+        runs = [
+            [float(word) for start in ([], [*guard, "--"]) for word in output_of(start + program).split()]
+            for _ in range(rounds)
+        ]
+        alone, peak, guarded, guarded_peak = map(min, zip(*runs))
+        times = (f"{each:.0f} ns" for each in (alone, guarded, guarded - alone))
+        print_row(f"{size:,}", f"{pending:,}", *times, f"{(guarded_peak - peak) / 1024:.0f} MiB")
+    jobs = [[*TWO_RANKS, *start, *LAMMPS] for start in ([], [*guard, "--"])]
+    bare, checked = take_turns(jobs, rounds)
+    print_head("Program", "Alone", "Guard")
+    print_row("LAMMPS on two ranks", absolute(bare), ratios(checked, bare))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for path in ("hookcheck", "large-blocks", "glibc-debug", "scudo", "asan"):
+    for path in ("hookcheck", "built", "glibc-debug", "scudo", "asan"):
         parser.add_argument(f"--{path}", required=True, help="an absolute path")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--only", default="", help="a pattern for the rows")
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    guard = [options.hookcheck, "run", "--guard"]
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        print_tables(options)
 
+
+def print_tables(options: argparse.Namespace) -> None:
+    guard = [options.hookcheck, "run", "--guard"]
+    programs = programs_in(options.built)
     setups = {"Guard": [*guard, "--"]}
     if not options.no_peers:
         setups["`MALLOC_CHECK_=3`"] = ["env", f"LD_PRELOAD={options.glibc_debug}", "MALLOC_CHECK_=3"]
         setups["Scudo"] = ["env", f"LD_PRELOAD={options.scudo}"]
         setups["ASan, preloaded"] = ["env", f"LD_PRELOAD={options.asan}"]
     print_head("Program", "Alone", *setups)
-    for name, program in PROGRAMS.items():
+    for name, program in programs.items():
         if re.search(options.only, name):
             commands = [program] + [start + program for start in setups.values()]
             alone, *others = take_turns(commands, options.rounds)
             print_row(name, absolute(alone), *(ratios(own, alone) for own in others))
 
+    if re.search(options.only, "instructions"):
+        print_instructions(programs, guard, options.built)
+    if re.search(options.only, "exchanges"):
+        print_exchanges(guard, options.built, options.rounds)
+
     if re.search(options.only, "watched"):
         # The id's first digit says what is watched for.
         aims = {"An overrun": "0", "An underrun": "8", "A stale pointer": "9"}
-        block, lammps = lammps_watch(guard)[1:], PROGRAMS["LAMMPS"]
-        watched = [[*guard, f"--watch={aim}{block}", "--", *lammps] for aim in aims.values()]
-        alone, *others = take_turns([lammps, *watched], options.rounds)
+        block = lammps_watch(guard)[1:]
+        watched = [[*guard, f"--watch={aim}{block}", "--", *LAMMPS] for aim in aims.values()]
+        alone, *others = take_turns([LAMMPS, *watched], options.rounds)
         print_head("Watched for", *aims)
         print_row("LAMMPS", *(ratios(own, alone) for own in others))
 
     print_head("Large blocks", "Alone", "Guarded")
     for title, case, depth in LARGE_BLOCKS:
         if re.search(options.only, f"large {case}"):
-            program = [options.large_blocks, case]
+            program = [f"{options.built}/large_blocks", case]
             guarded = [options.hookcheck, "run", f"--guard={depth}", "--", *program]
             print_row(title, *map(absolute, take_turns([program, guarded], options.rounds)))
 

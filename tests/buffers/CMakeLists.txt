@@ -44,5 +44,5 @@ if(hookcheck_all_tests)
   conda_build(intel_mpi intel-mpi libmpi.so.12 ${mpich_headers})
 endif()
 
-add_suite(buffers buffers_test.cpp interfaces_test.cpp NEEDS hookcheck_command)
+add_suite(buffers buffers_test.cpp codes_test.cpp interfaces_test.cpp NEEDS hookcheck_command)
 target_link_libraries(buffers_tests PRIVATE nlohmann_json::nlohmann_json)

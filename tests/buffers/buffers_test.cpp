@@ -113,10 +113,12 @@ TEST_CASE("every call that takes a buffer has each of them checked") {
                                           {mpich, "every_large_call_mpich"}}));
   for (const std::string role : {"none", "in", "out"}) {
     const support::scratch place;
-    const outcome done = run_job(mpi,
-                                 without_symboliser + support::command + "run --keep-going -- " +
-                                     built + program + " " + role,
-                                 "cd " + place.path);
+    const outcome done =
+        run_job(mpi,
+                without_symboliser + support::command + "run --keep-going -- " + built + program +
+                    " " + role,
+                // Open MPI 4's osc/rdma crashes in a compare-and-swap over shared memory.
+                "cd " + place.path + "\nexport OMPI_MCA_osc=^rdma,ucx");
     INFO(done.command << '\n'
                       << done.err.substr(done.err.size() -
                                          std::min<std::size_t>(done.err.size(), 2000)));

@@ -18,9 +18,7 @@ TEST_CASE("Open MPI 5, Intel MPI and the standard ABI are checked", "[all]") {
   const stack mpi = GENERATE(
       stack{"openmpi_5", support::on_loopback(support::conda + "/openmpi-5/bin/mpirun", true) +
                              " --mca pml ob1 --mca btl self,sm --mca osc ^ucx -n 2"},
-      stack{"standard_abi", support::conda + "/mpich-5/bin/mpiexec" + hydra},
-      stack{"intel_mpi", "env I_MPI_FABRICS=shm I_MPI_ROOT=" + support::conda + "/intel-mpi " +
-                             support::conda + "/intel-mpi/bin/mpiexec.hydra" + hydra});
+      stack{"standard_abi", support::conda + "/mpich-5/bin/mpiexec" + hydra}, intel_mpi);
   expect_checked(mpi, guarded + built + "buffers_" + mpi.name);
 }
 

@@ -21,6 +21,9 @@ inline const stack open_mpi{"openmpi", support::open_mpirun +
                                            " --mca btl self,vader --mca odls_base_sigkill_timeout 0"
                                            " --mca mpi_yield_when_idle 1 -n 2"};
 inline const stack mpich{"mpich", "mpiexec.mpich" + hydra};
+inline const stack intel_mpi{"intel_mpi", "env I_MPI_FABRICS=shm I_MPI_ROOT=" + support::conda +
+                                              "/intel-mpi " + support::conda +
+                                              "/intel-mpi/bin/mpiexec.hydra" + hydra};
 
 inline outcome run_job(const stack& mpi, const std::string& command,
                        const std::string& setup = "") {

@@ -37,11 +37,11 @@ add_fixture(unlinked_verbs_domain verbs_domain.cpp -DBY_DLOPEN)
 add_fixture(mpi_halo window_user.cpp -DMAKE_WINDOW=MPI_Win_create)
 add_fixture(profiling_window_user window_user.cpp -DMAKE_WINDOW=PMPI_Win_create)
 
-add_executable(rdma_tests device.cpp healthy_test.cpp broken_test.cpp proof_test.cpp stock_test.cpp)
+add_executable(rdma_tests device.cpp healthy_test.cpp broken_test.cpp guard_test.cpp proof_test.cpp stock_test.cpp)
 target_link_libraries(rdma_tests PRIVATE test_support)
 target_precompile_headers(rdma_tests REUSE_FROM test_main)
 add_custom_target(rdma_suite)
-add_dependencies(rdma_suite rdma_tests rdma_programs hookcheck_command hookcheck_c
+add_dependencies(rdma_suite rdma_tests rdma_programs hookcheck_command hookcheck_c buffers_buffers_mpich
                  fixture_ucx_1_13_cache fixture_unmapping_plugin fixture_munmap_tracer)
 
 function(add_half name cases)

@@ -108,10 +108,10 @@ stack on_two_hosts(stack mpi) {
 
 job run(const stack& mpi, const std::string& program) {
   const std::size_t name_end = std::min(program.find(' '), program.size());
-  const std::string rank = mpi.setup + "export HOOKCHECK_FORMAT=json HOOKCHECK_OUTPUT=-\nexec " +
-                           command + (mpi.launcher.empty() ? "run -- " : "run --crash -- ") +
-                           build_root + "/tests/rdma/" + program.substr(0, name_end) + "_" +
-                           mpi.library + program.substr(name_end) + " >$$.rank";
+  const std::string rank =
+      mpi.setup + "export HOOKCHECK_FORMAT=json HOOKCHECK_OUTPUT=-\nexec " + command + "run" +
+      mpi.options + (mpi.launcher.empty() ? " -- " : " --crash -- ") + build_root + "/tests/rdma/" +
+      program.substr(0, name_end) + "_" + mpi.library + program.substr(name_end) + " >$$.rank";
   // Each rank has a file, so that no launcher can cut a long line in two.
   const std::string whole =
       mpi.launcher + " bash -c " + shell_quote(rank) + "; status=$?; cat *.rank; exit $status";

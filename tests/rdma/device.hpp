@@ -14,8 +14,12 @@ struct stack {
   std::string library;   ///< the end of its programs' names
   std::string launcher;  ///< empty for one rank, which sends to itself through the device
   std::string setup;
+  std::string options = {};  ///< of `hookcheck run`
 
-  stack with(const std::string& lines) const { return {library, launcher, setup + lines + "\n"}; }
+  stack with(const std::string& lines) const {
+    return {library, launcher, setup + lines + "\n", options};
+  }
+  stack guarded() const { return {library, launcher, setup, " --guard"}; }
 };
 
 stack mpich();
