@@ -11,6 +11,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,12 +61,14 @@ def measure(command: list[str]) -> Cost:
         return Cost(seconds, int(peak.read()) / 1024)
 
 
-def take_turns(commands: list[list[str]], rounds: int) -> list[list[Cost]]:
+def take_turns(
+    commands: list[list[str]], rounds: int, cost_of: Callable[[list[str]], Cost] = measure
+) -> list[list[Cost]]:
     costs: list[list[Cost]] = [[] for _ in commands]
     for number in range(rounds):
         for turn in range(len(commands)):
             index = (number + turn) % len(commands)
-            costs[index].append(measure(commands[index]))
+            costs[index].append(cost_of(commands[index]))
     return costs
 
 
@@ -134,18 +137,21 @@ def print_instructions(programs: dict[str, list[str]], guard: list[str], built: 
         print_row(name, f"{alone / 1e9:.2f} G", f"{guarded / alone:.2f}")
 
 
+def exchange_cost(command: list[str]) -> Cost:
+    nanoseconds, kibibytes = output_of(command).split()
+    return Cost(float(nanoseconds) / 1e9, int(kibibytes) / 1024)
+
+
 def print_exchanges(guard: list[str], built: str, rounds: int) -> None:
     print_head("Bytes in the block", "Pending", "Alone", "Guarded", "More", "More memory")
     for size, pending in ((64, 0), (4096, 0), (1 << 26, 0), (4096, 100000)):
         program = [f"{built}/exchange", str(size), str(pending)]
-        runs = [
-            [float(word) for start in ([], [*guard, "--"]) for word in output_of(start + program).split()]
-            for _ in range(rounds)
-        ]
-        alone, peak, guarded, guarded_peak = map(min, zip(*runs))
-        times = (f"{each:.0f} ns" for each in (alone, guarded, guarded - alone))
-        print_row(f"{size:,}", f"{pending:,}", *times, f"{(guarded_peak - peak) / 1024:.0f} MiB")
-    jobs = [[*TWO_RANKS, *start, *LAMMPS] for start in ([], [*guard, "--"])]
+        turns = take_turns([program, [*guard, "--", *program]], rounds, exchange_cost)
+        alone, own = map(least, turns)
+        times = (alone.seconds, own.seconds, own.seconds - alone.seconds)
+        cells = [f"{1e9 * each:.0f} ns" for each in times]
+        print_row(f"{size:,}", f"{pending:,}", *cells, f"{own.mebibytes - alone.mebibytes:.0f} MiB")
+    jobs = [TWO_RANKS + LAMMPS, [*TWO_RANKS, *guard, "--", *LAMMPS]]
     bare, checked = take_turns(jobs, rounds)
     print_head("Program", "Alone", "Guard")
     print_row("LAMMPS on two ranks", absolute(bare), ratios(checked, bare))
