@@ -10,13 +10,16 @@ endfunction()
 foreach(library openmpi mpich)
   mpi_build(buffers_${library} buffers.c mpicc.${library})
   mpi_build(every_call_${library} every_call.c mpicc.${library})
+  add_executable(throwing_${library} throwing.cpp)
+  target_link_libraries(throwing_${library} PRIVATE ${library})
   foreach(binding F77 F90 F08)
     mpi_build(buffers_${binding}_${library} buffers.F90 mpif90.${library} -D${binding} -ffree-line-length-none
               -fallow-argument-mismatch)
   endforeach()
 endforeach()
 mpi_build(every_large_call_mpich every_call.c mpicc.mpich -DLARGE=_c)
-mpi_build(buffers_with_guard buffers.c mpicc.openmpi -Wl,--no-as-needed $<TARGET_FILE:guard_preload>)
+mpi_build(buffers_with_guard buffers.c mpicc.openmpi -Wl,--no-as-needed $<TARGET_FILE:guard_preload>
+          -Wl,-rpath,$<TARGET_FILE_DIR:guard_preload>)
 add_dependencies(buffers_buffers_with_guard guard_preload)
 
 add_executable(example_exchange ${PROJECT_SOURCE_DIR}/examples/exchange.cpp)

@@ -624,6 +624,126 @@ static void odd_after_finalize(void) {
   MPI_Irecv(after_finalize, n, MPI_DOUBLE, 1 - rank, 5, WORLD, &request);
 }
 
+// Open MPI gives the request another handle while its last message is still under way.
+static void odd_buffered_again(void) {
+  if (rank == 1) {
+    meet();
+    for (int round = 0; round < 3; ++round) take(n);
+    return;
+  }
+  int size = 3 * (8 * n + MPI_BSEND_OVERHEAD);
+  double *a = fill(DOUBLES(n), n, sent), *pool = malloc((size_t)size);
+  MPI_Request request;
+  MPI_Buffer_attach(pool, size);
+  MPI_Bsend_init(a, n, MPI_DOUBLE, 1, 0, WORLD, &request);
+  for (int round = 0; round < 3; ++round) MPI_Start(&request), MPI_Wait(&request, IGNORE);
+  MPI_Request_free(&request);
+  free(a);
+  meet();
+  MPI_Buffer_detach(&pool, &size);
+  free(pool);
+}
+
+static void broadcast_from_bottom(MPI_Datatype type) {
+  MPI_Type_commit(&type);
+  MPI_Bcast(MPI_BOTTOM, 1, type, 0, WORLD);
+  MPI_Type_free(&type);
+}
+
+// One list is empty, and its memory is gone.
+static void odd_empty_member(void) {
+  double *a = fill(DOUBLES(n), n, sent), *gone = DOUBLES(n);
+  MPI_Aint places[2];
+  MPI_Get_address(a, &places[0]);
+  MPI_Get_address(gone, &places[1]);
+  free(gone);
+  MPI_Datatype members[2] = {MPI_DOUBLE}, both;
+  MPI_Type_contiguous(0, MPI_DOUBLE, &members[1]);
+  MPI_Type_create_struct(2, (int[]){n, 1}, places, members, &both);
+  broadcast_from_bottom(both);
+  MPI_Type_free(&members[1]);
+  free(a);
+}
+
+// Every second particle, whose coordinates are in two arrays.
+static void odd_vector_of_two_blocks(void) {
+  double *x = fill(DOUBLES(8), 8, sent), *y = fill(DOUBLES(8), 8, sent);
+  MPI_Aint places[2];
+  MPI_Get_address(x, &places[0]);
+  MPI_Get_address(y, &places[1]);
+  MPI_Datatype pair, particle, some;
+  MPI_Type_create_hindexed_block(2, 1, places, MPI_DOUBLE, &pair);
+  MPI_Type_create_resized(pair, places[0], 8, &particle);
+  MPI_Type_vector(4, 1, 2, particle, &some);
+  broadcast_from_bottom(some);
+  MPI_Type_free(&particle);
+  MPI_Type_free(&pair);
+  free(x);
+  free(y);
+}
+
+// Wherever the count ends among the other blocks, nothing comes.
+static void odd_roomy_and_empty(void) {
+  double* lists[32];
+  for (int i = 0; i < 32; ++i) lists[i] = DOUBLES(i != 0);
+  for (int most = 1; most < 60; ++most) {
+    MPI_Sendrecv(lists[1], 0, MPI_DOUBLE, 1 - rank, 0, lists[0], most, MPI_DOUBLE, 1 - rank, 0,
+                 WORLD, IGNORE);
+  }
+  for (int i = 0; i < 32; ++i) free(lists[i]);
+}
+
+static int free_attribute(MPI_Win window, int key, void* value, void* extra_state) {
+  free(value);
+  return MPI_SUCCESS;
+}
+
+static void odd_window_owns_memory(void) {
+  double* a = DOUBLES(n);
+  MPI_Win window;
+  int key = 0;
+  MPI_Win_create(a, 8L * n, 8, MPI_INFO_NULL, WORLD, &window);
+  MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, free_attribute, &key, NULL);
+  MPI_Win_set_attr(window, key, a);
+  MPI_Win_free(&window);
+}
+
+// ---- Bugs that take a closer look.
+
+// The columns are two rows longer than the matrix.
+static void scatter_columns(void) {
+  const int rows = bug ? 6 : 8;
+  double *a = fill(DOUBLES(8 * rows), 8 * rows, sent), mine[32];  // [scatter-columns alloc]
+  double* next = DOUBLES(8 * rows);
+  MPI_Datatype strided, column;
+  MPI_Type_vector(8, 1, 8, MPI_DOUBLE, &strided);
+  MPI_Type_create_resized(strided, 0, 8, &column);
+  MPI_Type_commit(&column);
+  MPI_Scatter(a, 4, column, mine, 32, MPI_DOUBLE, 0, WORLD);  // [scatter-columns]
+  MPI_Type_free(&column);
+  MPI_Type_free(&strided);
+  free(next);
+  free(a);
+}
+
+// Most of it lies in the next block.
+static void bcast_from_end(void) {
+  double* a = fill(DOUBLES(50), 50, sent);  // [bcast-from-end alloc]
+  double* next = DOUBLES(50);
+  MPI_Bcast(a + 40, bug && rank == 0 ? 50 : 10, MPI_DOUBLE, 0, WORLD);  // [bcast-from-end]
+  free(next);
+  free(a);
+}
+
+static void attached_free(void) {
+  int size = 8 * n + MPI_BSEND_OVERHEAD;
+  double* pool = malloc((size_t)size);  // [attached-free alloc]
+  MPI_Buffer_attach(pool, size);        // [attached-free]
+  if (bug && rank == 0) free(pool);     // [attached-free free]
+  MPI_Buffer_detach(&pool, &size);
+  if (!bug || rank != 0) free(pool);
+}
+
 static const struct {
   const char* name;
   void (*run)(void);
@@ -648,13 +768,34 @@ static const struct {
     {"irecv-over", irecv_over},
     {"send-under", send_under},
     {"thread-free", thread_free},
+    {"scatter-columns", scatter_columns},
+    {"bcast-from-end", bcast_from_end},
+    {"attached-free", attached_free},
 };
 
-static void (*const odd_uses[])(void) = {
-    odd_roomy_recv, odd_bottom,      odd_two_blocks,      odd_resized,       odd_backwards,
-    odd_shifted,    odd_type_reused, odd_ignored,         odd_not_heap,      odd_request_free,
-    odd_get_status, odd_cancel,      odd_idle_persistent, odd_shared_handle, odd_some,
-    odd_two_groups, odd_flushed,     odd_after_finalize};
+static void (*const odd_uses[])(void) = {odd_roomy_recv,
+                                         odd_bottom,
+                                         odd_two_blocks,
+                                         odd_resized,
+                                         odd_backwards,
+                                         odd_shifted,
+                                         odd_type_reused,
+                                         odd_ignored,
+                                         odd_not_heap,
+                                         odd_request_free,
+                                         odd_get_status,
+                                         odd_cancel,
+                                         odd_idle_persistent,
+                                         odd_shared_handle,
+                                         odd_some,
+                                         odd_two_groups,
+                                         odd_flushed,
+                                         odd_after_finalize,
+                                         odd_buffered_again,
+                                         odd_empty_member,
+                                         odd_vector_of_two_blocks,
+                                         odd_roomy_and_empty,
+                                         odd_window_owns_memory};
 
 int main(int argc, char** argv) {
   if (argc != 3) return 2;

@@ -35,7 +35,10 @@ const std::vector<bug> bugs_in_c = {{"send-over", "overflow"},
                                     {"iallreduce-free", "free-in-flight"},
                                     {"window-free", "free-in-flight"},
                                     {"put-free", "free-in-flight"},
-                                    {"thread-free", "free-in-flight"}};
+                                    {"thread-free", "free-in-flight"},
+                                    {"scatter-columns", "overflow"},
+                                    {"bcast-from-end", "overflow"},
+                                    {"attached-free", "free-in-flight"}};
 
 const std::vector<bug> bugs_in_fortran = {
     {"send-over", "overflow"},          {"send-kind", "overflow"},

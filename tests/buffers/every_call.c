@@ -148,8 +148,8 @@ static void one_sided(void) {
 
 static void files_and_packing(void) {
   MPI_File file;
-  char name[] = {(char)('0' + rank), 0};
-  MPI_File_open(MPI_COMM_SELF, name, MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+  MPI_File_open(MPI_COMM_SELF, rank == 0 ? "./first.data" : "./second.data",
+                MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
 #define BLOCKING(name, ...) CALL(File_##name, file, __VA_ARGS__, n, D, IGNORE)
 #define SPLIT(name, ...) \
   CALL(File_##name##_begin, file, __VA_ARGS__, n, D), MPI_File_##name##_end(file, NULL, IGNORE)

@@ -46,15 +46,31 @@ world = MPI.COMM_WORLD
 libc = ctypes.CDLL(None)
 libc.malloc.restype = ctypes.c_void_p
 block = ctypes.c_void_p(libc.malloc(5000))
-request = world.Irecv((ctypes.c_char * 5000).from_address(block.value), 1 - world.rank)
+request = world.Irecv([(ctypes.c_char * 5000).from_address(block.value), MPI.BYTE], 1 - world.rank)
 if len(sys.argv) > 1: libc.free(block)
 world.Send(bytearray(5000), 1 - world.rank)
 request.Wait()
 libc.free(block)
-print("rank %d: done" % world.bcast(world.rank, 0) if world.rank == 0 else "rank %d: done" % (1 + world.bcast(None, 0)))')";
+print("rank %d: done" % world.allgather(world.rank)[world.rank])')";
   expect_silence(run_job(open_mpi, guarded + script));
   CHECK(contains(run_job(open_mpi, guarded + script + " faulty").err,
                  "was freed while MPI_Irecv still had it"));
+}
+
+TEST_CASE("an MPI that the program opens and starts by dlsym is checked") {
+  const outcome done = run_job(mpich, guarded + R"(/usr/bin/python3 -c '
+import ctypes
+mpi, libc = ctypes.CDLL("libmpich.so.12"), ctypes.CDLL(None)
+libc.malloc.restype = ctypes.c_void_p
+mpi.MPI_Init(None, None)
+mpi.MPI_Bcast(ctypes.c_void_p(libc.malloc(40)), 50, 0x4c00010d, 0, 0x44000000)')");
+  INFO(done);
+  CHECK(contains(done.err, "MPI_Bcast reaches 10 bytes past the end of a block of 40"));
+}
+
+TEST_CASE("an error handler may throw out of a call") {
+  const stack mpi = GENERATE(open_mpi, mpich);
+  expect_silence(run_job(mpi, guarded + built + "throwing_" + mpi.name));
 }
 
 TEST_CASE("an MPI that is not known is passed through, and said to be unchecked") {

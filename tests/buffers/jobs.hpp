@@ -42,7 +42,7 @@ inline void expect_silence(const outcome& done) {
 inline void expect_named(const outcome& done, const std::string& source, const std::string& bug,
                          const std::string& kind) {
   INFO(done);
-  const bool is_warning = bug == "window-free";
+  const bool is_warning = bug == "window-free" || bug == "attached-free";
   const std::size_t first = done.err.find("hookcheck: ");
   REQUIRE(first != std::string::npos);
   CHECK(done.err.find((is_warning ? "warning[" : "error[") + kind + "]") == first + 11);

@@ -4,8 +4,10 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <fstream>
 #include <string>
 #include <thread>
@@ -151,6 +153,88 @@ void never_unmap() {
   EXPECT(mincore(array - reinterpret_cast<std::uintptr_t>(array) % 4096, 1, &is_resident) == 0);
 }
 
+/// Advice on a freed array's pages must not reach the next one, where glibc unmaps them.
+void advise_and_free() {
+  const bool is_fixed = argument(0) != 0;
+  if (is_fixed) mallopt(M_MMAP_THRESHOLD, 128 << 10);
+  for (int round = 0; round < (is_fixed ? 5 : 1); ++round) {
+    char* advised = make_array(mebibyte);
+    EXPECT(madvise(advised + 4096 - reinterpret_cast<std::uintptr_t>(advised) % 4096, mebibyte / 2,
+                   MADV_WIPEONFORK) == 0);
+    std::free(advised);
+  }
+  for (int round = 0; round < 5; ++round) {
+    char* array = make_array(mebibyte);
+    *opaque(array + 9000) = 1;
+    if (fork() == 0) _exit(read_byte(array + 9000) - 1);
+    int status = 1;
+    EXPECT(wait(&status) > 0 && status == 0);
+    std::free(array);
+  }
+}
+
+/// The program has used most of vm.max_map_count by itself.
+void after_many_mappings() {
+  long limit = 0;
+  std::ifstream{"/proc/sys/vm/max_map_count"} >> limit;
+  for (int made = 0; made < limit - 3000; ++made)
+    EXPECT(mmap(nullptr, 4096, made % 2, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+  many_arrays();
+}
+
+long resident_mebibytes() {
+  long pages = 0;
+  std::ifstream{"/proc/self/statm"} >> pages >> pages;
+  return pages / 256;
+}
+
+void shrink_slowly() {
+  std::size_t size = 60 * mebibyte;
+  char* array = bytes(std::memset(make_array(size), 1, size));
+  while (size > 9 * mebibyte) array = bytes(std::realloc(array, size -= 4000));
+  EXPECT(array[size - 1] == 1 && resident_mebibytes() < 30);
+}
+
+/// Threads take turns to use some arrays, and then wait.
+void idle_threads() {
+  std::free(make_array(3 * mebibyte));
+  for (int count = 0; count < 40; ++count) {
+    std::atomic<bool> is_done{false};
+    std::thread{[&] {
+      char* arrays[4];
+      for (char*& array : arrays)
+        array = bytes(std::memset(make_array(2 * mebibyte), 1, 2 * mebibyte));
+      for (char* array : arrays) std::free(opaque(array));
+      is_done = true;
+      pause();
+    }}.detach();
+    while (!is_done) std::this_thread::yield();
+  }
+  EXPECT(resident_mebibytes() < 130);
+}
+
+/// ALIGNMENT: one place makes the same array again and again.
+void aligned_again() {
+  for (int round = 0; round < 30; ++round) {
+    char* array = bytes(aligned_alloc(static_cast<std::size_t>(argument(0)), 16 * mebibyte));
+    bad_write(array + (round == 29 ? 17 : 1) * mebibyte);
+    std::free(array);
+  }
+}
+
+void grow_in_place() {
+  bad_write(bytes(std::realloc(make_array(16 * mebibyte), 21 * mebibyte)) + 41 * mebibyte);
+}
+
+void in_masked_handler() {
+  struct sigaction own {};
+  own.sa_handler = [](int /*number*/) { bad_write(make_array(mebibyte) + argument(0)); };
+  sigfillset(&own.sa_mask);
+  struct sigaction found {};
+  EXPECT(sigaction(SIGALRM, &own, nullptr) == 0 && sigaction(SIGALRM, nullptr, &found) == 0);
+  EXPECT(sigismember(&found.sa_mask, SIGSEGV) == 1 && raise(SIGALRM) == 0);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -167,6 +251,13 @@ int main(int argc, char** argv) {
                {"placement", print_placement},
                {"many", many_arrays},
                {"churn", churn},
+               {"advise-and-free", advise_and_free},
+               {"after-many-mappings", after_many_mappings},
+               {"shrink-slowly", shrink_slowly},
+               {"idle-threads", idle_threads},
+               {"aligned-again", aligned_again},
+               {"grow-in-place", grow_in_place},
+               {"masked-handler", in_masked_handler},
                {"never-unmap", never_unmap}});
 }
 // NOLINTEND(clang-analyzer-*)

@@ -55,6 +55,7 @@ TEST_CASE("an array that has grown and shrunk has both zones") {
   expect_clean(with_command, grow + "1");
   expect_stopped("overflow", "", grow + "3");
   expect_stopped("underflow", "", grow + "-1");
+  expect_stopped("overflow", "", arrays + "grow-in-place");
 }
 
 TEST_CASE("a long overrun is named before the allocator meets it, with no crash handler") {
@@ -86,6 +87,8 @@ TEST_CASE("a handler that is set later gets its own faults, and not those in a z
 TEST_CASE("a thread that blocks all signals seems to, and its overrun is still reported") {
   expect_clean(with_command, arrays + "blocked 0");
   expect_stopped("overflow", "", arrays + "blocked 1500000");
+  expect_clean(with_command, arrays + "masked-handler 0");
+  expect_stopped("overflow", "", arrays + "masked-handler 1500000");
 }
 
 TEST_CASE("an array has huge pages if its allocator would give them") {
@@ -124,4 +127,15 @@ TEST_CASE("a place that churns loses its front zones, and no other place does") 
 TEST_CASE("a program that has told glibc never to unmap has no array unmapped") {
   expect_clean("", program + "never-unmap");
   expect_clean(with_command, arrays + "never-unmap");
+}
+
+TEST_CASE("a program that counts on glibc to give pages up runs as it does alone") {
+  const std::string scenario = GENERATE("advise-and-free 0", "advise-and-free 1", "shrink-slowly",
+                                        "idle-threads", "after-many-mappings 1500 0");
+  expect_clean("", program + scenario);
+  expect_clean(with_command, arrays + scenario);
+}
+
+TEST_CASE("an array that starts a page keeps its zones however often it is made") {
+  expect_stopped("overflow", "", arrays + "aligned-again " + GENERATE("4096", "2097152"));
 }

@@ -56,15 +56,20 @@ int lend_and_call(const wrapped_call& call, arguments& given, address site, addr
                                           address frame) {
   switch (call.does) {
     case role::transfer:
+    case role::attach:
     case role::start:
       return lend_and_call(call, given, site, frame);
     case role::complete:
     case role::forget:
       return complete(call, given, site);
-    case role::synchronise:
     case role::close_window:
-    case role::detach:
+      end_hold_on_memory(call, given);
+      [[fallthrough]];
+    case role::synchronise:
       return end_one_sided(call, given);
+    case role::detach:
+      end_hold_on_memory(call, given);
+      return call_mpi(call, given);
     case role::free_type:
       __atomic_add_fetch(&mpi.freed_types, 1, __ATOMIC_RELAXED);
       return call_mpi(call, given);
@@ -90,12 +95,13 @@ address wrapper_at(std::size_t index, std::index_sequence<Index...> /*all*/) {
 }
 
 /// Redirects each of the table's names that the object defines. `MPI_` and `PMPI_` are mostly one
-/// function.
+/// function. Open MPI 4 has the persistent collectives as `MPIX_`.
 void wrap_calls_of(const elf_image& image, arena& memory, list<redirection>& done) {
   for_each_call([&](const wrapped_call& call) {
-    for (const char* prefix : {"P", ""}) {
-      char spelling[sizeof call.name + 1] = {};
-      writer{spelling, sizeof spelling}.add("{}{}", {prefix, call.name});
+    for (const char* prefix : {"PMPI", "MPI", "PMPIX", "MPIX"}) {
+      if (contains(prefix, "X") && !call.is_persistent) break;
+      char spelling[sizeof call.name + 2] = {};
+      writer{spelling, sizeof spelling}.add("{}{}", {prefix, after(call.name, 3)});
       const address code = find_address(image, spelling);
       const bool is_alias = wrapped_count != 0 && wrapped[wrapped_count - 1].original == code;
       if (code == 0 || (!is_alias && wrapped_count == most_wrapped)) continue;
@@ -110,9 +116,8 @@ void wrap_calls_of(const elf_image& image, arena& memory, list<redirection>& don
 /// Most profilers call `PMPI_` by name, and so come through us. One that has asked `dlsym` for
 /// MPI's functions has done so before now, and we go in front of it.
 bool is_profiler_with_own_pointers(const elf_image& image) {
-  return defines(image, "MPI_Isend") && defines(image, "MPI_Init") &&
-         !defines(image, mpi_library_symbol) && imports(image, "dlsym") &&
-         !imports(image, "PMPI_Isend");
+  return defines(image, "MPI_Isend") && !defines(image, mpi_library_symbol) &&
+         imports(image, "dlsym") && !imports(image, "PMPI_Isend");
 }
 
 void wrap_library(const elf_image& library, const mpi_family& family) {

@@ -185,6 +185,12 @@ void check_buffers(address start) {
   }
 }
 
+/// For an MPI that may be started by `dlsym`, which does not lead to us.
+void check_buffers_of_loaded_mpi() {
+  find_next_definitions();
+  if (const address start = load(calls[call_PMPI_Init].next)) check_buffers(start);
+}
+
 /// No call takes more than four arguments, each a word in a register. A profiler's `MPI_Init` calls
 /// `PMPI_Init`, so only the outermost call inspects.
 int around(const wrapped_call& call, address first, address second, address third, address fourth) {
@@ -314,6 +320,13 @@ void reopen_object_list() {
   if (pthread_mutex_t* locks = loader_locks()) locks[1] = open;
 }
 
+bool has_profiler_in_front() {
+  const object_list_lock lock;
+  return !lock.timed_out() && find_object([](const elf_image& image) {
+                                return defines(image, "MPI_Isend") && !defines(image, "PMPI_Isend");
+                              }).exists();
+}
+
 __attribute__((constructor)) void at_start() {
   const errno_keeper keep_errno;
   first_process = process_id();
@@ -330,6 +343,9 @@ __attribute__((constructor)) void at_start() {
   withdraw_from_weak_imports();
   objects_at_start = read_loaded_state().objects;
   if (loader_locks() != nullptr) pthread_atfork(nullptr, nullptr, reopen_object_list);
+  // A profiler in front of us may be one that asks `dlsym`.
+  if (load(calls[call_PMPI_Init].next) != 0 && has_profiler_in_front())
+    check_buffers_of_loaded_mpi();
   spares_plain_glibc = true;
   inspect_now(moment::started);
   if (latest == nullptr) return;
@@ -371,6 +387,8 @@ void* open_and_inspect(const char* file, int flags) {
   }
   if (handle != nullptr && load(has_network) && has_loaded_patcher(before))
     inspect_network_within_budget();
+  if (handle != nullptr && file != nullptr && starts_with(file_name(file), "libmpi"))
+    check_buffers_of_loaded_mpi();
   return handle;
 }
 

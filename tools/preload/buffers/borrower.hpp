@@ -23,6 +23,26 @@ struct loans_locked : guarded::lock_guard {
   loans_locked() : lock_guard(guard(), loans->lock) {}
 };
 
+/// A call that completes requests, while it runs.
+struct open_completion {
+  std::uint64_t last_serial;  ///< before it
+  address frame;
+};
+
+inline thread_local open_completion this_completion;
+
+/// An error handler may leave such a call by an exception, and what it had completed is not known.
+inline void abandon(open_completion& left) {
+  if (left.last_serial > load(loans->last_doubtful)) store(loans->last_doubtful, left.last_serial);
+  left = {};
+}
+
+/// A loan without a handle is of a call that has not returned, and perhaps never will.
+inline bool is_surely_in_flight(const loan& it) {
+  return it.is_active && it.by_handle.from != nullptr && it.serial > load(loans->last_doubtful) &&
+         !(it.ends_with_epoch && it.serial <= loans->last_epoch_ends[it.target]);
+}
+
 inline evidence evidence_about(const loan& it, violation_kind kind, checkpoint when) {
   evidence found;
   found.kind = kind;
@@ -45,6 +65,7 @@ inline guarded::loan_status take_back(const guarded::block& it, release_call cla
     const loans_locked held;
     if (!loans->has_loan_of(it.user)) return guarded::loan_status::none;
   }
+  abandon(this_completion);
   guarded::thread_record* mine = guarded::record_of(guard(), guarded::own_slot());
   const stack_id freed_at = mine == nullptr ? 0 : guarded::stack_at(*mine, site);
   evidence found;
@@ -53,8 +74,7 @@ inline guarded::loan_status take_back(const guarded::block& it, release_call cla
     loans->for_block(it.user, [&](loan& each) {
       each.is_freed = true;
       each.freed_at = freed_at;
-      if (!each.is_active || (each.ends_with_epoch && each.serial <= loans->last_epoch_end))
-        return loans->part_from_block(each);
+      if (!is_surely_in_flight(each)) return loans->part_from_block(each);
       const bool is_warning = each.kind == loan_kind::window;
       if (is_warning && found.call.name != nullptr) return;
       found = evidence_about(each, violation_kind::free_in_flight, when);

@@ -3,6 +3,7 @@
 
 #include <hookcheck/detail/guard/state.hpp>
 
+#include "derived_types.hpp"
 #include "pieces.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -58,11 +59,22 @@ inline std::uint64_t room_in(const block& it, const buffer_piece& piece) {
 
 /// Whether all of the piece must lie in one block, given that it starts in `first`.
 inline bool is_of_one_block(const buffer_piece& piece, const block& first) {
-  const auto step =
-      static_cast<std::size_t>(piece.type.extent < 0 ? -piece.type.extent : piece.type.extent);
+  const std::size_t step = magnitude(piece.type.extent);
   const bool is_array =
       piece.count > 1 && step <= first.size && static_cast<std::size_t>(piece.type.width) <= step;
-  return piece.is_dense() || is_array || is_strided(piece.type.handle);
+  return piece.is_dense() || is_array || !may_join_blocks(piece.type.handle, first.size);
+}
+
+/// For a piece that starts before `last` and ends in it. One that starts in another block is taken
+/// for that block's, unless its pointer, its end or its length says otherwise.
+inline bool is_meant_for_last_block(const buffer_piece& piece, const block& first,
+                                    const block& last) {
+  const std::size_t length = piece.end() - piece.begin();
+  if (!is_live_at(first, piece.begin()))
+    return !is_freed(first) || last.user - piece.begin() < length / 2;
+  return holds(last, piece.base) ||
+         (piece.begin() != first.user &&
+          (piece.end() == last.end() || (length == last.size && length != first.size)));
 }
 
 /// For a piece that does not lie within one live block.
@@ -77,15 +89,14 @@ inline bool is_of_one_block(const buffer_piece& piece, const block& first) {
   if (first.user == 0 && other.user == 0) return {};
   if (starts_well && holds(first, last)) return {judgement::sound, first, {}, 0};
   const bool is_whole = is_of_one_block(piece, first.user != 0 ? first : other);
-  // It is taken for the block that has most of it.
-  const bool is_mostly_other =
-      ends_well && (starts_well ? first.end() - begin <= last - other.user
-                                : !is_freed(first) || other.user - begin <= last - other.user);
-  if (piece.may_stay_empty && is_live(first) && begin >= first.user && piece.type.extent >= 0 &&
-      (is_whole ? starts_well || !ends_well : judge_byte(other, last).verdict != judgement::sound))
-    return {judgement::roomy, first, {}, room_in(first, piece)};
-  if (is_whole && is_mostly_other &&
-      (!starts_well || holds(other, piece.base) || begin - first.user > first.size / 2))
+  if (piece.may_stay_empty && piece.type.extent >= 0) {
+    if (first.user == 0 && (!ends_well || other.user - begin > last - other.user)) return {};
+    if (is_live(first) && begin >= first.user &&
+        (is_whole ? begin <= first.end() || !ends_well
+                  : judge_byte(other, last).verdict != judgement::sound))
+      return {judgement::roomy, first, {}, room_in(first, piece)};
+  }
+  if (is_whole && ends_well && is_meant_for_last_block(piece, first, other))
     return {judgement::underflow, other, {}, 0};
   const judgement at_start = judge_byte(first, begin);
   if (at_start.verdict != judgement::sound) return at_start;

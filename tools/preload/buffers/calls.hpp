@@ -25,6 +25,7 @@ namespace buffers {
 
 enum class role : unsigned char {
   transfer,
+  attach,       ///< the buffer for buffered sends
   complete,     ///< requests, or a file's split collective
   forget,       ///< a request
   start,        ///< persistent requests
@@ -87,6 +88,8 @@ inline constexpr call_row call_rows[] = {
     {"Win_flush_local_all",      "w",     0, role::synchronise},
     {"Win_free",                 "W",     0, role::close_window},
     {"Win_detach",               "wb",    0, role::detach},
+    {"Buffer_detach",            "--",    0, role::detach},
+    {"Buffer_detach_c",          "--",    0, role::detach},
     {"Type_free",                "-",     0, role::free_type},
     {"Finalize",                 "",      0, role::finalise},
     {"Session_finalize",         "-",     0, role::finalise},
@@ -101,7 +104,7 @@ inline constexpr call_row call_rows[] = {
     {"Sendrecv_replace",         "bntp---c=",     nonblocking},
     {"Psend_init",               "bkKtp-c-Q"},
     {"Precv_init",               "bkKtp-c-Q"},
-    {"Buffer_attach",            "bn"},
+    {"Buffer_attach",            "bn",            0, role::attach},
     {"Comm_attach_buffer",       "-bn"},
     {"Session_attach_buffer",    "-bn"},
 

@@ -39,6 +39,13 @@ inline evidence evidence_of_long_message(const loan& it, std::uint64_t size, che
   return found;
 }
 
+/// MPICH 4.0 gives `MPI_Isendrecv` the status of an earlier receive, so the canary must agree.
+inline bool may_have_stale_status(const loan& it) {
+  const guarded::block now = guarded::block_near(guard(), it.user);
+  return starts_with(it.call.name, "MPI_Isendrecv") && now.state() == guarded::block_state::live &&
+         guarded::has_whole_tail(now);
+}
+
 /// Room for a few words here, and for more on the underlying heap. `begin` is null if there is
 /// none.
 class scratch : pinned {
@@ -74,7 +81,12 @@ class completion : pinned {
     scratch statuses{lends_statuses ? count_ * mpi.status_size : 0};
     if (lends_statuses && statuses.begin() != nullptr)
       given_.word(call_['=']) = address_of(statuses.begin());
+    open_completion& open = this_completion;
+    if (open.frame != 0 && open.frame <= address_of(this)) abandon(open);
+    const open_completion outer = open;
+    open = {last_serial, address_of(this)};
     const int result = call_mpi(call_, given_);
+    open = outer;
     if (result != 0) check_roomy_receives(checkpoint::mpi_completion, 0);
     const bool has_statuses =
         needs_statuses && result == 0 && given_.word(call_['=']) != mpi.no_status;
@@ -128,7 +140,7 @@ class completion : pinned {
         });
       }
     }
-    if (too_short != nullptr)
+    if (too_short != nullptr && !may_have_stale_status(*too_short))
       report_call(evidence_of_long_message(*too_short, size, checkpoint::mpi_completion), site_);
   }
 
@@ -152,14 +164,19 @@ inline int complete(const wrapped_call& call, arguments& given, address site) {
 
 /// From now on it is this call that has the buffers of those persistent requests.
 inline int start(const wrapped_call& call, const arguments& given, address site, stack_id stack) {
+  const std::size_t count = request_count(call, given);
+  const address requests = given.word(call['Q']);
+  scratch before{count * sizeof(address)};
+  if (before.begin() == nullptr) return call_mpi(call, given);
   evidence found;
   {
     const loans_locked held;
-    for (std::size_t index = 0; index < request_count(call, given); ++index) {
-      loans->for_handle(handle_in(given.word(call['Q']), index), [&](loan& each) {
+    for (std::size_t index = 0; index < count; ++index) {
+      loans->for_handle(before.begin()[index] = handle_in(requests, index), [&](loan& each) {
         each.is_active = !each.is_freed;
         each.call.name = call.name;
         each.called_at = stack;
+        loans->renew(each);
         if (!each.is_freed) return;
         found = evidence_about(each, violation_kind::use_after_free, checkpoint::mpi_call);
         found.freed_stack = each.freed_at;
@@ -167,37 +184,61 @@ inline int start(const wrapped_call& call, const arguments& given, address site,
     }
   }
   if (found.call.name != nullptr) report_call(found, site);
-  return call_mpi(call, given);
+  const int result = call_mpi(call, given);
+  // Open MPI replaces a request whose last buffered send is still under way.
+  for (std::size_t index = 0; index < count; ++index) {
+    const address now = handle_in(requests, index);
+    if (now == before.begin()[index]) continue;
+    const loans_locked held;
+    loans->for_handle(before.begin()[index], [&](loan& each) { loans->set_handle(each, now); });
+  }
+  return result;
 }
 
-/// For the calls on a window: each ends some of its transfers, or its hold on memory.
+/// It is 0 for the calls that attach and detach the buffer for buffered sends.
+inline address window_of(const wrapped_call& call, const arguments& given) {
+  if (call['w'] != 0) return given.handle(call['w']);
+  return call['W'] != 0 && given.word(call['W']) != 0 ? handle_in(given.word(call['W']), 0) : 0;
+}
+
+/// It comes before the call, since an attribute's callback may free the memory within it.
+inline void end_hold_on_memory(const wrapped_call& call, const arguments& given) {
+  loan_ender ender;
+  const loans_locked held;
+  loans->for_handle(memory_handle_of(window_of(call, given)), [&](loan& each) {
+    const address base = each.user + static_cast<address>(each.call.begin);
+    if (call['b'] == 0 || base == given.word(call['b'])) ender.end(each, true);
+  });
+}
+
+/// For the calls that end some of a window's transfers.
 inline int end_one_sided(const wrapped_call& call, const arguments& given) {
-  const address window = call['w'] != 0               ? given.handle(call['w'])
-                         : given.word(call['W']) != 0 ? handle_in(given.word(call['W']), 0)
-                                                      : 0;
+  const address window = window_of(call, given);
   const std::uint64_t last_serial = load(loans->last_serial);
   const int result = call_mpi(call, given);
   if (load(loans->count) == 0) return result;
   loan_ender ender;
   const loans_locked held;
-  if (call.does != role::detach) {
-    loans->last_epoch_end = guarded::larger(loans->last_epoch_end, last_serial);
-    loans->for_handle(window, [&](loan& each) {
-      if (each.serial <= last_serial && (call['p'] == 0 || each.target == given.integer(call['p'])))
-        ender.end(each, true);
-    });
-  }
-  if (call.does == role::synchronise) return result;
-  loans->for_handle(memory_handle_of(window), [&](loan& each) {
-    const address base = each.user + static_cast<address>(each.call.begin);
-    if (each.serial <= last_serial && (call['b'] == 0 || base == given.word(call['b'])))
+  std::uint64_t& epoch_end = loans->last_epoch_ends[epoch_index_of(window)];
+  epoch_end = guarded::larger(epoch_end, last_serial);
+  loans->for_handle(window, [&](loan& each) {
+    if (each.serial <= last_serial && (call['p'] == 0 || each.target == given.integer(call['p'])))
       ender.end(each, true);
   });
   return result;
 }
 
+inline bool is_world_running() {
+  int has_started = 0;
+  int has_finished = 0;
+  return mpi.has_started(&has_started) && mpi.has_finished(&has_finished) &&
+         has_started > has_finished;
+}
+
 /// Requests that are left behind at the end have their buffers no more.
 inline int finalise(const wrapped_call& call, const arguments& given) {
+  const bool is_of_session = call['-'] != 0;
+  if (is_of_session && is_world_running()) return call_mpi(call, given);
   check_roomy_receives(checkpoint::mpi_completion, 0);
   loan_ender ender;
   {

@@ -27,9 +27,10 @@ class query {
 struct mpi_library : mpi_values {
   address code_begin, code_end;
   query type_size, type_extent, type_true_extent, type_envelope, large_type_envelope;
+  query type_contents, large_type_contents, free_type;
   query rank, size, remote_size, is_inter;
   query topology, dimensions, shift, graph_neighbours, distributed_neighbours;
-  query probe, elements, thread_level;
+  query probe, elements, thread_level, has_started, has_finished;
   unsigned freed_types;  ///< a handle may come back for another type
 };
 
@@ -44,6 +45,11 @@ inline mpi_library mpi;
              {mpi.type_true_extent, "PMPI_Type_get_true_extent_x"},
              {mpi.type_envelope, "PMPI_Type_get_envelope"},
              {mpi.large_type_envelope, "PMPI_Type_get_envelope_c"},
+             {mpi.type_contents, "PMPI_Type_get_contents"},
+             {mpi.large_type_contents, "PMPI_Type_get_contents_c"},
+             {mpi.free_type, "PMPI_Type_free"},
+             {mpi.has_started, "PMPI_Initialized"},
+             {mpi.has_finished, "PMPI_Finalized"},
              {mpi.rank, "PMPI_Comm_rank"},
              {mpi.size, "PMPI_Comm_size"},
              {mpi.remote_size, "PMPI_Comm_remote_size"},
@@ -88,6 +94,10 @@ struct type_shape {
   std::int64_t extent;  ///< from one element to the next
 };
 
+inline std::size_t magnitude(std::int64_t extent) {
+  return static_cast<std::size_t>(extent < 0 ? -extent : extent);
+}
+
 inline constexpr type_shape plain_bytes{0, 1, 0, 1, 1};
 
 /// A bad handle is left to the call itself, which may have a handler for that error.
@@ -117,19 +127,6 @@ class recent_shapes {
   };
   entry entries_[7];
 };
-
-/// Whether the type lays its data out by counts of elements. Any other may have addresses for
-/// displacements, and so may join two blocks.
-[[gnu::noinline]] inline bool is_strided(address type) {
-  std::int64_t counts[4] = {};
-  int maker = 0;
-  const bool is_known =
-      mpi.large_type_envelope.exists()
-          ? mpi.large_type_envelope(type, counts, counts + 1, counts + 2, counts + 3, &maker)
-          : mpi.type_envelope(type, counts, counts + 1, counts + 2, &maker);
-  return is_known &&
-         (maker == mpi.vector || maker == mpi.subarray || maker == mpi.distributed_array);
-}
 
 /// How many bytes a status says have come.
 inline std::uint64_t message_size(address status) {

@@ -12,7 +12,7 @@ enum class loan_kind : unsigned char {
   request,     ///< also for a blocking call, and for a file's split collective
   persistent,  ///< it outlives the completion of its request
   one_sided,   ///< until its window is synchronised
-  window,      ///< the memory of one
+  window,      ///< the memory of one, or the buffer that is attached for buffered sends
 };
 
 struct loan;
@@ -33,8 +33,8 @@ struct loan {
   bool is_active;
   bool ends_with_epoch;  ///< a one-sided transfer with a request
   bool is_freed;
-  bool keeps_block;  ///< which is freed, and goes back only when MPI is done with it
-  int target;
+  bool keeps_block;    ///< which is freed, and goes back only when MPI is done with it
+  int target;          ///< a rank; or the index of its window's epoch, if it `ends_with_epoch`
   std::uint64_t room;  ///< the longest message that fits
   stack_id called_at;
   stack_id freed_at;
@@ -48,12 +48,18 @@ struct loan {
   bool awaits_size() const { return is_active && room != any_size; }
 };
 
+inline int epoch_index_of(address window) {
+  return static_cast<int>(window * guarded::scatter >> 56);
+}
+
 /// Valid while all zeros. `lock` must be held for all of it.
 class loan_table {
  public:
   spin_lock lock;
   std::uint64_t last_serial;
-  std::uint64_t last_epoch_end;  ///< the serial number at the last synchronisation of any window
+  std::uint64_t
+      last_epoch_ends[256];     ///< the serial numbers at which windows were last synchronised
+  std::uint64_t last_doubtful;  ///< any loan up to this one may have ended unseen
   std::size_t count;
   std::size_t roomy_count;
 
@@ -72,9 +78,12 @@ class loan_table {
     return added;
   }
 
+  void renew(loan& it) { store(last_serial, it.serial = last_serial + 1); }
+
   void set_handle(loan& it, address handle) {
+    unlink(it, &loan::by_handle);
     it.handle = handle;
-    store(last_serial, it.serial = last_serial + 1);
+    renew(it);
     link(by_handle_[bucket_of(handle)], it, &loan::by_handle);
   }
 

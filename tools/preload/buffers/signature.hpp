@@ -117,7 +117,7 @@ void for_each_call(Visit visit) {
     for (const unsigned form : {0U, nonblocking, initialising, with_request}) {
       if (form != 0 && (row.forms & form) == 0) continue;
       visit(describe_call(row, form, false));
-      if (row.does == role::transfer) visit(describe_call(row, form, true));
+      if (row.does <= role::attach) visit(describe_call(row, form, true));
     }
   }
 }

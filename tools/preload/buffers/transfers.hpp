@@ -11,7 +11,7 @@ namespace buffers {
 inline loan_kind kind_of_loan(const wrapped_call& call) {
   if (call.is_persistent) return loan_kind::persistent;
   if (call['Q'] != 0 || call['F'] != 0) return loan_kind::request;
-  if (call['z'] != 0) return loan_kind::window;
+  if (call['z'] != 0 || call.does == role::attach) return loan_kind::window;
   return call['w'] != 0 ? loan_kind::one_sided : loan_kind::none;
 }
 
@@ -49,7 +49,14 @@ class buffer_call : pinned {
     buffer_piece piece = given;
     if (piece.type.handle != 0) piece.type = ask_for_shape(piece.type.handle);
     const judgement made = piece.type.size == 0 ? judgement{} : judge_closely(guard(), piece);
-    if (made.verdict == judgement::roomy) return lend(made.it, piece, made.room);
+    if (made.verdict != judgement::sound && !piece.is_dense() &&
+        may_overstate_extent(piece.type.handle))
+      return;
+    if (made.verdict == judgement::roomy) {
+      guarded::hear_of_fatal_signals(guard());
+      guarded::ensure_rear_canary(made.it);
+      return lend(made.it, piece, made.room);
+    }
     if (made.verdict != judgement::sound) return report_piece(made, piece);
     for (const block& each : {made.it, made.second}) {
       if (each.user != 0 && kind_ != loan_kind::none) lend(each, piece, any_size);
@@ -82,20 +89,21 @@ class buffer_call : pinned {
     report_call(found, site_);
   }
 
-  /// The loan counts from now on, since MPI may touch the block before it returns.
+  /// The loan is made now, since MPI may overrun the block before it returns.
   void lend(const block& it, const buffer_piece& piece, std::uint64_t room) {
     if (loans_ != nullptr && loans_->user == it.user && room == any_size) return;
     if (stack_ == 0) stack_ = guarded::stack_at(mine_, site_);
     if (guarded::lent_field.in(it.seen) == 0)
       __atomic_fetch_or(it.cell, guarded::lent_field.mask(), __ATOMIC_RELEASE);
-    if (room != any_size) guarded::hear_of_fatal_signals(guard());
     const loans_locked held;
     loan* added = loans->add(it.user);
     if (added == nullptr) return;
     added->kind = kind_ == loan_kind::none ? loan_kind::request : kind_;
     added->is_active = kind_ != loan_kind::persistent;
     added->ends_with_epoch = kind_ == loan_kind::request && call_['w'] != 0;
-    added->target = kind_ == loan_kind::one_sided ? given_.integer(call_['p']) : 0;
+    added->target = kind_ == loan_kind::one_sided ? given_.integer(call_['p'])
+                    : added->ends_with_epoch      ? epoch_index_of(given_.handle(call_['w']))
+                                                  : 0;
     added->called_at = stack_;
     added->call = facts_of(it, piece);
     added->size = it.size;
@@ -110,8 +118,7 @@ class buffer_call : pinned {
   address handle() const {
     if (call_['Q'] != 0) return handle_in(given_.word(call_['Q']), 0);
     if (call_['F'] != 0) return given_.word(call_['F']);
-    const address window =
-        call_['w'] != 0 ? given_.handle(call_['w']) : handle_in(given_.word(call_['W']), 0);
+    const address window = window_of(call_, given_);
     return kind_ == loan_kind::window ? memory_handle_of(window) : window;
   }
 
@@ -126,7 +133,7 @@ class buffer_call : pinned {
       if (last != nullptr && last->by_handle.from != nullptr && last->user == each->user &&
           last->handle == given && last->target == each->target && last->is_active &&
           each->room == any_size && kind_ != loan_kind::window && !each->is_freed) {
-        store(loans->last_serial, last->serial = loans->last_serial + 1);
+        loans->renew(*last);
         loans->remove(*each);
       } else {
         loans->set_handle(*each, given);

@@ -20,14 +20,6 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
   return is_libc(find_object(is_next).image);
 }
 
-inline std::size_t mapping_limit() {
-  char digits[24] = {};
-  const file source{"/proc/sys/vm/max_map_count"};
-  if (!source.is_open() || source.read(digits, sizeof digits - 1) <= 0) return 65530;
-  text rest{digits};
-  return take_number(rest);
-}
-
 /// A block takes two mappings, and half of all that the kernel allows are left to the program. From
 /// 2.34 on glibc has no hooks, so only its settings can give a block special pages.
 inline void set_up_zones(process_state& state, arena& memory) {
@@ -42,6 +34,13 @@ inline void set_up_zones(process_state& state, arena& memory) {
   const text tunables = setting("GLIBC_TUNABLES");
   state.zones.allocator_keeps_pages = state.over_glibc && (same(setting("MALLOC_MMAP_MAX_"), "0") ||
                                                            contains(tunables, "malloc.mmap_max=0"));
+  text threshold = setting("MALLOC_MMAP_THRESHOLD_");
+  for (text rest = tunables; !rest.empty();) {
+    text tunable = take_until(rest, ":");
+    if (same(take_until(tunable, "="), "glibc.malloc.mmap_threshold")) threshold = tunable;
+  }
+  state.zones.is_threshold_fixed = state.over_glibc && !threshold.empty();
+  state.zones.mmap_threshold = state.zones.is_threshold_fixed ? take_number(threshold) : 128 << 10;
   if (state.over_glibc && defines(libc_image(), "dlopen") && !contains(tunables, "hugetlb"))
     std::memset(state.zones.kinds, static_cast<int>(page_kind::ordinary), sizeof state.zones.kinds);
   if (state.watch.is_on && state.watch.id.target < watch_target::front)

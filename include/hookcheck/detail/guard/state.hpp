@@ -188,9 +188,13 @@ struct zone_budget {
   std::size_t zone_bytes;
   std::size_t closed_overhead;  ///< the pages that closed zones add to the size of their blocks
   std::size_t address_limit;    ///< as it was last read
+  std::size_t spare_bytes;      ///< of all threads
+  std::size_t counted_at;       ///< how many blocks there were when the mappings were last counted
+  std::size_t mmap_threshold;   ///< glibc would give a block of this size a mapping of its own
+  bool is_threshold_fixed;
   bool has_warned;
   bool has_named_ignored_signal;
-  bool allocator_keeps_pages;  ///< it was told never to unmap, and a cache may rely on that
+  bool allocator_keeps_pages;  ///< it must never unmap, as a cache may rely on, or it locks them
   unsigned char kinds[64];     ///< the `page_kind` that the allocator gives each power of two
   std::size_t arrays[6];       ///< how many have met each obstacle
   int of_library[64];          ///< blocks between closed zones

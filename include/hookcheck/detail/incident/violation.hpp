@@ -92,7 +92,8 @@ inline text describe_miss(watch_miss reason) {
   rerun_request wanted{};
   if (it.kind == violation_kind::free_in_flight) {
     it.next = advice(it.is_warning
-                         ? "free the window first; until then a peer could still reach this memory"
+                         ? "free the window, or detach the buffer, first; until then MPI may still "
+                           "use this memory"
                          : "wait for the request, or synchronise the window, before the buffer is "
                            "freed or resized");
   } else if (it.call.name != nullptr || is_at_access(it.when) || it.is_under_checker ||

@@ -15,7 +15,7 @@ struct mpi_values {
   address in_place, no_status;
   int no_process, root;
   int cartesian, graph, distributed_graph;
-  int vector, subarray, distributed_array;
+  int duplicate, contiguous, vector, subarray, distributed_array, resized;
   int many_threads;
 };
 
@@ -29,15 +29,15 @@ inline mpi_values values_of(const mpi_family& family) {
   // clang-format off
   if (&family == &mpich_family) {
     return {0xffffffff, 4, 20, 0x0c000000, 0x04000000, 0x4c00010d, 0x5800000e, whole, 1,
-            -1, -3,   2, 1, 3,   4, 13, 14,   3};
+            -1, -3,   2, 1, 3,   2, 3, 4, 13, 14, 18,   3};
   }
   if (&family == &standard_abi_family) {
     return {whole, 8, 32, 0x200, 0x100, 0x247, 0x3d, 1, 0,
-            -3, -4,   211, 212, 213,   104, 111, 112,   4096};
+            -3, -4,   211, 212, 213,   102, 103, 104, 111, 112, 116,   4096};
   }
   return {whole, 8, 24, open_mpi_handle("ompi_mpi_datatype_null"), open_mpi_handle("ompi_mpi_comm_null"),
           open_mpi_handle("ompi_mpi_byte"), open_mpi_handle("ompi_mpi_op_no_op"), 1, 0,
-          -2, -4,   1, 2, 3,   3, 12, 13,   3};
+          -2, -4,   1, 2, 3,   1, 2, 3, 12, 13, 17,   3};
   // clang-format on
 }
 

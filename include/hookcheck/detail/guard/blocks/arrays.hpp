@@ -71,7 +71,7 @@ inline zone_obstacle try_zones(thread_record& mine, plan& planned) {
   if (home == nullptr) {
     if (is_hurried) return zone_obstacle::churn;
     make_way_for_array(mine, planned.size);
-    if (load(state.zones.blocks) >= state.zones.most_blocks) return zone_obstacle::mappings;
+    if (load(state.zones.blocks) >= most_blocks(state.zones)) return zone_obstacle::mappings;
     home =
         map_array(state, backing::zones, planned.size, planned.alignment, planned.alignment, kind);
     if (home == nullptr) return zone_obstacle::mappings;

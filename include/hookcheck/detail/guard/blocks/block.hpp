@@ -52,7 +52,8 @@ struct span {
   std::uint32_t free_slots;
 
   // Of a block alone.
-  bool is_spoiled;  ///< its pages are not fit for another block
+  bool is_spoiled;      ///< its pages are not fit for another block
+  bool is_own_mapping;  ///< glibc would unmap it at its `free`
   std::size_t size;
   std::size_t alignment;
   std::size_t lead;

@@ -42,11 +42,10 @@ inline bool reallocate_on_heap(process_state& state, span& it, std::size_t size)
   return true;
 }
 
-/// Takes pages from the rear zone, while most of that is left.
+/// Takes pages from the rear zone, while that stays as wide as the block.
 inline bool grow_into_zone(span& it, address open_end, std::size_t size) {
-  const std::size_t least_zone = has_wide_zones(it) ? size / 4 * 3 : page_size();
-  return open_end + least_zone <= it.end &&
-         smaller(least_zone, size / 4 * 3) <= it.open_begin - it.begin &&
+  const std::size_t least_zone = has_wide_zones(it) ? size : page_size();
+  return open_end + least_zone <= it.end && smaller(least_zone, size) <= it.open_begin - it.begin &&
          protect_pages(it.open_end, open_end - it.open_end, read_and_write);
 }
 
@@ -55,7 +54,7 @@ inline bool shrink_array(process_state& state, span& it, address open_end, std::
   const std::size_t page = page_size();
   if (!protect_pages(open_end, it.open_end - open_end, zone_access(it.store))) return false;
   const address kept = larger(open_end + page, it.begin + least_array);
-  if (kept >= it.open_end) return true;
+  if (kept >= smaller(it.open_begin + it.touched, it.end)) return true;
   const std::size_t zone = smaller(zone_width(state, size, false), it.end - kept);
   unmap_visibly(kept, it.end - kept);
   it.end = map_visibly_at(kept, zone, zone_access(it.store)) ? kept + zone : kept;

@@ -46,13 +46,15 @@ inline void give_up_array(process_state& state, span& it) {
 inline word size_bit(std::size_t size) { return word{1} << (63 - __builtin_clzl(size | 1)); }
 
 /// The record's lock must be held.
-inline span* remove_spare(spare_arrays& spare, std::size_t index) {
+inline span* remove_spare(thread_record& holder, std::size_t index) {
+  spare_arrays& spare = holder.spare;
   span* const taken = spare.oldest_first[index];
   const std::size_t count = spare.count;
   store(spare.count, index);  // first, since the child of a `fork` may see it half done
   for (; index + 1 < count; ++index) spare.oldest_first[index] = spare.oldest_first[index + 1];
   store(spare.count, count - 1);
   store(spare.bytes, spare.bytes - taken->touched);
+  __atomic_fetch_sub(&holder.process->zones.spare_bytes, taken->touched, __ATOMIC_RELAXED);
   return taken;
 }
 
@@ -64,18 +66,43 @@ inline span* remove_spare(spare_arrays& spare, std::size_t index) {
     {
       const lock_guard held{*holder.process, holder.lock};
       if (spare.count == 0) return;
-      oldest = remove_spare(spare, 0);
+      oldest = remove_spare(holder, 0);
       store(spare.unmapped_sizes, spare.unmapped_sizes | size_bit(oldest->size));
     }
     give_up_array(*holder.process, *oldest);
   }
 }
 
+/// All threads together keep no more than the program has ever had at once, or than one may.
+inline void trim_other_threads(thread_record& mine) {
+  process_state& state = *mine.process;
+  const std::size_t most =
+      larger(2 * resident_size, static_cast<std::size_t>(load(state.peak_bytes)));
+  if (load(state.zones.spare_bytes) <= most) return;
+  for_each_record(state, [&](thread_record& each) {
+    if (&each != &mine && load(state.zones.spare_bytes) > most) trim_spares(each, 0);
+  });
+}
+
+/// A program may count on glibc to unmap a block, and with it a file that it has laid over the
+/// pages, or its advice on them. Like glibc, the guard then keeps the later blocks of that size.
+inline void unmap_as_glibc_does(process_state& state, span& it) {
+  zone_budget& zones = state.zones;
+  if (!load(zones.is_threshold_fixed) && it.size <= resident_size)
+    store(zones.mmap_threshold,
+          larger(load(zones.mmap_threshold), round_up(it.size + 1, page_size())));
+  it.is_spoiled = false;  // so no place is charged for its pages
+  give_up_array(state, it);
+}
+
 /// For an array that its own thread has released.
 inline void keep_spare(thread_record& mine, span& it) {
+  if (it.is_own_mapping) return unmap_as_glibc_does(*mine.process, it);
   if (it.is_spoiled || it.touched > resident_size || mine.has_ended)
     return give_up_array(*mine.process, it);
   trim_spares(mine, 2 * resident_size - it.touched);
+  __atomic_fetch_add(&mine.process->zones.spare_bytes, it.touched, __ATOMIC_RELAXED);
+  trim_other_threads(mine);
   const lock_guard held{*mine.process, mine.lock};
   mine.spare.oldest_first[mine.spare.count] = &it;
   store(mine.spare.count, mine.spare.count + 1);
@@ -114,7 +141,7 @@ inline bool may_serve(const span& spare, std::size_t size, std::size_t pages) {
 /// The one whose open pages are nearest to what is needed, or null. Of those that are too small,
 /// none is taken while `is_hurried` unless there is no other.
 inline span* take_nearest_spare(thread_record& mine, std::size_t size, std::size_t pages,
-                                bool is_hurried) {
+                                std::size_t alignment, bool is_hurried) {
   const lock_guard held{*mine.process, mine.lock};
   std::size_t best = spare_arrays::most;
   std::size_t least_distance = ~std::size_t{0};
@@ -122,11 +149,13 @@ inline span* take_nearest_spare(thread_record& mine, std::size_t size, std::size
     const span& each = *mine.spare.oldest_first[index];
     const std::size_t open = open_size(each);
     const std::size_t distance = open >= pages ? open - pages : pages - (is_hurried ? 0 : open);
-    if (distance >= least_distance || !may_serve(each, size, pages)) continue;
+    if (distance >= least_distance || !may_serve(each, size, pages) ||
+        ((each.open_end - pages) & (alignment - 1)) != 0)
+      continue;
     best = index;
     least_distance = distance;
   }
-  return best == spare_arrays::most ? nullptr : remove_spare(mine.spare, best);
+  return best == spare_arrays::most ? nullptr : remove_spare(mine, best);
 }
 
 /// A spare array with the block at its rear zone, or null. Its front zone is moved up to the block,
@@ -134,9 +163,9 @@ inline span* take_nearest_spare(thread_record& mine, std::size_t size, std::size
 [[gnu::noinline]] inline span* reuse_spare(thread_record& mine, std::size_t size,
                                            std::size_t alignment, stack_id place, bool is_hurried) {
   process_state& state = *mine.process;
-  if (load(mine.spare.count) == 0 || alignment >= page_size()) return nullptr;
+  if (load(mine.spare.count) == 0) return nullptr;
   const std::size_t pages = round_up(size + least_canary, page_size());
-  span* it = take_nearest_spare(mine, size, pages, is_hurried);
+  span* it = take_nearest_spare(mine, size, pages, alignment, is_hurried);
   if (it == nullptr) return nullptr;
   const address old_begin = it->open_begin;
   const address begin = it->open_end - pages;
@@ -150,6 +179,7 @@ inline span* take_nearest_spare(thread_record& mine, std::size_t size, std::size
   }
   it->alignment = alignment;
   it->small_steps = 0;
+  it->is_own_mapping = size >= load(state.zones.mmap_threshold);
   set_block(*it, (it->open_end - least_canary - size) & ~(alignment - 1), size);
   if (moves_zone) fit_pages_to_block(*it);
   return it;

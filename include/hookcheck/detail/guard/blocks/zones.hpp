@@ -65,6 +65,39 @@ inline std::size_t read_address_limit(process_state& state) {
   return limit;
 }
 
+inline std::size_t mapping_limit() {
+  char digits[24] = {};
+  const file source{"/proc/sys/vm/max_map_count"};
+  if (!source.is_open() || source.read(digits, sizeof digits - 1) <= 0) return 65530;
+  text rest{digits};
+  return take_number(rest);
+}
+
+/// A block takes up to three mappings. The last eighth of what the kernel allows stays free.
+[[gnu::noinline, gnu::cold]] inline void count_mappings(zone_budget& budget, std::size_t blocks) {
+  store(budget.counted_at, blocks);
+  constexpr std::size_t room = 8192;
+  arena memory;  // the stack may be a coroutine's
+  auto* buffer = static_cast<char*>(memory.allocate(room));
+  const file source{"/proc/self/maps"};
+  std::size_t used = mapping_limit() / 8;
+  for (long got = 0;
+       buffer != nullptr && source.is_open() && (got = source.read(buffer, room)) > 0;) {
+    for (const char letter : text{buffer, static_cast<std::size_t>(got)})
+      used += letter == '\n' ? 1 : 0;
+  }
+  const std::size_t left = mapping_limit() - smaller(used, mapping_limit());
+  store(budget.most_blocks, smaller(load(budget.most_blocks), blocks + left / 3));
+}
+
+/// How many blocks may have zones. The program's own mappings are counted now and then.
+inline std::size_t most_blocks(zone_budget& budget) {
+  const std::size_t blocks = load(budget.blocks);
+  const std::size_t last = load(budget.counted_at);
+  if (blocks >= last + smaller(last + 256, 2048)) count_mappings(budget, blocks);
+  return load(budget.most_blocks);
+}
+
 /// The width of each zone. It is a page if `ulimit -v` leaves no room for more, or it is to be
 /// `narrow`; but the whole is never shorter than a granule of the page map.
 inline std::size_t zone_width(process_state& state, std::size_t size, bool is_narrow) {
@@ -95,8 +128,7 @@ inline std::size_t zone_width(process_state& state, std::size_t size, bool is_na
   }
   if (made.begin == 0) return nullptr;
   made.alignment = alignment;
-  // The program may lay a file over such a block, or keep its pages from children.
-  made.is_spoiled = alignment >= page;
+  made.is_own_mapping = size >= load(state.zones.mmap_threshold);
   fit_pages_to_block(made);
   advise_kind(made.begin, made.end - made.begin, kind);
   span* added = protect_pages(made.open_begin, open_size(made), read_and_write)
@@ -120,6 +152,18 @@ inline std::size_t zone_width(process_state& state, std::size_t size, bool is_na
   __atomic_fetch_sub(&state.zones.blocks, 1, __ATOMIC_RELAXED);
   remove_span(state, it);
   unmap_visibly(begin, end - begin);
+}
+
+/// For a block that a system call may overrun. At a closed zone that would leave no trace.
+inline void ensure_rear_canary(const block& it) {
+  span& home = *it.home;
+  const std::size_t page = page_size();
+  if (it.store != backing::closed_zones || it.tail != 0 || home.open_end + 2 * page > home.end ||
+      !protect_pages(home.open_end, page, read_and_write))
+    return;
+  fill(it.end(), page, canary_of(it.user));
+  store(home.open_end, home.open_end + page);
+  store(home.tail, page);
 }
 
 /// Lets a program that is to go on complete its access, and those that follow it.

@@ -1,5 +1,5 @@
 // The calls of libc by which a program could get past the guard without touching a block: setting a
-// signal's handler or blocking it, `exec`, `dlclose`, and telling glibc never to unmap. Each is
+// signal's handler or blocking it, `exec`, `dlclose`, and telling glibc how to map. Each is
 // redirected in libc's symbol table and in the slots that are bound already.
 #pragma once
 
@@ -37,17 +37,33 @@ inline void hide_and_take_back(int number, struct sigaction* found, bool is_set)
   if (is_set && process_id() == load(state.process)) take_signal(*state.signals, number);
 }
 
+/// For each signal, the last handler that was to run with SIGSEGV blocked, and runs with it open.
+inline sighandler_t unmasked_handlers[NSIG];
+
 inline int on_sigaction(int number, const struct sigaction* wanted, struct sigaction* found) {
-  const int status = call_original<on_sigaction>(number, wanted, found);
-  if (status == 0) hide_and_take_back(number, found, wanted != nullptr);
-  return status;
+  struct sigaction changed {};
+  const bool unmasks = wanted != nullptr && number != SIGSEGV && has_handler(*wanted) &&
+                       sigismember(&wanted->sa_mask, SIGSEGV) == 1;
+  if (unmasks) {
+    changed = *wanted;
+    sigdelset(&changed.sa_mask, SIGSEGV);
+  }
+  const int status = call_original<on_sigaction>(number, unmasks ? &changed : wanted, found);
+  if (status != 0) return status;
+  hide_and_take_back(number, found, wanted != nullptr);
+  if (found != nullptr && has_handler(*found) &&
+      found->sa_handler == load(unmasked_handlers[number]))
+    sigaddset(&found->sa_mask, SIGSEGV);
+  if (wanted != nullptr) store(unmasked_handlers[number], changed.sa_handler);
+  return 0;
 }
 
-/// There is one for each of libc's two kinds of `signal`.
-template <bool IsOneShot>
+enum class signal_call : unsigned char { bsd, sysv, sigset };
+
+template <signal_call Call>
 sighandler_t on_signal(int number, sighandler_t wanted) {
   struct sigaction found {};
-  found.sa_handler = call_original<on_signal<IsOneShot>>(number, wanted);
+  found.sa_handler = call_original<on_signal<Call>>(number, wanted);
   hide_and_take_back(number, &found, true);
   return found.sa_handler;
 }
@@ -81,7 +97,20 @@ inline int on_mallopt(int setting, int value) {
   process_state& state = *load(anchor);
   if (setting == M_MMAP_MAX && state.over_glibc)
     store(state.zones.allocator_keeps_pages, value == 0);
-  return call_original<on_mallopt>(setting, value);
+  const int is_accepted = call_original<on_mallopt>(setting, value);
+  if (setting == M_MMAP_THRESHOLD && state.over_glibc && is_accepted != 0) {
+    store(state.zones.mmap_threshold, static_cast<std::size_t>(value));
+    store(state.zones.is_threshold_fixed, true);
+  }
+  return is_accepted;
+}
+
+/// Zones would be locked too, and count against the limit.
+inline int on_mlockall(int flags) {
+  const int status = call_original<on_mlockall>(flags);
+  if (status == 0 && (flags & MCL_FUTURE) != 0)
+    store(load(anchor)->zones.allocator_keeps_pages, true);
+  return status;
 }
 
 enum class exec_call : unsigned char { execv, execve, execvp, execvpe, fexecve, execveat };
@@ -165,11 +194,13 @@ inline void redirect_process_calls(range<process_call> calls) {
       stand_in<on_exec_list<exec_call::execvp>>("execlp"),
       // These matter only where there are zones.
       stand_in<on_mallopt>("mallopt"),
+      stand_in<on_mlockall>("mlockall"),
       stand_in<on_sigaction>("sigaction"),
-      stand_in<on_signal<false>>("signal"),
-      stand_in<on_signal<false>>("bsd_signal"),
-      stand_in<on_signal<true>>("sysv_signal"),
-      stand_in<on_signal<true>>("__sysv_signal"),
+      stand_in<on_signal<signal_call::bsd>>("signal"),
+      stand_in<on_signal<signal_call::bsd>>("bsd_signal"),
+      stand_in<on_signal<signal_call::sysv>>("sysv_signal"),
+      stand_in<on_signal<signal_call::sysv>>("__sysv_signal"),
+      stand_in<on_signal<signal_call::sigset>>("sigset"),
       stand_in<on_sigmask<false>>("sigprocmask"),
       stand_in<on_sigmask<true>>("pthread_sigmask"),
   };

@@ -7,12 +7,12 @@
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
 /// How many more blocks like it fit into that many sixteenths of the budget.
-inline long pages_left(const zone_budget& budget, const plan& planned, std::size_t sixteenths) {
+inline long pages_left(zone_budget& budget, const plan& planned, std::size_t sixteenths) {
   const auto left = [=](std::size_t most, std::size_t used, std::size_t each) {
     const std::size_t share = most / 16 * sixteenths;
     return static_cast<long>((share - smaller(share, used)) / each);
   };
-  const long by_count = left(budget.most_blocks, load(budget.blocks), 1);
+  const long by_count = left(most_blocks(budget), load(budget.blocks), 1);
   const long by_memory =
       left(std::size_t{256} << 20, load(budget.closed_overhead), page_overhead(planned.alignment));
   const long by_addresses =

@@ -7,7 +7,7 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 
 inline text summarise_free_in_flight(arena& memory, const violation& it) {
   return format(memory,
-                it.is_warning ? "{} bytes was {} while it was still the memory of a window from {}"
+                it.is_warning ? "{} bytes was {} while MPI still held it from {}"
                               : "{} bytes was {} while {} still had it",
                 {describe_block(memory, it), it.when == checkpoint::resize ? "resized" : "freed",
                  it.call.name});
