@@ -19,13 +19,29 @@ target_compile_options(hookcheck_triage PRIVATE -O2 PUBLIC -fvisibility=hidden)
 target_include_directories(hookcheck_triage INTERFACE .)
 target_link_libraries(hookcheck_triage PUBLIC hookcheck nlohmann_json::nlohmann_json)
 
-add_executable(hookcheck_command ${cli})
-set_target_properties(hookcheck_command PROPERTIES OUTPUT_NAME hookcheck POSITION_INDEPENDENT_CODE ON
+add_executable(hookcheck-main ${cli})
+set_target_properties(hookcheck-main PROPERTIES POSITION_INDEPENDENT_CODE ON
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${preload_dir})
+target_include_directories(hookcheck-main PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(hookcheck-main PRIVATE hookcheck_triage CLI11::CLI11)
+target_link_options(hookcheck-main PRIVATE ${hookcheck_self_contained})
+
+# The file that users call, which brings all the others. cli/starter.cpp says why it is static.
+add_executable(hookcheck_command cli/starter.cpp)
+set_target_properties(hookcheck_command PROPERTIES OUTPUT_NAME hookcheck
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
-target_include_directories(hookcheck_command PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_features(hookcheck_command PRIVATE cxx_std_17)
+target_compile_options(hookcheck_command PRIVATE -fno-exceptions)
 target_compile_definitions(hookcheck_command PRIVATE HOOKCHECK_BIN_TO_PRELOADS="${bin_to_preloads}")
-target_link_libraries(hookcheck_command PRIVATE hookcheck_triage CLI11::CLI11)
 target_link_options(hookcheck_command PRIVATE ${hookcheck_self_contained})
+add_dependencies(hookcheck_command hookcheck-main)
+include(CheckCXXSourceCompiles)
+set(CMAKE_REQUIRED_LINK_OPTIONS -static)
+check_cxx_source_compiles("int main() {}" HOOKCHECK_HAS_STATIC_LIBC)
+unset(CMAKE_REQUIRED_LINK_OPTIONS)
+if(HOOKCHECK_HAS_STATIC_LIBC)
+  target_link_options(hookcheck_command PRIVATE -static)
+endif()
 
 add_executable(hookcheck-mpi mpi/rank.cpp)
 set_target_properties(hookcheck-mpi PROPERTIES POSITION_INDEPENDENT_CODE ON
@@ -58,6 +74,7 @@ endforeach()
 
 if(HOOKCHECK_INSTALL)
   install(TARGETS hookcheck_command)
+  install(TARGETS hookcheck-main DESTINATION ${preload_dir})
   install(TARGETS hookcheck-mpi hookcheck-run hookcheck-crash hookcheck-guard DESTINATION ${preload_dir})
   install(DIRECTORY ${platforms}/ DESTINATION ${preload_dir})
 endif()

@@ -20,9 +20,13 @@ endforeach
 
 triage = static_library('hookcheck_triage', triage_sources, cpp_args: '-O2',
   dependencies: [hookcheck_dep, nlohmann_json], gnu_symbol_visibility: 'hidden')
-executable('hookcheck', cli_sources, cpp_args: '-DHOOKCHECK_BIN_TO_PRELOADS="@0@"'.format(bin_to_preloads),
-  link_with: triage, dependencies: [hookcheck_dep, cli11, nlohmann_json], link_args: self_contained,
-  pie: true, gnu_symbol_visibility: 'hidden', install: true)
+executable('hookcheck-main', cli_sources, link_with: triage, dependencies: [hookcheck_dep, cli11, nlohmann_json],
+  link_args: self_contained, pie: true, gnu_symbol_visibility: 'hidden', install: true, install_dir: preload_dir)
+
+# cli/starter.cpp says why it is static.
+static = meson.get_compiler('cpp').links('int main() {}', args: '-static', name: 'a static libc') ? ['-static'] : []
+executable('hookcheck', 'cli/starter.cpp', link_args: [self_contained, static], install: true,
+  cpp_args: ['-fno-exceptions', '-DHOOKCHECK_BIN_TO_PRELOADS="@0@"'.format(bin_to_preloads)])
 
 executable('hookcheck-mpi', 'mpi/rank.cpp', dependencies: hookcheck_dep, link_args: self_contained,
   pie: true, install: true, install_dir: preload_dir)

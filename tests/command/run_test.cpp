@@ -148,8 +148,8 @@ TEST_CASE("the archive runs on glibc 2.12, wherever it is unpacked", "[all]") {
       "-Wl,--dynamic-linker=" +
       libraries + "/ld-linux-x86-64.so.2 -Wl,-rpath," + libraries + " -Wl,--disable-new-dtags ";
   const std::string unpack = "tar xf " + build_root + "/hookcheck-*.tar.gz; mv hookcheck-* here\n";
-  const std::string old_command =
-      libraries + "/ld-linux-x86-64.so.2 --library-path " + libraries + " here/bin/hookcheck ";
+  const std::string old_command = libraries + "/ld-linux-x86-64.so.2 --library-path " + libraries +
+                                  " here/lib/hookcheck/hookcheck-main ";
 
   CHECK(contains(run(unpack, old_command).out, "malloc is glibc 2.12"));
   const outcome done =

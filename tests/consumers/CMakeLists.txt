@@ -16,7 +16,7 @@ target_link_libraries(with_googletest PRIVATE hookcheck::hookcheck GTest::gtest_
 add_library(consumer_objects OBJECT consumer.cpp second_file.cpp)
 target_link_libraries(consumer_objects PRIVATE hookcheck::hookcheck)
 set_target_properties(consumer_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
-set(compiled consumer_objects self_check hookcheck_c hookcheck_triage hookcheck_command
+set(compiled consumer_objects self_check hookcheck_c hookcheck_triage hookcheck_command hookcheck-main
              hookcheck-run hookcheck-crash hookcheck-guard)
 list(TRANSFORM compiled REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 file(GENERATE OUTPUT objects.txt CONTENT "$<JOIN:${objects},\n>\n")

@@ -40,8 +40,12 @@ int explain_command(const std::string& id, bool json);
 /// `status` if any process of the job has reported an error.
 void supervise(int status);
 
-/// `run` and `mpi` start without the user's `LD_PRELOAD`. This puts it back, for what they start.
-void restore_preloads();
+/// The command starts without the user's `LD_PRELOAD` and `LD_AUDIT`. This puts them back, for what
+/// it starts, and returns whether there were any.
+bool restore_preloads();
+
+/// This program, which the file that users call has started.
+inline constexpr const char* main_program = "hookcheck-main";
 
 /// The path of one of the files that are installed for the command. It throws if that is missing.
 std::string own_file(const std::string& name);

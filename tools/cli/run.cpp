@@ -14,40 +14,15 @@
 
 #include "../preload/obstacles.hpp"
 #include "../preload/seen_findings.hpp"
+#include "audit.hpp"
 #include "commands.hpp"
 #include "elf_file.hpp"
+#include "hidden_variables.hpp"
 
 namespace {
 
 namespace fs = std::filesystem;
 using namespace hookcheck::detail;
-
-/// It is as long as `LD_PRELOAD`, so that the variable can be renamed in place.
-constexpr const char* hidden_preload = "HOOKCHECK_";
-
-bool rename_variable(char** items, text from, text to) {
-  bool found = false;
-  for (; *items != nullptr; ++items) {
-    if (!starts_with(*items, from) || (*items)[from.size()] != '=') continue;
-    to.copy(*items, to.size());
-    found = true;
-  }
-  return found;
-}
-
-/// The user's preloads are meant for the program. A profiler that started here would leave a timer
-/// that outlives the `exec`. So `run` starts again without them, before any constructor is called.
-void restart_without_preloads(int argc, char** argv, char** items) {
-  int at = 1;
-  while (at < argc && starts_with(argv[at], "--format")) at += same(argv[at], "--format") ? 2 : 1;
-  // Without a base, the loader was started as the program, and its own arguments are lost.
-  if (at >= argc || !lists("run mpi", argv[at]) || auxiliary_value(AT_BASE) == 0 ||
-      !rename_variable(items, "LD_PRELOAD", hidden_preload))
-    return;
-  syscall(SYS_execve, auxiliary_value(AT_EXECFN), argv, items);
-}
-
-[[gnu::used, gnu::section(".preinit_array")]] auto* const first_of_all = restart_without_preloads;
 
 /// What each process must know of the place where the job began, whatever a script does later.
 void pass_on_start() {
@@ -152,16 +127,19 @@ void add_preloads(bool guard, bool crash) {
 
 }  // namespace
 
-void restore_preloads() { rename_variable(environ, hidden_preload, "LD_PRELOAD"); }
+bool restore_preloads() {
+  bool has_any = false;
+  for (const hidden_variable& each : hidden_variables)
+    has_any = rename_variable(environ, each.hidden, each.name) || has_any;
+  return has_any;
+}
 
 /// It is looked for beside this command, so that the installed tree can be moved.
 std::string own_file(const std::string& name) {
   std::string tried;
   for (const std::string& self : {std::string{"/proc/self/exe"}, locate(program_invocation_name)}) {
     std::error_code ignored;
-    const fs::path path =
-        (fs::canonical(self, ignored).parent_path() / HOOKCHECK_BIN_TO_PRELOADS / name)
-            .lexically_normal();
+    const fs::path path = fs::canonical(self, ignored).parent_path() / name;
     if (fs::exists(path, ignored)) return path;
     if (tried.empty()) tried = path;
   }
@@ -193,6 +171,7 @@ int run_command(const std::vector<std::string>& program, const run_options& aske
                     "it runs without the guard");
     guard = false;
   }
+  if (is_set("LD_AUDIT")) report_audited_allocator(elf_file{path}.needed(), false);
   if (!found.dies_of_preload) add_preloads(guard, asked.crash);
   if (asked.error_status != 0) supervise(asked.error_status);
   if (guard || asked.crash) pass_on_command(program, asked);

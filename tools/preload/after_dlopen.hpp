@@ -71,6 +71,42 @@ inline bool imports_what_it_lacks(const elf_image& image, const elf_image& alloc
   });
 }
 
+inline bool has_own_operators(const elf_image& image) {
+  return (defines(image, plainest_of(family::scalar_new, allocates)->symbol) ||
+          defines(image, plainest_of(family::scalar_new, frees)->symbol)) &&
+         !is_cxx_runtime(image) && note_target(image, note_type::guard) == 0;
+}
+
+inline bool calls_operators(const elf_image& image) {
+  return any_slot(image, [](const char* name, address /*cell*/) {
+    const unsigned index = entry_index_of(name);
+    return index != entry_count && is_operator(known_entries.all[index]);
+  });
+}
+
+/// Whether one of the objects from `first_new` on is a copy or a caller of a runtime that is there
+/// twice.
+inline bool meets_duplicated_runtime(range<elf_image> images, std::size_t first_new,
+                                     arena& memory) {
+  list<const shared_runtime*> seen;
+  list<const shared_runtime*> twice;
+  for (std::size_t place = 0; place < images.size(); ++place) {
+    const shared_runtime* kind = runtime_copied_in(images[place]);
+    if (kind == nullptr) continue;
+    if (seen.contains(kind) && place >= first_new) return true;
+    (seen.contains(kind) ? twice : seen).insert(memory, kind);
+  }
+  for (const shared_runtime* kind : twice) {
+    for (std::size_t place = first_new; place < images.size(); ++place) {
+      if (any_slot(images[place], [&](const char* name, address /*cell*/) {
+            return matches(kind->starts, name) || matches(kind->asks, name);
+          }))
+        return true;
+    }
+  }
+  return false;
+}
+
 /// Most libraries can start no conflict, and a Python program opens hundreds.
 inline bool may_have_begun_conflict(const loaded_state& before, int flags,
                                     std::size_t objects_at_start) {
@@ -82,14 +118,17 @@ inline bool may_have_begun_conflict(const loaded_state& before, int flags,
   const loader_pause loader;  // unlike the lock of the list, a forked child finds it open
   if (!loader.holds()) return false;
   arena memory;
-  const list<dl_phdr_info> loaded = list_loaded(memory);
+  const list<elf_image> images = read_images(list_loaded(memory), memory);
+  if (meets_duplicated_runtime(images, before.objects, memory)) return true;
   elf_image allocator;
-  const mpi_family* mpi = nullptr;
-  for (std::size_t place = 0; place < loaded.size(); ++place) {
-    const elf_image image = read_image(loaded[place]);
-    const mpi_family* family = mpi_family_of(image);
-    if (family != nullptr && mpi != nullptr && family != mpi) return true;
-    if (family != nullptr) mpi = family;
+  bool has_late_operators = false;
+  for (std::size_t place = 0; place < images.size(); ++place) {
+    const elf_image& image = images[place];
+    const bool brings_operators = place >= objects_at_start && has_own_operators(image);
+    has_late_operators = has_late_operators || brings_operators;
+    if (place >= before.objects && has_late_operators &&
+        (brings_operators || calls_operators(image)))
+      return true;
     if (is_other_allocator(image) && place >= objects_at_start) return true;
     if (is_other_allocator(image) && allocator.tags == nullptr) allocator = image;
     if (place >= before.objects && allocator.tags != nullptr &&
@@ -115,29 +154,40 @@ inline bool has_loaded_patcher(const loaded_state& before) {
 }
 
 /// Those that loading a library can bring about, and that no later step of its start-up ends.
-inline list<finding> findings_of_loading(arena& memory, range<finding> all) {
+inline constexpr text findings_of_loading = "split-heap stolen-signal mixed-mpi duplicate-runtime";
+
+inline list<finding> only_findings(text ids, range<finding> all, arena& memory) {
   list<finding> kept;
   for (const finding& each : all) {
-    if (lists("split-heap stolen-signal mixed-mpi", each.id)) kept.push(memory, each);
+    if (lists(ids, each.id)) kept.push(memory, each);
   }
   return kept;
 }
 
-/// Calls `Work` on a stack of its own, unless its earlier calls have taken more than 0.2 s of CPU
-/// time and 2% of the time since. Signals wait, since a collector's handler would scan that stack.
-template <void (*Work)()>
-void call_within_budget() {
-  static long first_call = 0;
-  static long spent = 0;  // in microseconds
+/// It lasts for 0.2 s, and 2% of the time since it was first asked. Valid while all zeros.
+struct time_budget {
+  long first_call;
+  long spent;  ///< in microseconds
+
+  bool is_used_up() {
+    if (first_call == 0) first_call = milliseconds_now();
+    return spent > 200000 + 20 * (milliseconds_now() - first_call);
+  }
+};
+
+/// Calls the lambda `work` on a stack of its own, unless its earlier calls have used up their CPU
+/// time. Signals wait, since a collector's handler would scan that stack.
+template <class Work>
+void call_within_budget(Work work) {
+  static time_budget budget;
   static spare_stack stack;
-  if (first_call == 0) first_call = milliseconds_now();
-  if (!stack.map() || spent > 200000 + 20 * (milliseconds_now() - first_call)) return;
+  if (budget.is_used_up() || !stack.map()) return;
   sigset_t all;
   sigfillset(&all);
   const sigset_t before = change_mask(SIG_SETMASK, all);
-  spent -= thread_microseconds();
-  stack.call(Work);
-  spent += thread_microseconds();
+  budget.spent -= thread_microseconds();
+  stack.call(work);
+  budget.spent += thread_microseconds();
   change_mask(SIG_SETMASK, before);
 }
 

@@ -7,7 +7,9 @@
 #include <hookcheck/detail/sys/stacks.hpp>
 
 #include "after_dlopen.hpp"
+#include "failed_dlopen.hpp"
 #include "free_chunks.hpp"
+#include "heaps_in_copy.hpp"
 #include "kept_at_start.hpp"
 #include "neighbours.hpp"
 #include "network_imports.hpp"
@@ -60,6 +62,7 @@ bool has_repaired = false;
 int calls_under_way = 0;
 std::size_t objects_at_start = 0;
 address next_dlopen = 0;
+address next_dlerror = 0;
 
 enum class moment : unsigned char {
   started,       ///< the program or its MPI has; this gets the full report
@@ -72,9 +75,9 @@ enum class moment : unsigned char {
 };
 
 /// Prints the findings that are new, and for the full report all else too.
-void print_news(const inspection& now, moment when) {
+void print_news(const result& found, moment when) {
   arena memory;
-  result news = without_ignored(memory, now.outcome, asked);
+  result news = without_ignored(memory, found, asked);
   const list<finding> all = news.findings;
   const bool full = when == moment::started && prints_everything(asked);
   news.findings = {};
@@ -120,7 +123,7 @@ void inspect_and_print(moment when) {
     now->outcome.findings = ends_of_repairs(now->memory, now->outcome.findings);
   if (is_late && asked.repairs)
     mark_unrepaired(now->outcome, now->memory, "not repaired: it was found only at the end");
-  print_news(*now, when);
+  print_news(now->outcome, when);
   has_repaired = has_repaired || !now->process.relays.empty();
   // One that could not list the objects is of no use for a comparison.
   if (!now->process.objects.empty()) std::swap(now, latest);
@@ -191,7 +194,7 @@ void inspect_network() {
 void inspect_network_within_budget() {
   if (!begin_inspecting()) return;
   const errno_keeper keep_errno;
-  call_within_budget<inspect_network>();
+  call_within_budget([] { inspect_network(); });
   store(busy, false);
 }
 
@@ -272,6 +275,21 @@ void admit_idle_guard(const snapshot& process) {
                   "its heap runs unchecked");
 }
 
+/// Before Linux 5.12 a copy of the process would take pages from under a network's registrations.
+void try_heaps_in_copy(inspection& now) {
+  static time_budget budget;
+  if (load(has_network) || budget.is_used_up() || !needs_trials_in_copy(now.process)) return;
+  const long start = milliseconds_now();
+  const range<finding> found = find_splits_in_copy(now.memory);
+  budget.spent += 1000 * (milliseconds_now() - start);
+  if (found.empty()) return;
+  call_within_budget([&] {
+    result news = now.outcome;
+    news.findings = only_findings(findings_of_loading, found, now.memory);
+    print_news(news, moment::opened);
+  });
+}
+
 /// glibc opens only the loader's main lock in a child of `fork`. We take the other one at each
 /// `dlopen`, also of a library that is loaded, where glibc does not. The thread that had it is
 /// gone.
@@ -293,12 +311,17 @@ __attribute__((constructor)) void at_start() {
   new_programs::watch(asked);
   find_next_definitions();
   store(next_dlopen, next_definition("dlopen"));
+  store(next_dlerror, next_definition("dlerror"));
   withdraw_from_weak_imports();
   objects_at_start = read_loaded_state().objects;
   if (loader_locks() != nullptr) pthread_atfork(nullptr, nullptr, reopen_object_list);
   spares_plain_glibc = true;
   inspect_now(moment::started);
   if (latest == nullptr) return;
+  if (begin_inspecting()) {
+    try_heaps_in_copy(*latest);
+    store(busy, false);
+  }
   admit_idle_guard(latest->process);
   use_up_free_chunks(latest->process);
 }
@@ -311,18 +334,34 @@ __attribute__((destructor)) void at_exit() {
   call_on_spare_stack([] { inspect_and_print(moment::ending); });
 }
 
-fault_handlers faults_before_dlopen;
-
 /// `dlopen` may be called on any stack and under any lock, so this too only reads. It is no part of
 /// the comparisons, for which other inspections need trials.
-void inspect_new_libraries() {
-  inspection earlier{};
-  earlier.process.faults = faults_before_dlopen;
-  inspection* now = run_inspection(&earlier, true);
-  if (now == nullptr) return;
-  now->outcome.findings = findings_of_loading(now->memory, now->outcome.findings);
-  print_news(*now, moment::opened);
+void inspect_new_libraries(const fault_handlers& before) {
+  inspection* now = nullptr;
+  call_within_budget([&] {
+    inspection earlier{};
+    earlier.process.faults = before;
+    now = run_inspection(&earlier, true);
+    if (now == nullptr) return;
+    now->outcome.findings = only_findings(findings_of_loading, now->outcome.findings, now->memory);
+    print_news(now->outcome, moment::opened);
+  });
+  if (now != nullptr) try_heaps_in_copy(*now);
   release(now);
+}
+
+/// The message is the only sign of why a `dlopen` has failed, and it can be read only once.
+void explain_loaders_message(text message) {
+  const errno_keeper keep_errno;
+  if (!begin_inspecting()) return;
+  call_within_budget([&] {
+    if (!may_be_set_ups_fault(message)) return;
+    arena memory;
+    result found = inspect_failed_dlopen(message, memory);
+    found.findings = only_findings("static-tls lost-runpath", found.findings, memory);
+    print_news(found, moment::opened);
+  });
+  store(busy, false);
 }
 
 void* open_and_inspect(const char* file, int flags) {
@@ -331,8 +370,7 @@ void* open_and_inspect(const char* file, int flags) {
   const errno_keeper keep_errno;
   if (handle != nullptr && may_have_begun_conflict(before, flags, objects_at_start) &&
       begin_inspecting()) {
-    faults_before_dlopen = before.faults;
-    call_within_budget<inspect_new_libraries>();
+    inspect_new_libraries(before.faults);
     store(busy, false);
   }
   if (handle != nullptr && load(has_network) && has_loaded_patcher(before))
@@ -356,6 +394,16 @@ extern "C" [[gnu::used, gnu::visibility("hidden")]] address hookcheck_choose_dlo
   return watches ? address_of(open_and_inspect) : load(next_dlopen);
 }
 HOOKCHECK_DETAIL_DISPATCH(dlopen, hookcheck_choose_dlopen)
+
+extern "C" char* dlerror() noexcept {
+  if (load(next_dlerror) == 0) store(next_dlerror, next_definition("dlerror"));
+  const address next = load(next_dlerror);
+  char* message = next == 0 ? nullptr : pointer_at<char*()>(next)();
+  if (message != nullptr &&
+      (contains(message, static_tls_message) || contains(message, not_found_message)))
+    explain_loaders_message(message);
+  return message;
+}
 
 // Within libc these do not call each other by name, so each needs a definition.
 extern "C" {

@@ -229,6 +229,7 @@ void assembler::close_all() {
   for (queue& each : queues_) {
     while (!each.open.empty()) close(each.open.front());
   }
+  seen_.clear();
   has_crash_ = false;
   latest_ = 0;
   ++log_;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <list>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "origin.hpp"
 #include "record.hpp"
@@ -39,6 +40,12 @@ class assembler {
   void add_frame(crash_record& record, log_frame&& one) {
     add_frame(record, std::move(one), record.next_number);
   }
+
+  /// A bounded memory of hashes, for a reader that learns from the records of this log.
+  void note_seen(std::uint64_t hash) {
+    if (seen_.size() < 1 << 16) seen_.insert(hash);
+  }
+  bool has_seen(std::uint64_t hash) const { return seen_.count(hash) != 0; }
 
   /// Counts the rows of a violation against the bound on memory.
   void charge(crash_record& record, std::size_t bytes);
@@ -106,6 +113,7 @@ class assembler {
   std::function<void(crash_record&&)> closed_;
   std::function<std::uint64_t()> line_;
   std::vector<queue> queues_;
+  std::unordered_set<std::uint64_t> seen_;
   std::size_t log_ = 0;
   std::uint64_t latest_ = 0;
   long latest_rank_ = -1;

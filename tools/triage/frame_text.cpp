@@ -240,6 +240,7 @@ bool take_qualified_call(cursor& in, frame_text& one) {
   if (!object || object->empty() || !ahead.take("`")) return false;
   frame_text named = one;
   const bool has_gap = ahead.is_after_gap();
+  ahead.take("::");  // before a function of C in a file of C++
   if (!take_call(ahead, named, false, 4)) return false;
   if (cursor behind = ahead;
       has_gap && !named.has_parameters && !is_library(*object) && take_link(behind) == 0)
@@ -311,6 +312,12 @@ frame_text take_frame(cursor& in, bool may_be_broken) {
   }
   one.is_gdbs = one.is_gdbs && (one.has_address || !one.source.empty() || !one.object.empty());
   return one;
+}
+
+std::string take_function_name(cursor& in) {
+  std::string name = take_function(in, 0).value_or("");
+  skip_parentheses(in);
+  return name;
 }
 
 std::optional<log_frame> take_symbol_line(cursor& in, bool may_be_broken) {

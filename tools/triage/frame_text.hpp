@@ -18,6 +18,9 @@ struct frame_text : log_frame {
 /// A name goes on across a gap only if it `may_be_broken`, since other words may come before it.
 frame_text take_frame(cursor& in, bool may_be_broken = true);
 
+/// A function that stands alone, with or without its parameters. Empty if there is none.
+std::string take_function_name(cursor& in);
+
 /// "./app(solve+0x1a) [0x55d3a0c011b4]", as glibc's `backtrace_symbols` prints a frame.
 std::optional<log_frame> take_symbol_line(cursor& in, bool may_be_broken = true);
 

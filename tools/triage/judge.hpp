@@ -7,6 +7,7 @@
 #include "causes/hook_failure.hpp"
 #include "causes/hook_warning.hpp"
 #include "causes/native_code.hpp"
+#include "causes/static_tls.hpp"
 #include "causes/unread_frames.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -14,6 +15,7 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 // clang-format off
 /// What a layer has printed decides, whatever the frames show.
 inline constexpr cause message_causes[] = {
+    {"static-tls", explain_static_tls},
     {"hook-warning", explain_hook_warning},
     {"hook-failure", explain_hook_failure},
 };

@@ -107,7 +107,8 @@ long take_tag(reverse_cursor& back) {
     return back.last() != ' ' && back.take("[") ? rank : -1;  // Open MPI pads its frame numbers
   }
   const long rank = back.take(":") ? back.take_number(true) : -1;
-  return is_non_space(reverse_cursor{back}.last()) ? -1 : rank;
+  const bool is_thread = reverse_cursor{back}.take("TID");  // eu-stack's heading
+  return is_thread || is_non_space(reverse_cursor{back}.last()) ? -1 : rank;
 }
 
 }  // namespace

@@ -4,12 +4,14 @@
 #include <cstring>
 #include <hookcheck/detail/layers/known.hpp>
 #include <hookcheck/detail/render/escape.hpp>
+#include <hookcheck/detail/rules/static_tls.hpp>
 #include <hookcheck/detail/stack/names.hpp>
 
 namespace triage {
 
 int take_signal_name(cursor& in) {
-  if (in.take_any({"SIGSEGV", "Segmentation fault", "segmentation violation", "segfault"}))
+  if (in.take_any(
+          {"SIGSEGV", "Segmentation fault", "segmentation violation", "segfault", "Segfault"}))
     return SIGSEGV;
   if (in.take_any({"SIGABRT", "Aborted"})) return SIGABRT;
   if (in.take_any({"SIGBUS", "Bus error", "bus error"})) return SIGBUS;
@@ -126,6 +128,7 @@ const messages& abort_messages() {
          {"*** stack smashing detected ***", "*** buffer overflow detected ***",
           "terminate called after throwing an instance"})
       known.push_back({message_kind::other, nullptr, words});
+    known.push_back({message_kind::hook_warning, &glibc_layer, static_tls_message});
     return with_layers(known, &crash_signs::warnings, message_kind::hook_warning);
   }();
   return all;

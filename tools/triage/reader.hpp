@@ -40,6 +40,7 @@ reader messages_reader();
 reader open_mpi_reader();
 reader python_reader();
 reader saved_json_reader();
+reader tvm_reader();
 reader ucx_reader();
 
 /// False if `found` is no violation of ours.

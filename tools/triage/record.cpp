@@ -74,6 +74,7 @@ incident incident_of(const crash_record& record, arena& memory) {
                           });
   crash.log.printer = (record.first_by != nullptr ? record.first_by : record.by)->name;
   crash.log.program = record.program;
+  crash.log.refused_library = record.refused_library;
   crash.fault_address = record.fault_address;
   crash.code = record.code;
   crash.log.unread_frames = record.lost_frames + (record.is_numbered ? 0 : record.stray_frames);

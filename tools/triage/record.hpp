@@ -18,9 +18,9 @@ enum format_trait : unsigned {
   passes_signal_on = 4,  ///< so that another record of the same crash may follow
   sees_overflow = 8,
   marks_handlers = 16,
-  looks_afterwards = 32,  ///< at a crash that another may have told of
-  has_plain_frames = 64,  ///< which are read like those of `anyone`
-
+  looks_afterwards = 32,    ///< at a crash that another may have told of
+  has_plain_frames = 64,    ///< which are read like those of `anyone`
+  repeats_top_frame = 128,  ///< where the program stops, and again in the backtrace
 };
 
 /// Whoever prints records in one format.
@@ -35,7 +35,8 @@ inline constexpr producer anyone{"unknown", starts_in_handler | has_plain_frames
 inline constexpr producer own_report{"hookcheck",
                                      passes_signal_on | sees_overflow | marks_handlers};
 inline constexpr producer ucx{"UCX", starts_in_handler | passes_signal_on};
-inline constexpr producer gdb{"gdb", marks_handlers | looks_afterwards | has_plain_frames};
+inline constexpr producer gdb{
+    "gdb", marks_handlers | looks_afterwards | has_plain_frames | repeats_top_frame};
 
 /// Whoever prints a message before `abort`.
 inline constexpr producer before_abort{"message", passes_signal_on};
@@ -94,6 +95,7 @@ struct crash_record {
   fault_code code{};
   std::uint64_t fault_address = 0;
   std::string program;
+  std::string refused_library;
   message_kind message = message_kind::none;
   const layer* speaker = nullptr;
   std::string words;
@@ -123,6 +125,7 @@ struct crash_record {
     long thread = 1;  ///< a debugger's number for it, or its negated id
   } stop;
   std::optional<std::uint64_t> awaited_frame;  ///< the number of one whose text is still to come
+  std::uint64_t call_path = 0;                 ///< a hash of the frames so far
 };
 
 /// It points into `record`.

@@ -35,15 +35,28 @@ void add(crash_record& record, frame_text&& one, std::uint64_t number, assembler
   records.add_frame(record, std::move(one), number);
 }
 
+/// eu-stack has the object behind a dash.
+void take_module(cursor& in, frame_text& one) {
+  cursor ahead = in;
+  if (!one.has_address || !one.object.empty() || !ahead.is_after_gap() || !ahead.take("-") ||
+      !ahead.is_after_gap() || !(is_alphabetic(ahead.peek()) || ahead.peek() == '/'))
+    return;
+  one.object = tidy_path(ahead.take_word());
+  one.has_place = true;
+  in = ahead;
+}
+
 bool read_numbered(cursor& in, const origin& from, std::uint64_t number, assembler& records,
                    bool may_be_gdbs) {
   const bool is_reversed = in.sees("Object \"") || in.sees("Source \"");
   frame_text one = take_frame(in);
+  take_module(in, one);
   one.is_gdbs = one.is_gdbs && may_be_gdbs;
   const bool is_sure = one.has_address ? one.has_name || one.has_place : one.has_place;
   if (!is_sure && !one.has_address && !one.has_parameters) return false;
   crash_record* last = number == 0 ? records.find(anyone, from) : nullptr;
-  if (last != nullptr && (last->by == &gdb || last->is_only_mentioned) && starts_over(*last, one))
+  if (last != nullptr && (last->by->does(repeats_top_frame) || last->is_only_mentioned) &&
+      starts_over(*last, one))
     return records.touch(*last), true;
   crash_record* record = is_reversed ? nullptr : records.find_for_frame(anyone, from, number);
   if (record == nullptr && (last = records.find(anyone, from)) != nullptr) {
@@ -132,6 +145,7 @@ bool read_unnumbered(cursor& in, const origin& from, assembler& records) {
     if (named.has_parameters && !named.has_address && !named.source.empty())
       one.function = named.function, one.source = named.source, in = ahead;
   }
+  if (one.function.empty() && one.has_place && in.sees("_Z")) one.function = take_function_name(in);
   if (record != nullptr && starts_over(*record, one)) return records.touch(*record), true;
   // Where nothing has shown a short tag to be one, it may be the frame's number.
   if (record == nullptr)

@@ -35,6 +35,23 @@ bool take_kind(cursor& in, crash_record& record, assembler& records) {
   return true;
 }
 
+/// "on address 0x6020 at pc 0x55d3 bp 0x7ffd sp 0x7ffd" is no frame, though it has addresses.
+void skip_registers(cursor& in) {
+  cursor ahead = in;
+  if (!ahead.seek("pc 0x", 60) || !ahead.seek("sp 0x", 50)) return;
+  ahead.take_hex(12);
+  in = ahead;
+}
+
+bool read_error(cursor& in, const origin& from, assembler& records) {
+  if (!in.seek("Sanitizer:", 20)) return false;
+  crash_record& record = records.open(sanitizer, from);
+  record.is_numbered = true;
+  take_kind(in, record, records);
+  skip_registers(in);
+  return true;
+}
+
 bool read_summary(cursor& in, const origin& from, assembler& records) {
   if (is_digit(in.peek())) return false;  // leaks
   crash_record* record = records.find(sanitizer, from);
@@ -62,8 +79,7 @@ bool read_address(cursor& in, crash_record& record, assembler& records) {
 }
 
 bool read(cursor& in, const origin& from, assembler& records) {
-  if (in.take("ERROR:"))
-    return in.seek("Sanitizer:", 20) && take_kind(in, records.open(sanitizer, from), records);
+  if (in.take("ERROR:")) return read_error(in, from, records);
   if (in.take("SUMMARY: AddressSanitizer:")) return read_summary(in, from, records);
   if (in.take("valgrind: the 'impossible' happened:")) {
     if (in.take("Killed by fatal signal")) records.open(valgrind, from).signal = SIGSEGV;

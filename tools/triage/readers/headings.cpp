@@ -13,7 +13,7 @@ constexpr producer psm{"PSM", starts_in_handler | has_plain_frames};
 constexpr producer glibc{"message", passes_signal_on | has_plain_frames};
 constexpr producer jvm{"JVM", has_plain_frames};
 constexpr producer julia{"Julia", has_plain_frames};
-constexpr producer lldb{"lldb", has_plain_frames};
+constexpr producer lldb{"lldb", has_plain_frames | repeats_top_frame};
 constexpr producer systemd{"systemd", has_plain_frames | looks_afterwards};
 
 enum class role : unsigned char {
@@ -65,7 +65,7 @@ constexpr heading table[] = {
     {"acktrace|tack trace|tack Trace", role::mention, 0},
     {"Signal: ^%(|Signal ^% received|^SIGSEGV|^SIGBUS|^SIGABRT|^SIGILL|^SIGFPE|^Segmentation "
      "fault|^Bus error|"
-     "^segmentation violation|^Aborted (|^Illegal instruction|^Floating point exception",
+     "^Segfault|^segmentation violation|^Aborted (|^Illegal instruction|^Floating point exception",
      role::mention, follows}};
 
 const std::vector<heading> headings = [] {
@@ -136,6 +136,12 @@ crash_record& open(const heading& it, const origin& from, int signal, assembler&
   return record;
 }
 
+/// lldb names the signal where the program stops, and again above the backtrace.
+bool is_same_stop(const heading& it, const crash_record& record, int signal) {
+  return it.by == &lldb && record.by == &lldb && record.signal == signal &&
+         record.frames.size() <= 1;
+}
+
 bool read(cursor& in, const origin& from, assembler& records) {
   const auto it = std::find_if(headings.begin(), headings.end(),
                                [&](const heading& each) { return take_words(in, each.words); });
@@ -163,7 +169,7 @@ bool read(cursor& in, const origin& from, assembler& records) {
   } else if (it->is == role::mention && record != nullptr &&
              (record->frames.size() <= 1 || record->by == &gdb)) {
     if (record->signal == 0 && record->is_only_mentioned) record->signal = signal;
-  } else {
+  } else if (record == nullptr || !is_same_stop(*it, *record, signal)) {
     if (signal == 0 && (it->by == &systemd || it->is == role::reversed) && record != nullptr &&
         record->frames.empty())
       signal = record->signal;

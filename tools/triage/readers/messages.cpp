@@ -7,7 +7,18 @@ namespace {
 
 constexpr producer warning{"warning"};
 
+/// The loader names the library, and a colon, before its message.
+std::string library_before(string_view line) {
+  const std::size_t colon = line.rfind(':');
+  if (colon == string_view::npos) return "";
+  const string_view before = line.substr(0, colon);
+  const string_view word = before.substr(before.find_last_of(" \t'\"(:") + 1);
+  return contains(word, ".so") ? tidy_name(word) : "";
+}
+
 bool read(cursor& in, const origin& from, assembler& records) {
+  const string_view line{from.line_start,
+                         static_cast<std::size_t>(in.position() - from.line_start)};
   // glibc before 2.26 names the program first.
   const auto program = in.take("*** Error in `") ? in.take_until("'") : std::nullopt;
   if (program && !in.take("':")) return false;
@@ -22,6 +33,7 @@ bool read(cursor& in, const origin& from, assembler& records) {
   set_message(record, *said);
   record.program = tidy_name(program.value_or(""));
   record.signal = is_warning ? 0 : SIGABRT;
+  if (is_warning && said->speaker == &glibc_layer) record.refused_library = library_before(line);
   if (is_warning) records.close(record);
   return true;
 }

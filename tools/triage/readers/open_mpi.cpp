@@ -3,7 +3,10 @@
 // [node7:4121] [ 1] ./app(solve+0x1a)[0x55d3a0c011b4]
 // [node7:4121] *** End of error message ***
 //
-// A frame's prefix, number and text are three writes, between which other ranks get theirs in.
+// A frame's prefix, number and text are three writes, between which other ranks get theirs in. Only
+// the prefix says whose it is. But ranks that die alike print the same text behind the same frames,
+// so the first to print a frame tells where it belongs for all others.
+#include "../group.hpp"
 #include "../reader.hpp"
 
 namespace triage {
@@ -12,15 +15,6 @@ namespace {
 constexpr producer open_mpi{"Open MPI", starts_in_handler | marks_pids};
 
 bool awaits_text(const crash_record& record) { return record.awaited_frame.has_value(); }
-
-/// The record whose prefix comes next, if that awaits text. It cannot go on before that has come.
-crash_record* next_to_speak(cursor in, assembler& records) {
-  const char* start = in.position();
-  if (!in.take("[") || !in.take_until("[]", 4) || !in.take("]")) return nullptr;
-  crash_record* next = records.find_by_pid(
-      open_mpi, origin_after({start, static_cast<std::size_t>(in.position() - start)}));
-  return next != nullptr && awaits_text(*next) ? next : nullptr;
-}
 
 /// Each process has its libraries at addresses of its own.
 bool may_hold(const crash_record& record, const log_frame& one) {
@@ -31,31 +25,84 @@ bool may_hold(const crash_record& record, const log_frame& one) {
          });
 }
 
+std::uint64_t path_of(const crash_record& record) {
+  return record.call_path + static_cast<std::uint64_t>(record.signal);
+}
+
+std::uint64_t path_through(const crash_record& record, const log_frame& one) {
+  return (path_of(record) ^ identity_of(one) ^ path_of(record) >> 29) * 0x9e3779b97f4a7c15 + 1;
+}
+
+/// How well `one` suits as the next frame of a record that awaits one. A text that nobody has
+/// printed yet is that of the rank which has got furthest.
+int suitability(const crash_record& record, const log_frame& one, const assembler& records) {
+  const int by_path = records.has_seen(path_through(record, one)) ? 8
+                      : records.has_seen(~path_of(record))        ? 0
+                                                                  : 4;
+  return by_path + (may_hold(record, one) ? 2 : 0);
+}
+
 bool read_text(cursor& in, origin from, crash_record* likely, assembler& records) {
   auto one = likely != nullptr && awaits_text(*likely) ? take_symbol_line(in) : std::nullopt;
   if (!one) return false;
-  crash_record* next = next_to_speak(in, records);
-  const auto fits = [&](const crash_record& each) { return may_hold(each, *one); };
-  if (next != nullptr && next->rank == likely->rank && fits(*next)) likely = next;
+  crash_record* best = likely;
+  int best_score = suitability(*likely, *one, records);
+  // A tag says whose the text is.
   from.pid = 0;
-  crash_record* other = fits(*likely) ? nullptr : records.find(open_mpi, from, fits);
-  crash_record& record = other != nullptr ? *other : *likely;
-  const auto number = *std::exchange(record.awaited_frame, std::nullopt);
-  records.add_frame(record, std::move(*one), number);
+  for (int wanted = 10; likely->rank < 0 && wanted > best_score; wanted -= 2) {
+    crash_record* other = records.find(open_mpi, from, [&](const crash_record& each) {
+      return awaits_text(each) && suitability(each, *one, records) == wanted;
+    });
+    if (other == nullptr) continue;
+    best = other;
+    best_score = wanted;
+  }
+  const std::uint64_t path = path_through(*best, *one);
+  records.note_seen(~path_of(*best));
+  records.note_seen(path);
+  best->call_path = path;
+  const auto number = *std::exchange(best->awaited_frame, std::nullopt);
+  records.add_frame(*best, std::move(*one), number);
   return true;
+}
+
+/// Ranks that were at one frame may have got each other's numbers. So a rank that has ended takes
+/// the frames of the one that is furthest on the same way.
+void take_furthest_frames(crash_record& ended, assembler& records) {
+  const auto is_further = [&](const crash_record& each) {
+    return each.rank < 0 && !awaits_text(each) && each.next_number > ended.next_number &&
+           each.frames.size() >= ended.frames.size() &&
+           std::equal(ended.frames.begin(), ended.frames.end(), each.frames.begin(),
+                      [](const log_frame& one, const log_frame& other) {
+                        return identity_of(one) == identity_of(other);
+                      });
+  };
+  while (crash_record* other =
+             ended.rank < 0 ? records.find(open_mpi, origin{}, is_further) : nullptr) {
+    std::swap(ended.frames, other->frames);
+    std::swap(ended.next_number, other->next_number);
+    std::swap(ended.awaited_frame, other->awaited_frame);
+    std::swap(ended.call_path, other->call_path);
+    std::swap(ended.is_whole, other->is_whole);
+  }
 }
 
 bool read_frame(cursor& in, const origin& from, assembler& records) {
   cursor ahead = in.without_tag();
   if (!ahead.take("[")) return false;
   const bool is_padded = ahead.is_after_gap();  // unlike Hydra's tag
-  const auto number =
-      from.has_prefix || from.has_long_tag || is_padded ? ahead.take_number() : std::nullopt;
+  const auto number = ahead.take_number();
   if (!number || *number > 999 || !ahead.take("]")) return false;
-  in.move_to(ahead);
   const auto is_due = [&](const crash_record& each) {
     return each.next_number == *number && !awaits_text(each);
   };
+  const auto is_due_untagged = [&](const crash_record& each) {
+    return each.rank < 0 && is_due(each);
+  };
+  if (!from.has_prefix && !from.has_long_tag && !is_padded &&
+      (*number < 10 || records.find(open_mpi, origin{}, is_due_untagged) == nullptr))
+    return false;
+  in.move_to(ahead);
   crash_record* const prefixed = records.find_by_pid(open_mpi, from);
   crash_record* record = prefixed;
   if (prefixed == nullptr ? !from.has_prefix : !is_due(*prefixed)) {
@@ -82,6 +129,11 @@ bool read(cursor& in, const origin& from, assembler& records) {
     return true;
   }
   if (in.peek() == '[') return read_frame(in, from, records);
+  if (from.has_prefix && (in.peek() == '/' || in.peek() == '.')) {
+    origin unnamed = from;  // the prefix is that of another rank's next frame
+    unnamed.pid = 0;
+    return read_text(in, from, records.find(open_mpi, unnamed, awaits_text), records);
+  }
   // People cut the prefixes off.
   if (!from.has_prefix && !in.sees("Signal") && !in.sees("Failing at")) {
     // Without tags, a rank's text may follow any other output.
@@ -102,7 +154,8 @@ bool read(cursor& in, const origin& from, assembler& records) {
   if (record == nullptr) return false;
   if (in.take("Signal code:")) {
     record->is_from_outside = in.sees("(0)");
-    take_cause(in, *record);
+    cursor cause = in;  // which may run on into the next line
+    take_cause(cause, *record);
     return in.seek(")", 60), true;
   }
   if (in.take("Failing at address:")) {
@@ -112,6 +165,7 @@ bool read(cursor& in, const origin& from, assembler& records) {
     return in.take("(nil)"), true;
   }
   if (!in.take("*** End of error message ***")) return false;
+  take_furthest_frames(*record, records);
   record->is_whole = !record->frames.empty();
   records.close(*record);
   return true;

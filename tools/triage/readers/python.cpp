@@ -9,6 +9,7 @@ namespace triage {
 namespace {
 
 constexpr producer python{"Python", starts_in_handler | passes_signal_on};
+constexpr producer tvm{"TVM", starts_in_handler};
 
 bool read_script_frame(cursor& in, crash_record& record) {
   const auto file = in.take_until("\"");
@@ -18,6 +19,30 @@ bool read_script_frame(cursor& in, crash_record& record) {
   if (record.is_muted || !record.script_place.empty() || tidy_name(*file).rfind("<frozen", 0) == 0)
     return true;
   record.script_place = tidy_path(*file) + ((*file)[0] == '<' ? ">:" : ":") + std::to_string(*line);
+  return true;
+}
+
+/// TVM prints native frames in the form of Python's, with no line where it knows none.
+bool read_native_frame(cursor& in, const origin& from, assembler& records) {
+  crash_record* record = records.find(tvm, from);
+  if (record == nullptr || !in.take("File \"")) return false;
+  const auto file = in.take_until("\"");
+  const auto line = file && in.take("\", line") ? in.take_number() : std::nullopt;
+  if (!line || !in.take(", in")) return false;
+  log_frame one;
+  if (in.take("0x")) {
+    one.instruction = in.take_hex(0).value_or(0);
+  } else {
+    one.function = take_function_name(in);
+  }
+  if (*line != 0) one.source = tidy_path(*file) + ":" + std::to_string(*line);
+  records.add_frame(*record, std::move(one));
+  return true;
+}
+
+bool read_tvm(cursor& in, const origin& from, assembler& records) {
+  if (!in.take("Segfault encountered")) return read_native_frame(in, from, records);
+  records.set_signal(records.open(tvm, from), SIGSEGV);
   return true;
 }
 
@@ -55,6 +80,8 @@ bool read(cursor& in, const origin& from, assembler& records) {
 }
 
 }  // namespace
+
+reader tvm_reader() { return {&tvm, {"Segfault encountered"}, "F", read_tvm}; }
 
 reader python_reader() { return {&python, {"Fatal Python error:"}, "BCEFST", read}; }
 

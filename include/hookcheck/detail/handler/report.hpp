@@ -7,6 +7,7 @@
 #include "dying_process.hpp"
 #include "fault_recovery.hpp"
 #include "heap_state.hpp"
+#include "missing_page.hpp"
 #include "thread_stack.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -48,6 +49,10 @@ class crash_reporter : pinned {
     safely_.attempt([&] {
       crash.live.holds_glibc_block = holds_glibc_block(registers.general);
       if (first.number == SIGBUS) crash.live.file = file_of_fault(memory, first.fault);
+      if (crash.code == fault_code::unmapped && first.fault >= page_size()) {
+        arena own;
+        crash.live.page = explain_missing_page(own, first.fault);
+      }
     });
   }
 

@@ -3,7 +3,7 @@
 
 #include "../render/frames.hpp"
 #include "../sys/shell_word.hpp"
-#include "suspects.hpp"
+#include "unnamed_allocator.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
@@ -87,6 +87,8 @@ inline suspect suspected_allocator(const analysis& seen) {
   if (found.at == nullptr && seen.hook.at == nullptr &&
       is_abort_within_glibc(seen.frames, seen.place))
     return {seen.fault, &glibc_layer};
+  if (found.at == nullptr && seen.hook.at == nullptr && crash.live.process != nullptr)
+    return {find_unnamed_allocator(*crash.live.process, seen.frames, seen.own), nullptr};
   return found;
 }
 

@@ -3,6 +3,8 @@
 
 #include "causes/allocator_fault.hpp"
 #include "causes/dangling_hook.hpp"
+#include "causes/dontfork_page.hpp"
+#include "causes/duplicate_runtime.hpp"
 #include "causes/failed_check.hpp"
 #include "causes/guard_violation.hpp"
 #include "causes/hidden_heap.hpp"
@@ -31,6 +33,7 @@ inline constexpr cause causes[] = {
     {"hook-deadlock", explain_hook_deadlock},
     {"sent-signal", explain_sent_signal},
     {"mapped-file", explain_mapped_file},
+    {"dontfork-page", explain_dontfork_page},
     {"stolen-signal", explain_stolen_signal},
     {"dangling-hook", explain_dangling_hook},
     {"patch-overrun", explain_patch_overrun},
@@ -38,6 +41,7 @@ inline constexpr cause causes[] = {
     {"mixed-mpi", explain_mixed_mpi},
     {"hidden-heap", explain_hidden_heap},
     {"split-heap", explain_split_heap},
+    {"duplicate-runtime", explain_duplicate_runtime},
     {"hook-wait", explain_hook_wait},
     {"waiting-thread", explain_waiting_thread},
     {"guard-violation", explain_guard_violation},

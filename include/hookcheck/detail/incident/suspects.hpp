@@ -37,15 +37,18 @@ inline suspect find_allocator(const list<frame>& frames, const frame* fault) {
   return {};
 }
 
+inline bool is_loaders(const frame& one) {
+  return matches("ld-* libdl.so* libdl-2*", library_of(one)) ||
+         matches("dlopen* __dlopen* _dl_* dl_open_*", plain_name(one.function));
+}
+
 /// The hook that was running at the fault, be it in the hook itself or in a callback.
 inline suspect find_hook(const list<frame>& frames, const frame* fault) {
   const frame* own = first_own_frame(frames, fault);
   suspect found{};
   for (const frame* one = fault; one != frames.end(); ++one) {
-    const bool is_loader = matches("ld-* libdl.so* libdl-2*", library_of(*one)) ||
-                           matches("dlopen* _dl_*", plain_name(one->function));
     // A hook may also wrap `dlopen`, and has no part in what a library's constructor then does.
-    if ((one > own && is_loader) || is_trampoline(*one)) break;
+    if ((one > own && is_loaders(*one) && !is_loaders(*own)) || is_trampoline(*one)) break;
     const layer* kind = layer_of(*one);
     const bool is_hook = kind != nullptr && kind->signs.is_hook;
     if (found.at != nullptr && (!is_hook || !share_library(*one, *found.at))) return found;

@@ -17,6 +17,7 @@
 #include "python.hpp"
 #include "sanitizers.hpp"
 #include "scudo.hpp"
+#include "shared_runtimes.hpp"
 #include "tbbmalloc.hpp"
 #include "tcmalloc.hpp"
 #include "ucm_devices.hpp"

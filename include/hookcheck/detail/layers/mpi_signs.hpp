@@ -16,6 +16,11 @@ inline bool is_in_network_library(const frame& one) {
   return matches("libibverbs* libmlx* libhcoll*", library_of(one));
 }
 
+/// From 5.12 on, Linux gives a child its own copy of registered pages, and no mark is needed.
+inline constexpr cure without_fork_marks =
+    command("unset RDMAV_FORK_SAFE IBV_FORK_SAFE FI_EFA_FORK_SAFE; export UCX_IB_FORK_INIT=no",
+            "only from Linux 5.12 on; before that, a fork then spoils the parent's buffers");
+
 inline constexpr text launchers =
     "mpirun mpirun.* mpirun_rsh mpiexec mpiexec.* orterun orted prterun prte prted oshrun "
     "hydra_pmi_proxy srun";

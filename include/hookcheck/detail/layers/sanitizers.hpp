@@ -14,6 +14,12 @@ inline constexpr remedy asan_remedies[] = {
 #define HOOKCHECK_DETAIL_ALLOW_PRELOAD \
   extern "C" const char* __asan_default_options() { return "verify_asan_link_order=0"; }
 
+inline bool asan_checks_families(const snapshot& process) {
+  const text options = setting_of(process, "ASAN_OPTIONS");
+  return !contains(options, "alloc_dealloc_mismatch=0") &&
+         !contains(options, "alloc_dealloc_mismatch=false");
+}
+
 inline constexpr layer asan_layer = [] {
   layer it = named_layer("asan", "AddressSanitizer");
   it.symbol = "__asan_init";
@@ -22,6 +28,7 @@ inline constexpr layer asan_layer = [] {
   it.has_heap = true;
   it.unmaps_by_system_call = true;
   it.exclusive_files = "libasan.so* liblsan.so*";
+  it.tells_new_from_malloc = asan_checks_families;
   it.remedies = asan_remedies;
   it.signs.code.functions = "__asan::Allocator::* __asan::asan_malloc __asan::asan_free";
   it.signs.sources = "asan_malloc_linux. asan_new_delete.";

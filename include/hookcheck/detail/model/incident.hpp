@@ -109,6 +109,9 @@ struct hook_deadlock {
   address in_hook;
 };
 
+/// What shows that a child of `fork` was not given the page of its fault.
+enum class missing_page : unsigned char { unexplained, kept_by_parent, hole_in_heap };
+
 /// What only the dying process can know.
 struct live_facts {
   signal_source source;
@@ -122,6 +125,7 @@ struct live_facts {
   const layer* worker_of;      ///< the runtime that has started a worker
   std::uint64_t thread_stack;  ///< its size; 0 on the main thread, or if it is not known
   faulting_file file;
+  missing_page page;
   hook_deadlock deadlock;
   const snapshot* process;  ///< null if it could not be read
   list<layer_record> layers;
@@ -130,8 +134,9 @@ struct live_facts {
 
 /// What only a log has.
 struct log_facts {
-  text printer;  ///< whose backtrace it is; empty unless the incident is from a log
-  text program;  ///< its path, where that is printed apart from the frames
+  text printer;          ///< whose backtrace it is; empty unless the incident is from a log
+  text program;          ///< its path, where that is printed apart from the frames
+  text refused_library;  ///< by the loader's message
   text script_language;
   text script_place;  ///< where an interpreter was
   std::uint64_t unread_frames;

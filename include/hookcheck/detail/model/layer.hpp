@@ -151,6 +151,8 @@ struct layer {
   bool has_glibc_chunks;  ///< so that glibc measures its blocks rightly
   bool passes_foreign_blocks_on;  ///< to the next `free` in load order
   bool unmaps_by_system_call;
+  /// Whether it ends the process if a block of `malloc` comes to `delete`, or the other way round.
+  bool (*tells_new_from_malloc)(const snapshot&);
   bool is_glibcs_heap;  ///< or a copy of it, which gives memory back by libc's inner names
   bool is_legacy_mpi_heap;
   bool is_emulator;      ///< it runs the whole process, and cannot be sent a forged fault

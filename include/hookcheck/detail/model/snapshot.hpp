@@ -4,6 +4,7 @@
 #include "fault_handlers.hpp"
 #include "layer.hpp"
 #include "relay.hpp"
+#include "shared_runtime.hpp"
 #include "transfer.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
@@ -19,6 +20,7 @@ struct object {
   const layer* embeds;
   const layer* hidden_heap;  ///< an allocator that is linked into it, and serves it alone
   const layer* runtime;      ///< if it is one that needs the fault signals
+  const shared_runtime* copy_of;
   detail::version version;
   text title;  ///< "glibc 2.36", or the file name of an object that we do not know
   list<entry_id> defined;
@@ -65,6 +67,7 @@ struct provider {
   const provider* same_as;
   list<const provider*> apart_from;
   text proof;
+  list<const provider*> dies_of = {};  ///< the heaps whose block has ended a trial in its `free`
 };
 
 inline const provider* heap_of(const provider* source) {
@@ -210,6 +213,22 @@ struct closed_library {
   address end;
 };
 
+struct tls_user {
+  const object* owner;
+  std::size_t size;
+};
+
+/// A `dlopen` that has just failed. All zeros if none has.
+struct failed_open {
+  text file;
+  bool lacks_static_tls;
+  std::size_t tls_size;      ///< of that file; 0 if it is not known
+  list<tls_user> tls_users;  ///< those that have some of the loader's reserve
+  const object* opener;      ///< whose own search path has the file
+  text folder;
+  const object* wrapper;  ///< of the opener's `dlopen`; null unless that has lost the search path
+};
+
 struct snapshot {
   /// The process is in `exit`, perhaps from a signal handler that interrupted its allocator. So it
   /// is only read, and there are no trials.
@@ -231,7 +250,10 @@ struct snapshot {
   list<hook_variable> hook_variables;
   list<signal_hook> signals;
   fault_handlers faults;
+  list<const object*> runtime_copies;  ///< the settled objects that have a `copy_of`
+  list<duplicated_runtime> duplicated_runtimes;
   list<mpi_crossing> mpi_crossings;
+  detail::failed_open failed_open;
   list<planned_patch> planned_patches;
   list<entry_id> hookable_device_calls;  ///< those for which a loaded layer has a hook
   list<text> activators;                 ///< what made a legacy MPI heap go live

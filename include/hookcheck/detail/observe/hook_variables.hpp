@@ -51,6 +51,18 @@ class consulted_hooks {
   address cells_[4] = {};
 };
 
+/// A program that is not position-independent and takes a function's address makes its own stub
+/// that address, for every object.
+inline bool is_programs_stub(const object* owner, address value) {
+  if (owner == nullptr || !owner->is_program) return false;
+  const relocation_table table = call_relocations(owner->image);
+  for (address at = table.begin; at < table.end; at += table.stride) {
+    const elf_symbol& symbol = *relocation_at(owner->image, at).symbol;
+    if (symbol.st_shndx == SHN_UNDEF && owner->image.bias + symbol.st_value == value) return true;
+  }
+  return false;
+}
+
 /// Finds every hook that is set to something else than an allocator's own code: glibc's first-use
 /// stubs, `mcheck`, `mtrace` and `MALLOC_CHECK_`, or the hooks that an allocator sets for itself.
 inline void observe_hook_variables(snapshot& process, arena& memory, hop_tracer& tracer) {
@@ -64,10 +76,11 @@ inline void observe_hook_variables(snapshot& process, arena& memory, hop_tracer&
       const bool allocator =
           target.owner != nullptr && target.owner->defined.contains(malloc_entry);
       // An allocator's hook starts as `malloc` by name, which may be that of whoever is in front.
-      const bool is_initial =
-          allocator && has_heap(&holder) &&
-          (target.owner == &holder ||
-           value == definition_in(*target.owner, hook_names[index].entry).where);
+      const bool is_by_name =
+          allocator ? target.owner == &holder ||
+                          value == definition_in(*target.owner, hook_names[index].entry).where
+                    : is_programs_stub(target.owner, value);
+      const bool is_initial = is_by_name && has_heap(&holder);
       const bool allocators_own = target.owner == process.libc || is_initial ||
                                   (allocator && is_layers_library(*target.owner));
       if (allocators_own && target.state == reach::code) continue;

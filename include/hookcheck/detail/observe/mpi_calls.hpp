@@ -1,15 +1,15 @@
 // Which MPI library each object was built for, and which one its calls reach.
 #pragma once
 
-#include "../layers/mpi_families.hpp"
-#include "../stack/names.hpp"
-#include "../sys/loader.hpp"
-#include "../sys/relocations.hpp"
+#include "../layers/mpi_copies.hpp"
+#include "callees.hpp"
 
 HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline const mpi_family* family_of(const object* library) {
-  return library == nullptr || !library->settled ? nullptr : mpi_family_of(library->image);
+  return library == nullptr || !library->settled || library->copy_of != &mpi_runtime
+             ? nullptr
+             : mpi_family_of(library->image);
 }
 
 /// The MPI library of which `part` is the Fortran or C++ binding, or null.
@@ -30,22 +30,6 @@ inline bool takes_handles(text name) {
              "MPI_Abi_get_version "
              "mpi_init* mpi_finalize* mpi_wti* mpi_fortran_*",
              name);
-}
-
-/// The object in which a call through `cell` starts, also if the slot is not bound yet.
-inline const object* callee_of(const snapshot& process, const object& caller, const char* name,
-                               address cell) {
-  const object* found = object_at(process, load_word(cell));
-  if (found != nullptr && found != &caller && defines(found->image, name)) return found;
-  found = nullptr;
-  for (const object& each : process.objects) {
-    if (!each.settled || !defines(each.image, name)) continue;
-    if (found == nullptr ||
-        (caller.opened_with != nullptr && searched_first(process.objects[0].image, caller.image,
-                                                         found->image, each.image) == &each.image))
-      found = &each;
-  }
-  return found;
 }
 
 /// Sets `reached` and `call` if a call of `caller` ends in another family than that of `meant`.
@@ -97,10 +81,10 @@ inline const object* built_for(const object& caller, range<const object*> librar
 inline void observe_mpi_calls(snapshot& process, arena& memory) {
   list<const object*> libraries;
   bool is_mixed = false;
-  for (const object& each : process.objects) {
-    if (family_of(&each) == nullptr) continue;
-    libraries.push(memory, &each);
-    is_mixed = is_mixed || (!libraries.empty() && family_of(libraries[0]) != family_of(&each));
+  for (const object* each : process.runtime_copies) {
+    if (process.runtime_copies.size() < 2 || family_of(each) == nullptr) continue;
+    is_mixed = is_mixed || (!libraries.empty() && family_of(libraries[0]) != family_of(each));
+    libraries.push(memory, each);
   }
   for (const object& caller : process.objects) {
     if (!is_mixed) return;

@@ -19,6 +19,12 @@ HOOKCHECK_DETAIL_BEGIN
   return defined;
 }
 
+/// A copy that a package has bundled has a longer name.
+[[gnu::noinline]] inline bool is_cxx_runtime(const elf_image& image) {
+  const text name = soname(image);
+  return starts_with(name, "libstdc++") || starts_with(name, "libc++");
+}
+
 /// An object's tables lie in pages that nothing has read since start-up, and each leads to the
 /// next. So each step is fetched for all objects at once, and the waits overlap.
 [[gnu::noinline]] inline list<elf_image> read_images(const list<dl_phdr_info>& loaded,
@@ -71,8 +77,8 @@ inline object describe_object(const dl_phdr_info& info, const elf_image& image, 
   if (!made.is_loader) made.defined = defined_entries(made.image, memory);
   made.uses_guard = uses_guard(made);
   made.runtime = runtime_named(made.name);
-  const text own_name = soname(made.image);
-  made.is_cxx_runtime = starts_with(own_name, "libstdc++.") || starts_with(own_name, "libc++");
+  made.copy_of = runtime_copied_in(made.image);
+  made.is_cxx_runtime = is_cxx_runtime(made.image);
   for (const layer* kind : known_layers) {
     if ((*kind->symbol.spelling != 0 && defines(made.image, kind->symbol)) ||
         (kind->matches != nullptr && kind->matches(made)) || holds_allocator(made, *kind)) {
@@ -194,6 +200,7 @@ inline void observe_objects(snapshot& process, arena& memory, bool loader_paused
   process.underlying_allocator = underlying_allocator(process);
   for (object& each : process.objects) {
     each.settled = loader_paused || each.opened_with == nullptr;
+    if (each.settled && each.copy_of != nullptr) process.runtime_copies.push(memory, &each);
     each.has_dynamic_tls = each.opened_with != nullptr &&
                            segment_of_type(each.image, PT_TLS) != nullptr &&
                            (tag_value(each.image, DT_FLAGS) & DF_STATIC_TLS) == 0;

@@ -72,8 +72,10 @@ inline void probe_heaps(snapshot& process, arena& memory) {
   }
 }
 
-/// Names each pair of heaps that blocks can pass between, and that no trial could tell apart.
-inline void admit_undecided_heaps(snapshot& process, arena& memory) {
+/// Calls `visit(one, other)` for the heaps that blocks can pass between, and that are not known to
+/// be one or two.
+template <class Visit>
+void for_each_undecided_pair(const snapshot& process, Visit visit) {
   for (const route& home : process.routes) {
     if (!home.usual || home.source == nullptr || !has(home.entry, plainest)) {
       continue;
@@ -86,13 +88,18 @@ inline void admit_undecided_heaps(snapshot& process, arena& memory) {
           are_apart(mine, theirs)) {
         continue;
       }
-      leave_unchecked(process, memory,
-                      format(memory, "whether {} and {} share a heap",
-                             {title_of((mine < theirs ? theirs : mine)->owner),
-                              title_of((mine < theirs ? mine : theirs)->owner)}),
-                      "no safe trial could tell");
+      visit(mine < theirs ? *theirs : *mine, mine < theirs ? *mine : *theirs);
     }
   }
+}
+
+inline void admit_undecided_heaps(snapshot& process, arena& memory) {
+  for_each_undecided_pair(process, [&](const provider& one, const provider& other) {
+    leave_unchecked(process, memory,
+                    format(memory, "whether {} and {} share a heap",
+                           {title_of(one.owner), title_of(other.owner)}),
+                    "no safe trial could tell");
+  });
 }
 
 HOOKCHECK_DETAIL_PLAIN_END

@@ -6,6 +6,7 @@
 #include "../observe/mpi_calls.hpp"
 #include "../observe/objects.hpp"
 #include "../observe/relays.hpp"
+#include "../observe/runtime_copies.hpp"
 #include "binding.hpp"
 
 HOOKCHECK_DETAIL_PLAIN_BEGIN
@@ -41,6 +42,7 @@ inline void take_snapshot(snapshot& process, arena& memory, const loader_pause& 
     observe_fault_handlers(process, memory, earlier);
     observe_mpi_calls(process, memory);
     observe_relays(process, memory);
+    if (process.libc != nullptr) observe_runtime_copies(process, memory);
     for (const layer* kind : known_layers) {
       if (kind->describe != nullptr)
         process.host.layer_facts.push(memory, {kind->id, kind->describe(process, *kind, memory)});

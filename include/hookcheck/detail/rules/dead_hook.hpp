@@ -24,7 +24,8 @@ inline bool is_called(const snapshot& process, const hook_variable& hook) {
   const object* front = last_hop(*usual).owner;
   const provider* next = process.providers.begin();
   return is(front, guard_layer)
-             ? process.underlying_allocator == process.libc
+             ? process.underlying_allocator == process.libc ||
+                   is(process.underlying_allocator, glibc_debug_layer)
              : front != nullptr && front->kind == nullptr && next->owner == process.libc &&
                    (has_heap(hook.value.owner) || !are_apart(heap_of(usual->source), next));
 }

@@ -5,9 +5,11 @@
 #include "dangling_hook.hpp"
 #include "dead_hook.hpp"
 #include "displaced_hook.hpp"
+#include "duplicate_runtime.hpp"
 #include "known_defect.hpp"
 #include "legacy_mpi_heap.hpp"
 #include "lost_events.hpp"
+#include "lost_runpath.hpp"
 #include "misaligned_allocation.hpp"
 #include "mixed_mpi.hpp"
 #include "overview.hpp"
@@ -15,6 +17,7 @@
 #include "shadowed_allocator.hpp"
 #include "split_heap.hpp"
 #include "stale_transfer.hpp"
+#include "static_tls.hpp"
 #include "stolen_signal.hpp"
 
 HOOKCHECK_DETAIL_PLAIN_BEGIN
@@ -32,6 +35,9 @@ inline constexpr rule rules[] = {
     {"split-heap", find_split_heaps, harm::in_mpi_init},
     {"misaligned-allocation", find_misaligned_allocations},
     {"mixed-mpi", find_mixed_mpis, harm::in_mpi_init},
+    {"duplicate-runtime", find_duplicate_runtimes},
+    {"static-tls", find_exhausted_static_tls},
+    {"lost-runpath", find_lost_runpaths},
     {"stolen-signal", find_stolen_signals},
     {"patch-overrun", find_patch_overruns, harm::in_mpi_init},
     {"stale-transfer", find_stale_transfers},

@@ -1,7 +1,7 @@
 // split-heap: a block from one heap can reach another heap's release.
 #pragma once
 
-#include "cures.hpp"
+#include "partial_operators.hpp"
 
 HOOKCHECK_DETAIL_PLAIN_BEGIN
 
@@ -46,7 +46,9 @@ inline crossing crossing_of(const snapshot& process, const route& giving, const 
   if (!has(giving.entry, allocates) || !takes_blocks(taking.entry)) return crossing::none;
   const object* giver = heap_of(giving.source)->owner;
   const object* taker = heap_of(taking.source)->owner;
-  if (giver == nullptr || taker == nullptr || giver < taker) return crossing::harmful;
+  if (giver == nullptr || taker == nullptr || giver < taker ||
+      heap_of(taking.source)->dies_of.contains(heap_of(giving.source)))
+    return crossing::harmful;
   crossing so_far = crossing::passed_on;
   for (const object& each : process.objects) {
     if (&each == giver) break;
@@ -134,6 +136,19 @@ inline const object* blamed_for(const snapshot& process, const route& way, const
              : owner;
 }
 
+/// With the C++ runtime in the global scope, every library gets that one's `new` and `delete`.
+inline void cure_late_operators(const snapshot& process, const object& owner, draft& out) {
+  for (const object& each : process.objects) {
+    if (!each.is_cxx_runtime || each.opened_with == nullptr || owner.defined.contains(malloc_entry))
+      continue;
+    cure_by_preloading(process, each.path, nullptr, out);
+    break;
+  }
+  out.advise(owner.opened_with == &owner ? "build {} without its own allocation functions"
+                                         : "link {} without {}",
+             {owner.opened_with->name, owner.name});
+}
+
 inline void cure_split(const snapshot& process, const stray_route& stray, draft& out) {
   const object* home = blamed_for(process, *stray.home, *stray.way);
   const object* away = blamed_for(process, *stray.way, *stray.home);
@@ -142,7 +157,8 @@ inline void cure_split(const snapshot& process, const stray_route& stray, draft&
   const object* global = first_hop(*usual).owner;
   if (global != nullptr && global->opened_with != nullptr) {
     for (const object* late : {away, home}) {
-      if (late == nullptr || late->opened_with == nullptr || !is_layers_library(*late)) continue;
+      if (late == nullptr || late->opened_with == nullptr) continue;
+      if (!is_layers_library(*late)) return cure_late_operators(process, *late, out);
       cure_by_preloading(process, late->path, nullptr, out);
       return out.advise("link {} without {}", {late->opened_with->name, late->name});
     }
@@ -198,6 +214,11 @@ inline void report_split(const snapshot& process, const list<stray_route>& stray
   }
   for (const provider* side : {&away, &home}) {
     if (!side->proof.empty()) split.proof("they are two heaps: {}", {side->proof});
+  }
+  for (const provider* side : {&away, &home}) {
+    if (!side->dies_of.empty())
+      split.proof("a copy of the process died when {} was given the other's block",
+                  {title_of(side->owner)});
   }
   cure_split(process, first, split);
   if (first.harmful) {
@@ -272,6 +293,7 @@ inline void find_split_heaps(const snapshot& process, findings& out) {
            "one may pass on the blocks that are not its own, and no safe trial could tell"});
     }
   }
+  find_partial_operators(process, out);
   find_mixed_hook_owners(process, out);
   for (const object& each : process.objects) {
     if (each.hidden_heap != nullptr) report_hidden_heap(process, each, severity::note, out);

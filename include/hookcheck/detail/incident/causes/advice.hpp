@@ -111,6 +111,10 @@ inline void advise_on_program(const analysis& seen, verdict_draft& out) {
 
 /// What the frames rule out, as the end of a summary.
 inline text cleared_by_frames(const analysis& seen) {
+  for (const frame* one = seen.fault; seen.has(one); ++one) {
+    if (layer_of(*one) != nullptr || is_heap_function(*one))
+      return "a hook or an allocator is only a caller, further up the stack";
+  }
   return is_from_log(seen.crash) && seen.has(seen.fault) && is_anonymous(*seen.fault)
              ? "no frame with a name involves hooks or the heap"
              : "no frame involves hooks or the heap";
@@ -120,6 +124,10 @@ inline text cleared_by_frames(const analysis& seen) {
 inline void blame_program(const analysis& seen, verdict_draft& out, text words) {
   out.say(verdict_kind::unrelated, "{} {}; {}",
           {words, out.name(seen.has(seen.own) ? seen.own : seen.fault), cleared_by_frames(seen)});
+  const frame* named = seen.own;
+  while (seen.has(named) && named->function.empty()) ++named;
+  if (is_from_log(seen.crash) && seen.has(named) && named != seen.own && !is_runtime(*named))
+    out.prove("the first frame with a name is {}", {out.name(named)});
   advise_on_program(seen, out);
 }
 

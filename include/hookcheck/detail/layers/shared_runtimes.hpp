@@ -1,0 +1,27 @@
+// Every runtime of which a second copy can do harm.
+#pragma once
+
+#include "cxx_runtime.hpp"
+#include "mpi_copies.hpp"
+#include "openmp.hpp"
+#include "ucm_copies.hpp"
+
+HOOKCHECK_DETAIL_BEGIN
+
+inline constexpr const shared_runtime* shared_runtimes[] = {&mpi_runtime, &openmp_runtime,
+                                                            &ucx_runtime, &libstdcxx_runtime};
+
+/// The runtime of which `image` is a copy, or null. It runs for each object.
+[[gnu::noinline]] inline const shared_runtime* runtime_copied_in(const elf_image& image) {
+  const gnu_hash_table hashes{image};
+  for (const shared_runtime* kind : shared_runtimes) {
+    for (const symbol_name& name : kind->symbols) {
+      if (!hashes.may_define(name.hash) || !defines(image, name)) continue;
+      if (kind->is_copy == nullptr || kind->is_copy(image)) return kind;
+      break;
+    }
+  }
+  return nullptr;
+}
+
+HOOKCHECK_DETAIL_END
