@@ -44,4 +44,5 @@ if(hookcheck_all_tests)
   add_custom_target(native_class ALL DEPENDS Native.class)
 endif()
 
-add_suite(conflicts conflicts_test.cpp mpi_families_test.cpp NEEDS hookcheck_command mpi_programs crash_programs)
+add_suite(conflicts allocators_test.cpp conflicts_test.cpp loader_test.cpp mpi_families_test.cpp runtimes_test.cpp
+          NEEDS hookcheck_command mpi_programs crash_programs)

@@ -1,16 +1,13 @@
 // Set-ups from public bug reports: their harm, their finding, each cure, and a healthy twin.
 #include <csignal>
-#include <regex>
-#include <sstream>
 
 #include "../mpi/stacks.hpp"
+#include "printed.hpp"
 
 using namespace support;
 
 namespace {
 
-const std::string checked = command + "run -- ";
-const std::string with_crash = command + "run --crash -- ";
 const std::string steps = "open=" + fixture("conflict_steps") + ",global ";
 const std::string bugs = "open=" + fixture("bugs") + " ";
 const std::string backtraces = "export UCX_HANDLE_ERRORS=bt";  // conda-forge's UCX 1.22 has none
@@ -19,54 +16,6 @@ const std::string new_ucs = conda + "/openmpi-5/lib/libucs.so.0";
 /// Debian 12's libfabric loads PSM, and Debian 13's does not.
 const std::string psm_loader =
     "/usr/lib/x86_64-linux-gnu/" + by_release("libfabric.so.1", "libpsm_infinipath.so.1");
-
-std::string unwrapped(const std::string& text) {
-  static const std::regex line_break{"\n {4,}"};
-  return std::regex_replace(text, line_break, " ");
-}
-
-/// The report of the death, with the finding that leads it.
-std::string last_words(const outcome& done) {
-  INFO(done);
-  const std::size_t verdict = done.err.find("hookcheck: crash[");
-  REQUIRE(verdict != std::string::npos);
-  const std::size_t count = done.err.rfind(" unchecked\n", verdict);
-  return unwrapped(done.err.substr(done.err.find("hookcheck: ", count + 1)));
-}
-
-void expect_to_lead_with(const std::string& id, const outcome& done) {
-  const std::string told = last_words(done);
-  INFO(told);
-  CHECK(std::regex_search(told, std::regex{"^hookcheck: (error|warning)\\[" + id + "\\]"}));
-  CHECK(contains(told, "]: " + id + ": "));
-  CHECK(contains(told, "  cure: "));
-  CHECK_FALSE(contains(told, "--guard"));
-}
-
-void expect_quiet_end(const std::string& setup, const std::string& program) {
-  const outcome done = run(setup, program);
-  INFO(done);
-  CHECK(done.status == 0);
-  CHECK(done.err.empty());
-}
-
-/// Each line that the report gives to paste must end both the harm and the alarm.
-void expect_printed_cures_to_work(const outcome& done, std::size_t count, const std::string& setup,
-                                  const std::string& program) {
-  INFO(done);
-  const std::size_t counts = done.err.find(" unchecked\n");
-  const bool has_died = contains(done.err, "hookcheck: crash[");
-  std::istringstream lines{has_died ? done.err.substr(counts + 1) : done.err};
-  static const std::regex cure{"  (cure|next): +((export|unset) .*)"};
-  std::size_t found = 0;
-  for (std::string line; std::getline(lines, line);) {
-    std::smatch parts;
-    if (!std::regex_match(line, parts, cure)) continue;
-    ++found;
-    expect_quiet_end(setup + "\n" + parts[2].str(), program);
-  }
-  CHECK(found == count);
-}
 
 std::string python(const std::string& first, const std::string& second) {
   return "/usr/bin/python3 -S -c 'import ctypes; ctypes.CDLL(\"" + fixture(first) +

@@ -341,6 +341,53 @@ TEST_CASE("ranks are told apart by their tags, however their lines are mixed") {
   for (const crash& each : found) CHECK(each.count == 100);
 }
 
+TEST_CASE("ranks of Open MPI that mix within a line, and have no tags, are one crash") {
+  words frames = {"/lib/libc.so.6(+0x3c050)[0x7f#c050]",
+                  "/lib/libc.so.6(__libc_free+0x1a)[0x7f#8f0a]"};
+  frames.insert(frames.end(), GENERATE(1, 9), "./tide(refine+0x18)[0x55#1181]");
+  frames.insert(frames.end(),
+                {"./tide(main+0x3c)[0x55#11de]", "/lib/libc.so.6(+0x2724a)[0x7f#724a]",
+                 "./tide(_start+0x21)[0x55#10a1]"});
+  // What each rank writes, the last first.
+  std::vector<words> writes;
+  for (int rank = 0; rank < 8; ++rank) {
+    const std::string prefix = "[node07:" + std::to_string(4100 + rank) + "] ";
+    words own = {prefix + "*** Process received signal ***\n",
+                 prefix + "Signal: Segmentation fault (11)\n"};
+    for (std::size_t number = 0; number < frames.size(); ++number) {
+      std::string text = frames[number];
+      text.replace(text.find('#'), 1, std::to_string(300000 + rank));
+      own.insert(own.end(),
+                 {prefix, (number < 10 ? "[ " : "[") + std::to_string(number) + "] ", text + "\n"});
+    }
+    own.push_back(prefix + "*** End of error message ***\n");
+    writes.emplace_back(own.rbegin(), own.rend());
+  }
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    std::mt19937 dice{seed};
+    std::string log;
+    for (std::vector<words> left = writes; !left.empty();) {
+      const auto rank = left.begin() + static_cast<std::ptrdiff_t>(dice() % left.size());
+      for (std::size_t run = 1 + dice() % (1 + seed % 20); run != 0 && !rank->empty(); --run) {
+        log += rank->back();
+        rank->pop_back();
+      }
+      if (rank->empty()) left.erase(rank);
+    }
+    INFO("seed " << seed << "\n" << log);
+    CHECK(brief(triage(log)) == words{"heap-corruption glibc __libc_free"});
+  }
+}
+
+TEST_CASE("an allocator further up the stack is not said to be absent") {
+  const crash told = only_crash(
+      "Program received signal SIGSEGV, Segmentation fault.\n"
+      "#0  0x0000000000401010 in on_full () at app.cpp:3\n"
+      "#1  0x0000000000401020 in retry () at app.cpp:9\n"
+      "#2  0x00007f0000001010 in operator new (size=8) from /lib/libstdc++.so.6\n");
+  CHECK(contains(told.summary, "only a caller"));
+}
+
 TEST_CASE("thousands of ranks that print in step are one crash") {
   std::string log;
   for (const std::string& line : lines_of(log_of("ucx-old-progress-loop"))) {
@@ -357,7 +404,8 @@ TEST_CASE("different crashes in one log each get their verdict, in order") {
   for (const example& each : examples()) {
     // A launcher's line gives way to backtraces, and one function's fault may be told twice.
     const crash told = only_crash(read_file(logs + each.file));
-    if (each.file == "pals-signal.log" ||
+    if (each.file == "pals-signal.log" || each.file == "srun-segfault.log" ||
+        contains(told.missing, "may be no crash") ||
         (told.function != "-" && !faults.insert(told.function).second))
       continue;
     all += read_file(logs + each.file) + "\nAnother job:\n";

@@ -101,8 +101,8 @@ inline text find_splits_as_copy(arena& memory) {
   return memory.exhausted() ? text{} : out.out.result();
 }
 
-/// The alarms about split heaps that a copy of the process finds. None if that dies.
-inline range<finding> find_splits_in_copy(arena& memory) {
+/// The packed alarms about split heaps that a copy of the process finds. Empty if that dies.
+inline text find_splits_in_copy(arena& memory) {
   struct parcel {
     std::size_t size;
     char bytes[64 << 10];
@@ -117,7 +117,7 @@ inline range<finding> find_splits_in_copy(arena& memory) {
     std::memcpy(told->bytes, packed.data(), packed.size());
     store(told->size, packed.size());
   });
-  return unpack(memory, copy(memory, {told->bytes, load(told->size)})).findings;
+  return copy(memory, {told->bytes, load(told->size)});
 }
 
 HOOKCHECK_DETAIL_COLD_END

@@ -35,6 +35,11 @@
 extern "C" [[gnu::weak]] void hookcheck_run_sweep_at_abort();
 extern "C" [[gnu::weak]] std::size_t hookcheck_run_live_blocks();
 
+/// The crash handler finds it by a note.
+extern "C" {
+[[gnu::used, gnu::visibility("hidden")]] hookcheck::detail::text hookcheck_proven_splits;
+}
+
 namespace {
 
 using namespace hookcheck;
@@ -275,17 +280,29 @@ void admit_idle_guard(const snapshot& process) {
                   "its heap runs unchecked");
 }
 
+/// The first proof is kept for good, since a handler may read it at any time.
+void keep_for_crash(text packed) {
+  HOOKCHECK_DETAIL_NOTE(HOOKCHECK_DETAIL_STATE_NOTE(5), "hookcheck_proven_splits");
+  void* kept = hookcheck_proven_splits.empty() ? map_pages(packed.size()) : nullptr;
+  if (kept == nullptr) return;
+  std::memcpy(kept, packed.data(), packed.size());
+  hookcheck_proven_splits = {static_cast<const char*>(kept), packed.size()};
+}
+
 /// Before Linux 5.12 a copy of the process would take pages from under a network's registrations.
 void try_heaps_in_copy(inspection& now) {
   static time_budget budget;
   if (load(has_network) || budget.is_used_up() || !needs_trials_in_copy(now.process)) return;
   const long start = milliseconds_now();
-  const range<finding> found = find_splits_in_copy(now.memory);
+  const text packed = find_splits_in_copy(now.memory);
   budget.spent += 1000 * (milliseconds_now() - start);
+  const list<finding> found = unpack(now.memory, packed).findings;
   if (found.empty()) return;
+  // Under the guard a crash has another cause.
+  if (preloaded_guard(now.process) == nullptr) keep_for_crash(packed);
   call_within_budget([&] {
     result news = now.outcome;
-    news.findings = only_findings(findings_of_loading, found, now.memory);
+    news.findings = found;
     print_news(news, moment::opened);
   });
 }

@@ -47,11 +47,11 @@ bool read_text(cursor& in, origin from, crash_record* likely, assembler& records
   if (!one) return false;
   crash_record* best = likely;
   int best_score = suitability(*likely, *one, records);
-  // A tag says whose the text is.
   from.pid = 0;
-  for (int wanted = 10; likely->rank < 0 && wanted > best_score; wanted -= 2) {
+  for (int wanted = 10; wanted > best_score; wanted -= 2) {
     crash_record* other = records.find(open_mpi, from, [&](const crash_record& each) {
-      return awaits_text(each) && suitability(each, *one, records) == wanted;
+      return each.rank == likely->rank && awaits_text(each) &&
+             suitability(each, *one, records) == wanted;
     });
     if (other == nullptr) continue;
     best = other;
@@ -70,15 +70,14 @@ bool read_text(cursor& in, origin from, crash_record* likely, assembler& records
 /// the frames of the one that is furthest on the same way.
 void take_furthest_frames(crash_record& ended, assembler& records) {
   const auto is_further = [&](const crash_record& each) {
-    return each.rank < 0 && !awaits_text(each) && each.next_number > ended.next_number &&
+    return each.rank == ended.rank && !awaits_text(each) && each.next_number > ended.next_number &&
            each.frames.size() >= ended.frames.size() &&
            std::equal(ended.frames.begin(), ended.frames.end(), each.frames.begin(),
                       [](const log_frame& one, const log_frame& other) {
                         return identity_of(one) == identity_of(other);
                       });
   };
-  while (crash_record* other =
-             ended.rank < 0 ? records.find(open_mpi, origin{}, is_further) : nullptr) {
+  while (crash_record* other = records.find(open_mpi, origin{}, is_further)) {
     std::swap(ended.frames, other->frames);
     std::swap(ended.next_number, other->next_number);
     std::swap(ended.awaited_frame, other->awaited_frame);

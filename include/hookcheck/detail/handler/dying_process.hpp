@@ -1,6 +1,7 @@
 // What a dying process can still find out about itself.
 #pragma once
 
+#include "../job/packing.hpp"
 #include "../probe/providers.hpp"
 #include "../probe/snapshot.hpp"
 #include "../rules/judge.hpp"
@@ -90,6 +91,19 @@ inline bool observe_dying_process(snapshot& process, arena& memory, const crash_
   return !memory.exhausted();
 }
 
+/// The split heaps that `run` has proven by trials, which a dying process cannot repeat.
+inline void add_proven_splits(list<finding>& alarms, const snapshot& process, arena& memory) {
+  for (const finding& each : alarms) {
+    if (same(each.id, "split-heap")) return;
+  }
+  for (const object& each : process.objects) {
+    const address kept = note_target(each.image, note_type::proven_splits);
+    if (kept == 0 || pointer_at<const text>(kept)->data() == nullptr) continue;
+    for (const finding& split : unpack(memory, *pointer_at<const text>(kept)).findings)
+      alarms.push(memory, split);
+  }
+}
+
 /// Runs the rules that need no trial.
 inline void judge_dying_process(live_facts& into, const snapshot& process, arena& memory) {
   const result found = judge(process, memory);
@@ -101,6 +115,7 @@ inline void judge_dying_process(live_facts& into, const snapshot& process, arena
   for (const finding& each : found.findings) {
     if (each.level != severity::note) alarms.push(memory, each);
   }
+  add_proven_splits(alarms, process, memory);
   if (memory.exhausted()) return;
   into.layers = live;
   into.findings = alarms;

@@ -108,7 +108,7 @@ inline void submit_two_copies(const shared_runtime& kind, const object& one, con
   const object& second = &one < &other ? other : one;
   out.layer(&first);
   out.proof("the copies are {} and {}", {first.path, second.path});
-  out.submit(kind.risk, "work is split between two copies of {}: {} and {}",
+  out.submit(kind.risk, "two copies of {} split the work: {} and {}",
              {kind.name, first.name, second.name});
 }
 

@@ -12,7 +12,7 @@ inline void find_lost_runpaths(const snapshot& process, findings& out) {
   lost.layer(failure.wrapper);
   lost.proof("{} is in {}, where {} has the loader search",
              {failure.file, failure.folder, failure.opener->name});
-  lost.proof("its dlopen goes through {}, and the loader searches for that library instead",
+  lost.proof("its dlopen goes through {}, which the loader takes for the caller",
              {failure.wrapper->path});
   lost.offer(
       command(format(out.memory, "export LD_LIBRARY_PATH={}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}",

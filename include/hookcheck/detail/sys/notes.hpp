@@ -69,6 +69,7 @@ enum class note_type : unsigned {
   guard = HOOKCHECK_DETAIL_STATE_NOTE(1),
   crash_handler = HOOKCHECK_DETAIL_STATE_NOTE(2),
   dispatcher = HOOKCHECK_DETAIL_STATE_NOTE(4),
+  proven_splits = HOOKCHECK_DETAIL_STATE_NOTE(5),  ///< packed findings, as a `text`
   relays = 3,  ///< other copies only read these, so that all releases see a repair
 };
 
