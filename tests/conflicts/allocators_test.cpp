@@ -29,8 +29,8 @@ TEST_CASE("Boehm's new and delete in an extension split the heap, which the guar
   }
 
   // With no inspection before it, the routes still tell that the fault is an allocator's.
-  const std::string unforeseen =
-      last_words(run(built.enter + "export HOOKCHECK=off", with_crash + program));
+  const std::string handler_alone = preload({build_root + "/lib/hookcheck/libhookcheck-crash.so"});
+  const std::string unforeseen = last_words(run(built.enter + handler_alone, program));
   CHECK(contains(unforeseen, "cause:   allocator-fault"));
 }
 

@@ -9,10 +9,12 @@ TEST_CASE("a library that finds the static TLS used up is told who has it") {
       "for name in first second; do\n"
       "  echo \"__thread char $name[1000]; char* of_$name() { return $name; }\" |\n"
       "    gcc $SHARED -ftls-model=initial-exec -xc - -o $name.so\n"
-      "done"};
+      "done\n"
+      "echo '__thread char all[5000]; char* of_all() { return all; }' |\n"
+      "  gcc $SHARED -ftls-model=initial-exec -xc - -o large.so"};
   const auto [program, proof] = GENERATE(table<std::string, std::string>(
       {{"./host ./first.so ./second.so", "first.so, which was opened earlier, has taken 1000"},
-       {"./host " + jemalloc, "too small for this one alone"}}));
+       {"./host ./large.so", "too small for this one alone"}}));
   const outcome alone = run(built.enter, program);
   CHECK(contains(alone.out, "cannot allocate memory in static TLS block"));
   const outcome told = expect_told("error[static-tls]", built.enter, checked + program);
@@ -26,6 +28,16 @@ TEST_CASE("a library that finds the static TLS used up is told who has it") {
   CHECK(contains(judged.out, "cause:   static-tls"));
   judged.err = judged.out;
   expect_printed_cures_to_work(judged, 2, built.enter, program);
+}
+
+TEST_CASE("Debian's jemalloc is too large for the static TLS that dlopen can give") {
+  const workshop built{""};
+  const std::string program = "./host " + jemalloc;
+  expect_harm(built.enter, program);
+  const words cures =
+      printed_cures(expect_told("error[static-tls]", built.enter, checked + program));
+  REQUIRE(cures.size() == 2);
+  for (const std::string& cure : cures) CHECK(run(built.enter + cure, program).status == 0);
 }
 
 TEST_CASE("a tracer whose dlopen loses the caller's RUNPATH is named when a library is not found") {

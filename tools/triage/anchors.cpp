@@ -140,7 +140,7 @@ bool starts_with_anchor(string_view text, string_view phrase) {
 const std::vector<reader>& readers() {
   static const std::vector<reader> all = {
       saved_json_reader(),    hookcheck_reader(), open_mpi_reader(), checkers_reader(),
-      gdb_reader(),           python_reader(),    tvm_reader(),      messages_reader(),
+      gdb_reader(),           tvm_reader(),       python_reader(),   messages_reader(),
       intel_fortran_reader(), headings_reader(),  ucx_reader(),      backtrace_reader()};
   return all;
 }

@@ -102,10 +102,9 @@ bool echoes(const group& later, const group& first) {
     return false;
   if (same_process || share(first.faults, later.faults, 1)) return true;
   if (!first.pids.empty() && !later.pids.empty()) return false;
-  // An interpreter's handler, which another has called, prints the script's side of the same death.
-  const bool adds_script = other.frames.empty() && !other.script_place.empty() &&
-                           one.script_place.empty() && other.log == one.log &&
-                           other.line - one.line <= one.frames.size() + 2 * most_frames;
+  // Abseil goes on to an interpreter's handler, which prints the script's side of the same death.
+  const bool adds_script = one.has_frame_sizes && other.frames.empty() && other.log == one.log &&
+                           other.line - one.line <= 4 * most_frames;
   return was_passed_on || same_function || adds_script ||
          (one.signal == SIGABRT &&
           (share(first.faults, later.callers, 1) || share(first.callers, later.faults, 1)));

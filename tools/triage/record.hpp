@@ -119,7 +119,8 @@ struct crash_record {
   bool is_muted = false;           ///< the frames that come now are another thread's
   bool is_only_mentioned = false;  ///< its signal was only mentioned
   bool is_numbered = false;
-  bool is_reversed = false;  ///< the outermost frame comes first
+  bool has_frame_sizes = false;  ///< before the names, as Abseil prints them
+  bool is_reversed = false;      ///< the outermost frame comes first
   struct {
     int signal = 0;
     long thread = 1;  ///< a debugger's number for it, or its negated id

@@ -41,7 +41,8 @@ void take_module(cursor& in, frame_text& one) {
   if (!one.has_address || !one.object.empty() || !ahead.is_after_gap() || !ahead.take("-") ||
       !ahead.is_after_gap() || !(is_alphabetic(ahead.peek()) || ahead.peek() == '/'))
     return;
-  one.object = tidy_path(ahead.take_word());
+  const auto up_to_next = ahead.take_until("#", 1);
+  one.object = tidy_path(up_to_next ? *up_to_next : ahead.take_word());
   one.has_place = true;
   in = ahead;
 }
@@ -70,8 +71,11 @@ bool read_numbered(cursor& in, const origin& from, std::uint64_t number, assembl
   if (record == nullptr) {
     const bool is_gdbs = one.is_gdbs;
     if (!is_sure || (number != 0 && !is_gdbs && !is_reversed && records.has_crash())) return false;
-    const bool is_harmless = last != nullptr && last->counts_as == record_kind::harmless &&
-                             !last->is_only_mentioned && (last->by == &gdb) == is_gdbs;
+    // A sanitizer goes on with the stacks of the block, which are not those of the fault.
+    const bool is_harmless =
+        last != nullptr && ((last->counts_as == record_kind::harmless && !last->is_only_mentioned &&
+                             (last->by == &gdb) == is_gdbs) ||
+                            (last->by->does(sees_overflow) && !is_gdbs && records.is_near(*last)));
     record = &records.open(is_gdbs ? gdb : anyone, from,
                            is_harmless              ? record_kind::harmless
                            : is_gdbs && number == 0 ? record_kind::crash
@@ -131,8 +135,10 @@ bool read_unnumbered(cursor& in, const origin& from, assembler& records) {
   const char initial = in.peek();
   frame_text one = take_frame(in, mark != 0 || number || records.is_adjacent());
   // Abseil has the frame's size, or "(unknown)", before the name.
+  const bool has_size =
+      starts_with(in.rest(), "  ") || (record != nullptr && record->has_frame_sizes);
   if (mark == '@' &&
-      (one.has_name ? starts_with(in.rest(), "  ") && one.function.empty() && in.peek() != '@'
+      (one.has_name ? has_size && !one.has_parameters && one.function.empty() && in.peek() != '@'
                     : in.take_number(10, true).has_value()))
     one.function = take_frame(in).function;
   const bool is_counted = record != nullptr && record->is_reversed && number == record->next_number;

@@ -176,6 +176,7 @@ bool read(cursor& in, const origin& from, assembler& records) {
     record = &open(*it, from, signal, records);
   }
   records.touch(*record);
+  record->has_frame_sizes |= in.sees("received at time");
   if (in.take("(tid:") && record->pid == 0) record->pid = take_id(in);
   if (it->by == &ucx && it->is == role::start) in.seek("====", 12);
   if (signal != 0 && record->fault_address == 0) take_cause(in, *record);

@@ -33,6 +33,42 @@ std::uint64_t path_through(const crash_record& record, const log_frame& one) {
   return (path_of(record) ^ identity_of(one) ^ path_of(record) >> 29) * 0x9e3779b97f4a7c15 + 1;
 }
 
+bool is_same(const log_frame& one, const log_frame& other) {
+  return identity_of(one) == identity_of(other);
+}
+
+void add_text(crash_record& record, log_frame&& one, assembler& records) {
+  const std::uint64_t path = path_through(record, one);
+  records.note_seen(~path_of(record));
+  records.note_seen(path);
+  record.call_path = path;
+  const auto number = *std::exchange(record.awaited_frame, std::nullopt);
+  records.add_frame(record, std::move(one), number);
+}
+
+/// A recursion prints one text under many numbers. If a rank goes on while its record still awaits
+/// the frame before, another record has got that text, and must wait again. Null if none has.
+crash_record* take_text_back(std::uint64_t number, const origin& from, assembler& records) {
+  crash_record* owner = records.find(open_mpi, from, [&](const crash_record& each) {
+    return awaits_text(each) && *each.awaited_frame + 1 == number;
+  });
+  const auto has_owners_text = [&](const crash_record& each) {
+    return each.rank == owner->rank && !awaits_text(each) && !each.is_whole &&
+           !each.frames.empty() &&
+           std::any_of(owner->frames.begin(), owner->frames.end(),
+                       [&](const log_frame& one) { return is_same(one, each.frames.back()); });
+  };
+  crash_record* holder = owner == nullptr ? nullptr : records.find(open_mpi, from, has_owners_text);
+  if (holder == nullptr) return nullptr;
+  log_frame text = std::move(holder->frames.back());
+  holder->frames.pop_back();
+  holder->awaited_frame = --holder->next_number;
+  holder->call_path = 0;
+  for (const log_frame& one : holder->frames) holder->call_path = path_through(*holder, one);
+  add_text(*owner, std::move(text), records);
+  return owner;
+}
+
 /// How well `one` suits as the next frame of a record that awaits one. A text that nobody has
 /// printed yet is that of the rank which has got furthest.
 int suitability(const crash_record& record, const log_frame& one, const assembler& records) {
@@ -57,12 +93,7 @@ bool read_text(cursor& in, origin from, crash_record* likely, assembler& records
     best = other;
     best_score = wanted;
   }
-  const std::uint64_t path = path_through(*best, *one);
-  records.note_seen(~path_of(*best));
-  records.note_seen(path);
-  best->call_path = path;
-  const auto number = *std::exchange(best->awaited_frame, std::nullopt);
-  records.add_frame(*best, std::move(*one), number);
+  add_text(*best, std::move(*one), records);
   return true;
 }
 
@@ -72,10 +103,7 @@ void take_furthest_frames(crash_record& ended, assembler& records) {
   const auto is_further = [&](const crash_record& each) {
     return each.rank == ended.rank && !awaits_text(each) && each.next_number > ended.next_number &&
            each.frames.size() >= ended.frames.size() &&
-           std::equal(ended.frames.begin(), ended.frames.end(), each.frames.begin(),
-                      [](const log_frame& one, const log_frame& other) {
-                        return identity_of(one) == identity_of(other);
-                      });
+           std::equal(ended.frames.begin(), ended.frames.end(), each.frames.begin(), is_same);
   };
   while (crash_record* other = records.find(open_mpi, origin{}, is_further)) {
     std::swap(ended.frames, other->frames);
@@ -96,7 +124,7 @@ bool read_frame(cursor& in, const origin& from, assembler& records) {
     return each.next_number == *number && !awaits_text(each);
   };
   const auto is_due_untagged = [&](const crash_record& each) {
-    return each.rank < 0 && is_due(each);
+    return each.rank < 0 && (is_due(each) || each.awaited_frame == *number - 1);
   };
   if (!from.has_prefix && !from.has_long_tag && !is_padded &&
       (*number < 10 || records.find(open_mpi, origin{}, is_due_untagged) == nullptr))
@@ -107,7 +135,12 @@ bool read_frame(cursor& in, const origin& from, assembler& records) {
   if (prefixed == nullptr ? !from.has_prefix : !is_due(*prefixed)) {
     origin unnamed = from;
     unnamed.pid = 0;
-    record = records.find(open_mpi, unnamed, is_due);
+    // A rank that has not named its signal yet has printed no number.
+    record = records.find(open_mpi, unnamed, [&](const crash_record& each) {
+      return each.signal != 0 && is_due(each);
+    });
+    if (record == nullptr) record = records.find(open_mpi, unnamed, is_due);
+    if (record == nullptr) record = take_text_back(*number, unnamed, records);
     if (record == nullptr)
       record = from.has_prefix || from.rank < 0 ? prefixed : records.find(open_mpi, unnamed);
   }
@@ -122,7 +155,20 @@ bool read_frame(cursor& in, const origin& from, assembler& records) {
   return true;
 }
 
-bool read(cursor& in, const origin& from, assembler& records) {
+/// From 10 on, a frame's number at the start of a line looks like Hydra's tag.
+bool is_frame_number(const origin& from, assembler& records) {
+  return from.rank >= 10 && !from.has_long_tag &&
+         records.find(open_mpi, origin{}, [&](const crash_record& each) {
+           return each.rank < 0 && each.awaited_frame == static_cast<std::uint64_t>(from.rank);
+         }) != nullptr;
+}
+
+bool read(cursor& in, const origin& marks, assembler& records) {
+  origin from = marks;
+  if (is_frame_number(marks, records)) {
+    from.rank = from.joined_rank = -1;
+    in = in.without_tag();
+  }
   if (in.take("*** Process received signal ***")) {
     records.open(open_mpi, from);
     return true;

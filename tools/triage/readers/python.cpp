@@ -34,6 +34,13 @@ bool read_native_frame(cursor& in, const origin& from, assembler& records) {
     one.instruction = in.take_hex(0).value_or(0);
   } else {
     one.function = take_function_name(in);
+    // Only the next frame shows that a word behind a gap is more of the name.
+    cursor ahead = in;
+    if (const std::string rest = in.sees("File \"") ? "" : take_function_name(ahead);
+        ahead.sees("File \"")) {
+      one.function += rest;
+      if (!rest.empty()) in = ahead;
+    }
   }
   if (*line != 0) one.source = tidy_path(*file) + ":" + std::to_string(*line);
   records.add_frame(*record, std::move(one));

@@ -38,6 +38,7 @@ inline text find_deafened_ucm(const snapshot& process, const object& copy, const
 
 inline constexpr symbol_name ucm_symbols[] = {"ucm_set_event_handler"};
 
+// Preloading one copy is no cure: the other libucs then starts that one again, which aborts.
 inline constexpr shared_runtime ucx_runtime = [] {
   shared_runtime it{};
   it.name = "UCX";

@@ -34,7 +34,7 @@ struct shared_runtime {
   bool (*is_started)(const object& copy);
   /// The proof that `other` keeps `copy` from its work; or empty.
   text (*find_harm)(const snapshot&, const object& copy, const object& other, arena&);
-  /// Whether preloading `copy` lets it serve the callers of `other` too.
+  /// Whether preloading `copy` lets it serve the callers of `other` too. Null if it never does.
   bool (*can_replace)(const object& copy, const object& other);
 
   const char* risk;

@@ -94,7 +94,7 @@ inline void cure_by_one_copy(const snapshot& process, const shared_runtime& kind
                              const object* kept, const object* other, const object& rebuilt,
                              draft& out) {
   const auto can_replace = [&](const object* one, const object* replaced) {
-    return !one->is_program && (kind.can_replace == nullptr || kind.can_replace(*one, *replaced));
+    return !one->is_program && kind.can_replace != nullptr && kind.can_replace(*one, *replaced);
   };
   if (!can_replace(kept, other)) std::swap(kept, other);
   if (can_replace(kept, other))
