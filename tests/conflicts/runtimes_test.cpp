@@ -133,7 +133,9 @@ TEST_CASE("a Python session with NumPy, SciPy, scikit-learn and mpi4py is silent
         {"", on_loopback(conda + "/python/bin/mpirun", true) + " -n 1", mca("btl=self,sm")}}}));
   const std::string runner =
       GENERATE(as<std::string>{}, checked, command + "run --guard --crash -- ");
-  const outcome done = run(mpi.setup, runner + python + " " + inputs + "/session.py", mpi.launcher);
+  const outcome done =
+      run(mpi.setup, runner + python + " " + source_root + "/tests/programs/inputs/session.py",
+          mpi.launcher);
   INFO(done);
   CHECK(done.out == "sum 1\n");
   CHECK_FALSE(contains(done.err, "hookcheck"));

@@ -160,6 +160,13 @@ void assembler::add_frame(crash_record& record, log_frame&& one, std::uint64_t n
   charge(record, bytes);
 }
 
+bool assembler::settle_advanced(std::uint64_t identity) {
+  const auto found = std::find(advanced_.begin(), advanced_.end(), identity);
+  if (found == advanced_.end()) return false;
+  advanced_.erase(found);
+  return true;
+}
+
 void assembler::charge(crash_record& record, std::size_t bytes) {
   auto& kept = static_cast<entry&>(record);
   kept.bytes += bytes;
@@ -230,6 +237,7 @@ void assembler::close_all() {
     while (!each.open.empty()) close(each.open.front());
   }
   seen_.clear();
+  advanced_.clear();
   has_crash_ = false;
   latest_ = 0;
   ++log_;

@@ -47,6 +47,15 @@ class assembler {
   }
   bool has_seen(std::uint64_t hash) const { return seen_.count(hash) != 0; }
 
+  /// The frames that a reader has added before their text came. `settle_advanced` says whether this
+  /// is such a text, and forgets it.
+  void note_advanced(std::uint64_t identity) {
+    if (advanced_.size() == 128) advanced_.erase(advanced_.begin());
+    advanced_.push_back(identity);
+  }
+  bool has_advanced() const { return !advanced_.empty(); }
+  bool settle_advanced(std::uint64_t identity);
+
   /// Counts the rows of a violation against the bound on memory.
   void charge(crash_record& record, std::size_t bytes);
 
@@ -114,6 +123,7 @@ class assembler {
   std::function<std::uint64_t()> line_;
   std::vector<queue> queues_;
   std::unordered_set<std::uint64_t> seen_;
+  std::vector<std::uint64_t> advanced_;
   std::size_t log_ = 0;
   std::uint64_t latest_ = 0;
   long latest_rank_ = -1;

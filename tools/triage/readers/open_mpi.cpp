@@ -47,24 +47,24 @@ void add_text(crash_record& record, log_frame&& one, assembler& records) {
 }
 
 /// A recursion prints one text under many numbers. If a rank goes on while its record still awaits
-/// the frame before, another record has got that text, and must wait again. Null if none has.
-crash_record* take_text_back(std::uint64_t number, const origin& from, assembler& records) {
+/// the frame before, another record has got that text, and the other's own is still to come. So
+/// this one gets a copy in advance. Null if no record awaits that frame.
+crash_record* advance_text(std::uint64_t number, const origin& from, assembler& records) {
   crash_record* owner = records.find(open_mpi, from, [&](const crash_record& each) {
-    return awaits_text(each) && *each.awaited_frame + 1 == number;
+    return awaits_text(each) && *each.awaited_frame + 1 == number && !each.frames.empty();
   });
-  const auto has_owners_text = [&](const crash_record& each) {
-    return each.rank == owner->rank && !awaits_text(each) && !each.is_whole &&
-           !each.frames.empty() &&
-           std::any_of(owner->frames.begin(), owner->frames.end(),
-                       [&](const log_frame& one) { return is_same(one, each.frames.back()); });
+  if (owner == nullptr || owner->is_whole || owner->rank >= 0) return nullptr;
+  const std::size_t at = owner->frames.size();
+  const crash_record* ahead = records.find(open_mpi, from, [&](const crash_record& each) {
+    return each.frames.size() > at && records.has_seen(path_through(*owner, each.frames[at]));
+  });
+  log_frame text = ahead != nullptr ? ahead->frames[at] : owner->frames.back();
+  const auto has_text = [&](const crash_record& each) {
+    return &each != owner && std::any_of(each.frames.begin(), each.frames.end(),
+                                         [&](const log_frame& one) { return is_same(one, text); });
   };
-  crash_record* holder = owner == nullptr ? nullptr : records.find(open_mpi, from, has_owners_text);
-  if (holder == nullptr) return nullptr;
-  log_frame text = std::move(holder->frames.back());
-  holder->frames.pop_back();
-  holder->awaited_frame = --holder->next_number;
-  holder->call_path = 0;
-  for (const log_frame& one : holder->frames) holder->call_path = path_through(*holder, one);
+  if (records.find(open_mpi, from, has_text) == nullptr) return nullptr;
+  records.note_advanced(identity_of(text));
   add_text(*owner, std::move(text), records);
   return owner;
 }
@@ -79,8 +79,11 @@ int suitability(const crash_record& record, const log_frame& one, const assemble
 }
 
 bool read_text(cursor& in, origin from, crash_record* likely, assembler& records) {
-  auto one = likely != nullptr && awaits_text(*likely) ? take_symbol_line(in) : std::nullopt;
+  const bool is_awaited = likely != nullptr && awaits_text(*likely);
+  auto one = is_awaited || records.has_advanced() ? take_symbol_line(in) : std::nullopt;
   if (!one) return false;
+  if (records.settle_advanced(identity_of(*one))) return true;
+  if (!is_awaited) return false;
   crash_record* best = likely;
   int best_score = suitability(*likely, *one, records);
   from.pid = 0;
@@ -140,7 +143,7 @@ bool read_frame(cursor& in, const origin& from, assembler& records) {
       return each.signal != 0 && is_due(each);
     });
     if (record == nullptr) record = records.find(open_mpi, unnamed, is_due);
-    if (record == nullptr) record = take_text_back(*number, unnamed, records);
+    if (record == nullptr) record = advance_text(*number, unnamed, records);
     if (record == nullptr)
       record = from.has_prefix || from.rank < 0 ? prefixed : records.find(open_mpi, unnamed);
   }

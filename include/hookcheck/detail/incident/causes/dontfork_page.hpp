@@ -17,9 +17,7 @@ inline bool explain_dontfork_page(const analysis& seen, verdict_draft& out) {
             {hex{seen.crash.fault_address}});
   if (seen.blames_heap) out.prove("the allocator keeps its own records in the same pages");
   out.advise(without_fork_marks);
-  out.advise(
-      advice("start the child before any buffer is registered, or with posix_spawn; in Python, use "
-             "multiprocessing's start method spawn"));
+  out.advise(advice("start the child before any buffer is registered, or with posix_spawn"));
   return true;
 }
 

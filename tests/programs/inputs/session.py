@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """What a scientist's Python does: several runtimes of OpenMP and C++ may come with it, and MPI."""
 import numpy
 import scipy.linalg
