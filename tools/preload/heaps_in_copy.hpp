@@ -74,6 +74,7 @@ inline snapshot read_copy(arena& memory) {
 /// The work of the copy. It returns the packed alarms.
 inline text find_splits_as_copy(arena& memory) {
   snapshot process = read_copy(memory);
+  if (process.libc == nullptr) return {};
   const object* guard = preloaded_guard(process);
   if (guard != nullptr) {
     take_guard_out(process, *guard);

@@ -7,22 +7,27 @@
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
+inline bool is_preloaded_guard(const object& it) {
+  return it.kind == &guard_layer && is_own_preload(it);
+}
+
 inline const object* preloaded_guard(const snapshot& process) {
   for (const object& each : process.objects) {
-    if (is(&each, guard_layer) && is_own_preload(each)) return &each;
+    if (is_preloaded_guard(each)) return &each;
   }
   return nullptr;
 }
 
 inline bool may_guard_hide_split(const snapshot& process) {
-  if (preloaded_guard(process) == nullptr) return false;
+  bool has_guard = false;
+  bool has_other_allocator = false;
   for (const object& each : process.objects) {
+    has_guard = has_guard || is_preloaded_guard(each);
     if (&each == process.libc || each.is_cxx_runtime || each.uses_guard) continue;
-    for (const entry_id entry : each.defined) {
-      if (has(entry, plainest)) return true;
-    }
+    for (const entry_id entry : each.defined)
+      has_other_allocator = has_other_allocator || has(entry, plainest);
   }
-  return false;
+  return has_guard && has_other_allocator;
 }
 
 inline void overwrite_symbol(const elf_image& image, const elf_symbol& symbol,

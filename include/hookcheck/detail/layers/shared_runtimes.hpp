@@ -11,12 +11,24 @@ HOOKCHECK_DETAIL_BEGIN
 inline constexpr const shared_runtime* shared_runtimes[] = {&mpi_runtime, &openmp_runtime,
                                                             &ucx_runtime, &libstdcxx_runtime};
 
-/// The runtime of which `image` is a copy, or null. It runs for each object.
-[[gnu::noinline]] inline const shared_runtime* runtime_copied_in(const elf_image& image) {
+/// The runtime of which `image` may be a copy, or null. It runs for each object, and reads only
+/// hashes: the symbols and their names lie in pages that nothing else would touch.
+[[gnu::noinline]] inline const shared_runtime* runtime_hinted_in(const elf_image& image) {
   const gnu_hash_table hashes{image};
   for (const shared_runtime* kind : shared_runtimes) {
     for (const symbol_name& name : kind->symbols) {
-      if (!hashes.may_define(name.hash) || !defines(image, name)) continue;
+      if (image.gnu_hash == nullptr ? defines(image, name) : hashes.has_hash(name.hash))
+        return kind;
+    }
+  }
+  return nullptr;
+}
+
+/// The runtime of which `image` is a copy, or null.
+[[gnu::noinline]] inline const shared_runtime* runtime_copied_in(const elf_image& image) {
+  for (const shared_runtime* kind : shared_runtimes) {
+    for (const symbol_name& name : kind->symbols) {
+      if (!defines(image, name)) continue;
       if (kind->is_copy == nullptr || kind->is_copy(image)) return kind;
       break;
     }

@@ -18,9 +18,9 @@ struct object {
   address end;
   const layer* kind;
   const layer* embeds;
-  const layer* hidden_heap;  ///< an allocator that is linked into it, and serves it alone
-  const layer* runtime;      ///< if it is one that needs the fault signals
-  const shared_runtime* copy_of;
+  const layer* hidden_heap;       ///< an allocator that is linked into it, and serves it alone
+  const layer* runtime;           ///< if it is one that needs the fault signals
+  const shared_runtime* copy_of;  ///< null too if no other object may be a copy of the same
   detail::version version;
   text title;  ///< "glibc 2.36", or the file name of an object that we do not know
   list<entry_id> defined;
@@ -250,7 +250,7 @@ struct snapshot {
   list<hook_variable> hook_variables;
   list<signal_hook> signals;
   fault_handlers faults;
-  list<const object*> runtime_copies;  ///< the settled objects that have a `copy_of`
+  list<const object*> runtime_copies;  ///< the objects that have a `copy_of`
   list<duplicated_runtime> duplicated_runtimes;
   list<mpi_crossing> mpi_crossings;
   detail::failed_open failed_open;

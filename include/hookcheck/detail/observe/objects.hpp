@@ -19,6 +19,19 @@ HOOKCHECK_DETAIL_BEGIN
   return defined;
 }
 
+/// It runs for each layer in each object, and so is optimised in full too.
+[[gnu::noinline]] inline const layer* recognise_layer(const object& it) {
+  const gnu_hash_table hashes{it.image};
+  for (const layer* kind : known_layers) {
+    const symbol_name& name = kind->symbol;
+    if ((*name.spelling != 0 && hashes.may_define(name.hash) && defines(it.image, name)) ||
+        (kind->matches != nullptr && kind->matches(it)) ||
+        (it.is_program && holds_allocator(it, *kind)))
+      return kind;
+  }
+  return nullptr;
+}
+
 /// A copy that a package has bundled has a longer name.
 [[gnu::noinline]] inline bool is_cxx_runtime(const elf_image& image) {
   const text name = soname(image);
@@ -77,15 +90,9 @@ inline object describe_object(const dl_phdr_info& info, const elf_image& image, 
   if (!made.is_loader) made.defined = defined_entries(made.image, memory);
   made.uses_guard = uses_guard(made);
   made.runtime = runtime_named(made.name);
-  made.copy_of = runtime_copied_in(made.image);
+  made.copy_of = runtime_hinted_in(made.image);
   made.is_cxx_runtime = is_cxx_runtime(made.image);
-  for (const layer* kind : known_layers) {
-    if ((*kind->symbol.spelling != 0 && defines(made.image, kind->symbol)) ||
-        (kind->matches != nullptr && kind->matches(made)) || holds_allocator(made, *kind)) {
-      made.kind = kind;
-      break;
-    }
-  }
+  made.kind = recognise_layer(made);
   return made;
 }
 
@@ -173,6 +180,18 @@ inline list<dl_phdr_info> list_loaded(arena& memory) {
   return target.loaded;
 }
 
+/// Looks closer at those that may be one of several copies of a runtime, and clears the others.
+inline void confirm_copies(snapshot& process, list<object*>& hinted, arena& memory) {
+  list<const shared_runtime*> seen;
+  list<const shared_runtime*> twice;
+  for (const object* each : hinted)
+    (seen.contains(each->copy_of) ? twice : seen).insert(memory, each->copy_of);
+  for (object* each : hinted) {
+    each->copy_of = twice.contains(each->copy_of) ? runtime_copied_in(each->image) : nullptr;
+    if (each->copy_of != nullptr) process.runtime_copies.push(memory, each);
+  }
+}
+
 /// Unless the loader is paused, call it inside `with_objects_mapped`. Another thread may then still
 /// be half way through an object that was opened after start-up.
 inline void observe_objects(snapshot& process, arena& memory, bool loader_paused) {
@@ -198,9 +217,11 @@ inline void observe_objects(snapshot& process, arena& memory, bool loader_paused
   }
   process.libc = first_object(process, glibc_layer);
   process.underlying_allocator = underlying_allocator(process);
+  list<object*> hinted;
   for (object& each : process.objects) {
     each.settled = loader_paused || each.opened_with == nullptr;
-    if (each.settled && each.copy_of != nullptr) process.runtime_copies.push(memory, &each);
+    if (!each.settled) each.copy_of = nullptr;
+    if (each.copy_of != nullptr) hinted.push(memory, &each);
     each.has_dynamic_tls = each.opened_with != nullptr &&
                            segment_of_type(each.image, PT_TLS) != nullptr &&
                            (tag_value(each.image, DT_FLAGS) & DF_STATIC_TLS) == 0;
@@ -216,6 +237,7 @@ inline void observe_objects(snapshot& process, arena& memory, bool loader_paused
                       "the loader could not be paused, as when another thread is inside dlopen");
     }
   }
+  confirm_copies(process, hinted, memory);
   for (object& each : process.objects) {
     if (each.kind == nullptr) continue;
     if (each.kind->version_of != nullptr)

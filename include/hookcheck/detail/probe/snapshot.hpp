@@ -42,7 +42,8 @@ inline void take_snapshot(snapshot& process, arena& memory, const loader_pause& 
     observe_fault_handlers(process, memory, earlier);
     observe_mpi_calls(process, memory);
     observe_relays(process, memory);
-    if (process.libc != nullptr) observe_runtime_copies(process, memory);
+    if (process.libc != nullptr && process.runtime_copies.size() > 1)
+      observe_runtime_copies(process, memory);
     for (const layer* kind : known_layers) {
       if (kind->describe != nullptr)
         process.host.layer_facts.push(memory, {kind->id, kind->describe(process, *kind, memory)});

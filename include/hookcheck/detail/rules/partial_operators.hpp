@@ -44,11 +44,20 @@ inline void report_partial_operators(const route& own, const route& checked, fin
                {owner->name, title_of(checker)});
 }
 
+inline const object* strict_checker(const snapshot& process) {
+  for (const provider& each : process.providers) {
+    const auto is_strict = layer_of(each.owner).tells_new_from_malloc;
+    if (is_strict != nullptr && is_strict(process)) return each.owner;
+  }
+  return nullptr;
+}
+
 inline void find_partial_operators(const snapshot& process, findings& out) {
+  const object* checker = strict_checker(process);
+  if (checker == nullptr) return;
   for (const route& checked : process.routes) {
-    const auto is_strict = layer_of(last_hop(checked).owner).tells_new_from_malloc;
-    if (is_strict == nullptr || !is_operator(checked.entry) || first_user_of(checked) == nullptr ||
-        !is_strict(process))
+    if (last_hop(checked).owner != checker || !is_operator(checked.entry) ||
+        first_user_of(checked) == nullptr)
       continue;
     for (const route& own : process.routes) {
       // Two heaps that a trial has told apart are reported as such.

@@ -198,6 +198,15 @@ class gnu_hash_table {
     return filter_ == nullptr || !may_define(hash) ? 0 : buckets_[hash % bucket_count_];
   }
 
+  /// Whether a symbol has that very hash, less its lowest bit.
+  bool has_hash(std::uint32_t hash) const {
+    for (std::uint32_t index = start_of_chain(hash); index != 0; ++index) {
+      if ((hash_of(index) | 1) == (hash | 1)) return true;
+      if ((hash_of(index) & 1) != 0) break;
+    }
+    return false;
+  }
+
   void prefetch_filter() const {
     prefetch(address_of(filter_), (filter_mask_ < 512 ? filter_mask_ + 1 : 0) * sizeof(address));
   }
