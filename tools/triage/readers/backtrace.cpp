@@ -35,15 +35,29 @@ void add(crash_record& record, frame_text&& one, std::uint64_t number, assembler
   records.add_frame(record, std::move(one), number);
 }
 
+/// eu-stack has the object behind a dash.
+void take_module(cursor& in, frame_text& one) {
+  cursor ahead = in;
+  if (!one.has_address || !one.object.empty() || !ahead.is_after_gap() || !ahead.take("-") ||
+      !ahead.is_after_gap() || !(is_alphabetic(ahead.peek()) || ahead.peek() == '/'))
+    return;
+  const auto up_to_next = ahead.take_until("#", 1);
+  one.object = tidy_path(up_to_next ? *up_to_next : ahead.take_word());
+  one.has_place = true;
+  in = ahead;
+}
+
 bool read_numbered(cursor& in, const origin& from, std::uint64_t number, assembler& records,
                    bool may_be_gdbs) {
   const bool is_reversed = in.sees("Object \"") || in.sees("Source \"");
   frame_text one = take_frame(in);
+  take_module(in, one);
   one.is_gdbs = one.is_gdbs && may_be_gdbs;
   const bool is_sure = one.has_address ? one.has_name || one.has_place : one.has_place;
   if (!is_sure && !one.has_address && !one.has_parameters) return false;
   crash_record* last = number == 0 ? records.find(anyone, from) : nullptr;
-  if (last != nullptr && (last->by == &gdb || last->is_only_mentioned) && starts_over(*last, one))
+  if (last != nullptr && (last->by->does(repeats_top_frame) || last->is_only_mentioned) &&
+      starts_over(*last, one))
     return records.touch(*last), true;
   crash_record* record = is_reversed ? nullptr : records.find_for_frame(anyone, from, number);
   if (record == nullptr && (last = records.find(anyone, from)) != nullptr) {
@@ -57,8 +71,11 @@ bool read_numbered(cursor& in, const origin& from, std::uint64_t number, assembl
   if (record == nullptr) {
     const bool is_gdbs = one.is_gdbs;
     if (!is_sure || (number != 0 && !is_gdbs && !is_reversed && records.has_crash())) return false;
-    const bool is_harmless = last != nullptr && last->counts_as == record_kind::harmless &&
-                             !last->is_only_mentioned && (last->by == &gdb) == is_gdbs;
+    // A sanitizer goes on with the stacks of the block, which are not those of the fault.
+    const bool is_harmless =
+        last != nullptr && ((last->counts_as == record_kind::harmless && !last->is_only_mentioned &&
+                             (last->by == &gdb) == is_gdbs) ||
+                            (last->by->does(sees_overflow) && !is_gdbs && records.is_near(*last)));
     record = &records.open(is_gdbs ? gdb : anyone, from,
                            is_harmless              ? record_kind::harmless
                            : is_gdbs && number == 0 ? record_kind::crash
@@ -118,8 +135,10 @@ bool read_unnumbered(cursor& in, const origin& from, assembler& records) {
   const char initial = in.peek();
   frame_text one = take_frame(in, mark != 0 || number || records.is_adjacent());
   // Abseil has the frame's size, or "(unknown)", before the name.
+  const bool has_size =
+      starts_with(in.rest(), "  ") || (record != nullptr && record->has_frame_sizes);
   if (mark == '@' &&
-      (one.has_name ? starts_with(in.rest(), "  ") && one.function.empty() && in.peek() != '@'
+      (one.has_name ? has_size && !one.has_parameters && one.function.empty() && in.peek() != '@'
                     : in.take_number(10, true).has_value()))
     one.function = take_frame(in).function;
   const bool is_counted = record != nullptr && record->is_reversed && number == record->next_number;
@@ -132,6 +151,7 @@ bool read_unnumbered(cursor& in, const origin& from, assembler& records) {
     if (named.has_parameters && !named.has_address && !named.source.empty())
       one.function = named.function, one.source = named.source, in = ahead;
   }
+  if (one.function.empty() && one.has_place && in.sees("_Z")) one.function = take_function_name(in);
   if (record != nullptr && starts_over(*record, one)) return records.touch(*record), true;
   // Where nothing has shown a short tag to be one, it may be the frame's number.
   if (record == nullptr)
