@@ -13,11 +13,12 @@ const std::string correct = folder + "correct_program ";
 const std::string guarded = support::command + "run --guard -- ";
 const std::string recent_allocators = support::conda + "/allocators/lib/";
 
-void expect_as_alone(const std::string& library, const std::string& command) {
+/// A finding that is `ignored` is true, and not the subject here. One is mimalloc's misalignment.
+void expect_as_alone(const std::string& library, const std::string& command,
+                     const std::string& ignored = "misaligned-allocation") {
   const std::string setup = "export EF_DISABLE_BANNER=1\n" + preload({library});
   const outcome alone = expect_clean(setup, command);
-  // mimalloc's misalignment is a true finding, which is not the subject here.
-  const std::string quiet = "\nexport HOOKCHECK_IGNORE=misaligned-allocation\n";
+  const std::string quiet = "\nexport HOOKCHECK_IGNORE=" + ignored + "\n";
   for (const std::string& depth : {on, thorough, off})
     CHECK(expect_clean(setup + quiet + depth, guarded + command).out == alone.out);
 }
@@ -76,8 +77,10 @@ TEST_CASE("an allocator's other names take guarded blocks") {
 TEST_CASE("free_sized takes guarded blocks, and its size is checked", "[all]") {
   const std::string library =
       recent_allocators + GENERATE("libjemalloc.so.2", "libtcmalloc_minimal.so.4");
-  expect_as_alone(library, correct + "sized-frees");
-  expect_violation("mismatched-free", preload({library}), guarded + correct + "wrong-size");
+  // That jemalloc lacks `aligned_alloc`.
+  expect_as_alone(library, correct + "sized-frees", "split-heap");
+  expect_violation("mismatched-free", "export HOOKCHECK_IGNORE=split-heap\n" + preload({library}),
+                   guarded + correct + "wrong-size");
 }
 
 TEST_CASE("where the standard leaves a choice, the guard answers as the allocator beneath") {
