@@ -74,3 +74,16 @@ TEST_CASE("a program that replaces only some operators hands AddressSanitizer it
     expect_quiet_end(setup, fixed + checked + cured);
   expect_quiet_end(setup + ":alloc_dealloc_mismatch=0", fixed + checked + "./partial");
 }
+
+TEST_CASE("the trial of a plugin's own pool changes nothing, and a sandbox gets none") {
+  const std::string pool = "gcc $SHARED -fno-exceptions $IN/own_pool.cpp ";
+  const workshop built{
+      operators + "$SHARED -DUSER -o first.so\ngcc $SHARED $IN/forbid_clone.c -o sandbox.so\n" +
+      pool + "-DIS_SHARED -o shared.so\n" + pool + "-o private.so"};
+  for (const char* plugins :
+       {"./shared.so", "./private.so", "./sandbox.so 'forbid_clone()' ./private.so"}) {
+    const outcome done = run(built.enter, checked + "./host ./first.so " + plugins + " 'work()'");
+    INFO(done);
+    CHECK((done.status == 0 && contains(done.out, "16 bytes") && done.err.empty()));
+  }
+}

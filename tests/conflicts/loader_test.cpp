@@ -57,6 +57,12 @@ TEST_CASE("a tracer whose dlopen loses the caller's RUNPATH is named when a libr
   CHECK_FALSE(contains(cured.err, "hookcheck"));
   expect_quiet_end(setup, checked + program);
   CHECK_FALSE(contains(run(setup, traced + checked + "./app libnowhere.so").err, "hookcheck"));
+  // A program's RUNPATH does not count for what its plugins need.
+  run(built.enter,
+      "gcc -shared -xc /dev/null -Wl,--no-as-needed -Lprivate -lblas_of_app -o needy.so");
+  const outcome needy = run(setup, traced + checked + "./app ./needy.so");
+  CHECK(contains(needy.out + needy.err, "libblas_of_app.so: cannot open"));
+  CHECK_FALSE(contains(needy.err, "hookcheck"));
 }
 
 TEST_CASE("jemalloc beside an auditor is named, though no program can start with both",

@@ -400,6 +400,19 @@ TEST_CASE("ranks of Open MPI that mix within a line, and have no tags, are one c
   }
 }
 
+TEST_CASE("a failed assertion whose frames have no names is not the allocator's abort") {
+  const crash told = only_crash(
+      "[n1:09008] *** Process received signal ***\n"
+      "[n1:09008] Signal: Aborted (6)\n"
+      "[n1:09008] [ 0] /lib/libc.so.6(gsignal+0x12)[0x7f7ae0ec1fb2]\n"
+      "[n1:09008] [ 1] /lib/libc.so.6(abort+0xd3)[0x7f7ae0eac472]\n"
+      "[n1:09008] [ 2] /lib/libc.so.6(+0x26395)[0x7f7ae0eac395]\n"
+      "[n1:09008] [ 3] /lib/libc.so.6(+0x34ec2)[0x7f7ae0ebaec2]\n"
+      "[n1:09008] [ 4] ./app(+0x11ab)[0x55f9587361ab]\n"
+      "[n1:09008] [ 5] /lib/libc.so.6(__libc_start_main+0x85)[0x7f7ae0ead305]\n");
+  CHECK(told.verdict == "unrelated");
+}
+
 TEST_CASE("an allocator further up the stack is not said to be absent") {
   const crash told = only_crash(
       "Program received signal SIGSEGV, Segmentation fault.\n"

@@ -65,9 +65,12 @@ inline bool may_be_set_ups_fault(text message) {
          });
 }
 
-inline void observe_lost_runpath(snapshot& process, arena& memory) {
+/// `asker` has called `dlerror`, and so is taken to have called `dlopen`, unless it is a tracer's.
+inline void observe_lost_runpath(snapshot& process, address asker, arena& memory) {
   failed_open& failure = process.failed_open;
+  const object* opener = object_at(process, asker);
   for (const object& each : process.objects) {
+    if (opener != nullptr && opener != &each && !defines(opener->image, "dlerror")) continue;
     const object* wrapper = each.settled ? dlopen_wrapper_of(process, each) : nullptr;
     if (wrapper == nullptr) continue;
     failure.folder =
@@ -107,7 +110,7 @@ inline void observe_tls_users(snapshot& process, arena& memory) {
 }
 
 /// The process as it is after that `message`. It only reads.
-inline result inspect_failed_dlopen(text message, arena& memory) {
+inline result inspect_failed_dlopen(text message, address asker, arena& memory) {
   snapshot process{};
   process.is_ending = true;
   {
@@ -120,7 +123,7 @@ inline result inspect_failed_dlopen(text message, arena& memory) {
     if (contains(message, static_tls_message)) {
       observe_tls_users(process, memory);
     } else {
-      observe_lost_runpath(process, memory);
+      observe_lost_runpath(process, asker, memory);
     }
   }
   const result found = judge(process, memory);

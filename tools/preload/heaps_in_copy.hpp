@@ -110,8 +110,9 @@ inline text find_splits_in_copy(arena& memory) {
   };
   const shared_with_copy<parcel> shared;
   parcel* const told = shared.get();
-  if (told == nullptr) return {};
+  if (told == nullptr || has_own_seccomp_filter(memory)) return {};
   call_in_copy([=] {
+    if (!shield_host(told)) return;
     arena own;
     const text packed = find_splits_as_copy(own);
     if (packed.empty() || packed.size() > sizeof told->bytes) return;

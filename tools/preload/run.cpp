@@ -68,6 +68,7 @@ int calls_under_way = 0;
 std::size_t objects_at_start = 0;
 address next_dlopen = 0;
 address next_dlerror = 0;
+bool has_opened_by_path = false;  ///< so the last `dlopen` has searched no RUNPATH of its caller
 
 enum class moment : unsigned char {
   started,       ///< the program or its MPI has; this gets the full report
@@ -418,13 +419,13 @@ void inspect_new_libraries(const fault_handlers& before) {
 }
 
 /// The message is the only sign of why a `dlopen` has failed, and it can be read only once.
-void explain_loaders_message(text message) {
+void explain_loaders_message(text message, address asker) {
   const errno_keeper keep_errno;
   if (!begin_inspecting()) return;
   call_within_budget([&] {
     if (!may_be_set_ups_fault(message)) return;
     arena memory;
-    result found = inspect_failed_dlopen(message, memory);
+    result found = inspect_failed_dlopen(message, asker, memory);
     found.findings = only_findings("static-tls lost-runpath", found.findings, memory);
     print_news(found, moment::opened);
   });
@@ -456,6 +457,7 @@ extern "C" [[gnu::used, gnu::visibility("hidden")]] address hookcheck_choose_dlo
   const errno_keeper keep_errno;
   if (load(next_dlopen) == 0) store(next_dlopen, next_definition("dlopen"));
   if (load(next_dlopen) == 0) return address_of(open_nothing);
+  store(has_opened_by_path, file != nullptr && contains(file, "/"));
   network::bind_new_importers();
   // While MPI starts, it opens and closes components that it will not use.
   const bool watches = asked.chosen != mode::off && process_id() == first_process &&
@@ -468,9 +470,9 @@ extern "C" char* dlerror() noexcept {
   if (load(next_dlerror) == 0) store(next_dlerror, next_definition("dlerror"));
   const address next = load(next_dlerror);
   char* message = next == 0 ? nullptr : pointer_at<char*()>(next)();
-  if (message != nullptr &&
-      (contains(message, static_tls_message) || contains(message, not_found_message)))
-    explain_loaders_message(message);
+  if (message != nullptr && (contains(message, static_tls_message) ||
+                             (contains(message, not_found_message) && !load(has_opened_by_path))))
+    explain_loaders_message(message, address_of(__builtin_return_address(0)));
   return message;
 }
 

@@ -24,10 +24,10 @@ struct two_copies : process {
     runtime.kind = &kind;
     duplicated_runtimes.clear();
     duplicated_runtimes.push(memory, runtime);
-    findings found{memory, "duplicate-runtime", {}, {}};
-    find_duplicate_runtimes(*this, found);
-    REQUIRE(found.items.size() == 1);
-    return found.items[0];
+    findings made{memory, "duplicate-runtime", {}, {}};
+    find_duplicate_runtimes(*this, made);
+    REQUIRE(made.items.size() == 1);
+    return made.items[0];
   }
 };
 

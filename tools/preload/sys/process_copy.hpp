@@ -2,6 +2,8 @@
 // SIGCHLD comes, and the host's `wait` finds no child.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <hookcheck/detail/sys/child.hpp>
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -21,6 +23,43 @@ class shared_with_copy : pinned {
  private:
   Plain* it_;
 };
+
+/// For a copy: what it shares with its host, but for the mapping at `kept`, can be written no more,
+/// and nor can a file. False if that is not sure.
+inline bool shield_host(const void* kept) {
+  const rlimit none{0, 0};
+  arena memory;
+  text rest = read_file(memory, "/proc/self/maps");
+  if (rest.empty() || ::setrlimit(RLIMIT_FSIZE, &none) != 0) return false;
+  while (!rest.empty()) {
+    text line = take_until(rest, "\n");  // "begin-end rwxs ..."
+    text range_words[] = {take_until(line, "-"), take_until(line, " ")};
+    const auto begin = static_cast<address>(take_number(range_words[0], 16));
+    const auto end = static_cast<address>(take_number(range_words[1], 16));
+    if (line.size() > 3 && line[1] == 'w' && line[3] == 's' && begin != address_of(kept) &&
+        ::syscall(SYS_mprotect, begin, end - begin, long{PROT_READ}) != 0)
+      return false;
+  }
+  return true;
+}
+
+/// The mode of seccomp and the number of its filters, as far as the kernel tells them.
+inline text seccomp_state(arena& memory, const char* status_file) {
+  text state;
+  for (text rest = read_file(memory, status_file); !rest.empty();) {
+    const text line = take_until(rest, "\n");
+    if (starts_with(line, "Seccomp")) state = format(memory, "{}{}", {state, line});
+  }
+  return state;
+}
+
+/// A container's filter allows a copy. One that the program has added may kill for it.
+inline bool has_own_seccomp_filter(arena& memory) {
+  const text own = seccomp_state(memory, "/proc/thread-self/status");
+  const text path = format(memory, "/proc/{}/status", {static_cast<long>(::getppid())});
+  return !own.empty() && !starts_with(own, "Seccomp:\t0") &&
+         !same(own, seccomp_state(memory, path.data()));
+}
 
 template <class Work>
 int work_in_copy(void* work) {

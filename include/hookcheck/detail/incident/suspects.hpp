@@ -98,7 +98,8 @@ inline bool is_abort_within_glibc(const list<frame>& frames, const fault_place& 
   for (const frame& one : range<frame>{frames.begin() + place.index, 2}) {
     if (!one.function.empty() || !is_in_libc(one)) return false;
   }
-  return true;
+  // Some builds have no name for `__assert_fail`, which comes straight from its caller.
+  return place.index + 2 == frames.size() || is_in_libc(frames[place.index + 2]);
 }
 
 /// The component that faulted, itself or in a network library that it called.

@@ -5,9 +5,21 @@
 
 HOOKCHECK_DETAIL_PLAIN_BEGIN
 
+/// A plugin that serves its own `new` and `delete`, and uses no library that has C++ in it.
+inline bool has_private_pool(const object& caller, const route& way) {
+  if (caller.opened_with == nullptr || caller.is_cxx_runtime || family_of(way.entry) == family::c ||
+      first_hop(way).owner != &caller)
+    return false;
+  for (const object* needed : caller.needed) {
+    if (!needed->is_loader && !matches("libc.so* libm.so* libgcc_s.so*", needed->name))
+      return false;
+  }
+  return true;
+}
+
 /// Whether `caller` brings blocks to `way`, or takes them from it, that others may handle.
 inline bool exchanges_blocks(const snapshot& process, const object& caller, const route& way) {
-  if (!has(way.entry, libc_alias)) return true;
+  if (!has(way.entry, libc_alias)) return !has_private_pool(caller, way);
   if (caller.is_loader) {
     // Old loaders pair `__libc_memalign` with `free`, for the thread-local data of late libraries.
     for (const object& each : process.objects) {
