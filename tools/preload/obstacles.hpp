@@ -32,10 +32,11 @@ inline obstacle obstacle_in_elf(const file& program, text path) {
     if (!starts_with(file_name(loader), "ld-musl")) return {};
     return {"it is built for musl, and not for glibc", true, false};
   }
-  // The loader itself has no interpreter either. Nor has an emulator, whose guest does get in.
+  // The loader itself has no interpreter either. Nor has an emulator, whose guest does get in,
+  // or our own starter, which hands the preloads on.
   const text name = file_name(path);
   const bool loads_another = (starts_with(name, "ld") && contains(name, ".so")) ||
-                             starts_with(name, "qemu-") ||
+                             starts_with(name, "qemu-") || same(name, "hookcheck") ||
                              same(after(name, name.size() - text{"-linux"}.size()), "-linux");
   return {header.e_phnum == 0 || loads_another ? "" : "it is statically linked", false, false};
 }
