@@ -40,11 +40,11 @@ class frame_program {
 
   /// The rule that holds at `instruction`.
   frame_rule rule_at(address instruction) {
-    const std::uint32_t length = number<std::uint32_t>();
+    const std::uint32_t length = read_number<std::uint32_t>();
     const unsigned char* const end = at_ + length;
     const unsigned char* const own = at_ + 4;
-    at_ = own - 4 - number<std::uint32_t>();
-    const std::uint32_t common_length = number<std::uint32_t>();
+    at_ = own - 4 - read_number<std::uint32_t>();
+    const std::uint32_t common_length = read_number<std::uint32_t>();
     const unsigned char* const common_end = at_ + common_length;
     if (!read_common_header() || !run(common_end, instruction)) return {};
     at_ = own;
@@ -65,7 +65,7 @@ class frame_program {
   };
 
   template <class Number>
-  Number number() {
+  Number read_number() {
     Number value{};
     std::memcpy(&value, at_, sizeof value);
     at_ += sizeof value;
@@ -142,9 +142,9 @@ class frame_program {
     if (code >> 6 == 3) set_pointer(code & 63, frame_rule::pointer_kept);
     if (code >> 6 != 0 || code == 0) return true;
     if (code >= 0x02 && code <= 0x04) {  // advance_loc1, 2 and 4
-      place_ += code == 0x02   ? number<std::uint8_t>()
-                : code == 0x03 ? number<std::uint16_t>()
-                               : number<std::uint32_t>();
+      place_ += code == 0x02   ? read_number<std::uint8_t>()
+                : code == 0x03 ? read_number<std::uint16_t>()
+                               : read_number<std::uint32_t>();
       return true;
     }
     return change_row(code);
