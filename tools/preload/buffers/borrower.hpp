@@ -138,8 +138,10 @@ inline constexpr guarded::borrower_calls borrower{
 class loan_ender : pinned {
  public:
   ~loan_ender() {
-    for (const address user : kept_)
-      guarded::skip_quarantine(guard(), guarded::block_near(guard(), user));
+    for (const address user : kept_) {
+      const guarded::block it = guarded::block_near(guard(), user);
+      if (it.cell != nullptr) guarded::skip_quarantine(guard(), it);
+    }
   }
 
   /// A persistent request's loan stays unless it is `for_good`.

@@ -164,8 +164,8 @@ inline int complete(const wrapped_call& call, arguments& given, address site) {
 
 /// From now on it is this call that has the buffers of those persistent requests.
 inline int start(const wrapped_call& call, const arguments& given, address site, stack_id stack) {
-  const std::size_t count = request_count(call, given);
   const address requests = given.word(call['Q']);
+  const std::size_t count = request_count(call, given);
   scratch before{count * sizeof(address)};
   if (before.begin() == nullptr) return call_mpi(call, given);
   evidence found;

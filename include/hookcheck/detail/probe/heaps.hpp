@@ -81,6 +81,7 @@ void for_each_undecided_pair(const snapshot& process, Visit visit) {
       continue;
     }
     const provider* mine = heap_of(home.source);
+    if (mine == nullptr) continue;
     for (const route& way : process.routes) {
       const provider* theirs = heap_of(way.source);
       if (family_of(way.entry) != family_of(home.entry) || way.callers.empty() ||

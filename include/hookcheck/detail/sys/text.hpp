@@ -97,9 +97,10 @@ class writer {
 
   [[gnu::noinline]] void add(text more) {
     if (more.empty()) return;
-    if (size_ + more.size() >= capacity_ && memory_ == nullptr) {
-      more = {more.data(), capacity_ - size_ - 1};
-    } else if (size_ + more.size() >= capacity_) {
+    const bool is_full = size_ + more.size() >= capacity_;
+    if (memory_ == nullptr) {
+      if (is_full) more = {more.data(), capacity_ - size_ - 1};
+    } else if (is_full) {
       const std::size_t capacity = (capacity_ == 0 ? first_ : 2 * capacity_) + more.size() + 1;
       void* larger = memory_->enlarge(data_, size_, capacity);
       if (larger == nullptr) return;
