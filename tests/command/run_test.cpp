@@ -191,3 +191,10 @@ TEST_CASE("run --guard guards new and delete, and says when a sanitizer is in it
   CHECK(done.status == 0);
   CHECK(contains(done.err, "it runs without the guard"));
 }
+
+TEST_CASE("run keeps its preloads under a Valgrind that follows it") {
+  const outcome done =
+      run("", "valgrind -q --tool=none --trace-children=yes " + guarded + "cat /proc/self/maps");
+  INFO(done);
+  CHECK(contains(done.out, "libhookcheck-guard.so"));
+}

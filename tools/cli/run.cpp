@@ -129,8 +129,11 @@ void add_preloads(bool guard, bool crash) {
 
 bool restore_preloads() {
   bool has_any = false;
-  for (const hidden_variable& each : hidden_variables)
-    has_any = rename_variable(environ, each.hidden, each.name) || has_any;
+  for (const hidden_variable& each : hidden_variables) {
+    if (std::getenv(each.hidden) == nullptr) continue;
+    unsetenv(each.name);  // Valgrind sets it anew at each `exec`, and there must not be two
+    has_any = rename_variable(environ, each.hidden, each.name);
+  }
   return has_any;
 }
 
