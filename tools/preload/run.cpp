@@ -381,8 +381,8 @@ __attribute__((constructor)) void at_start() {
   objects_at_start = read_loaded_state().objects;
   if (loader_locks() != nullptr) pthread_atfork(nullptr, nullptr, reopen_object_list);
   // A profiler in front of us may be one that asks `dlsym`.
-  if (load(calls[call_PMPI_Init].next) != 0 && has_profiler_in_front())
-    check_buffers_of_loaded_mpi();
+  if (const address start = load(calls[call_PMPI_Init].next); start != 0 && has_profiler_in_front())
+    check_buffers(start);
   spares_plain_glibc = true;
   inspect_now(moment::started);
   if (latest == nullptr) return;
