@@ -131,7 +131,7 @@ bool restore_preloads() {
   bool has_any = false;
   for (const hidden_variable& each : hidden_variables) {
     if (std::getenv(each.hidden) == nullptr) continue;
-    unsetenv(each.name);  // Valgrind sets it anew at each `exec`, and there must not be two
+    unsetenv(each.name);  // a checker may set it anew at each `exec`, and two must not stay
     has_any = rename_variable(environ, each.hidden, each.name);
   }
   return has_any;
