@@ -18,7 +18,7 @@ int explain_command(const std::string& id, bool json) {
   arena memory;
   list<text> ids;
   for (const rule& each : rules) ids.push(memory, each.id);
-  for (const violation_type& each : violation_types) ids.push(memory, each.id);
+  for (const char* id : violation_ids) ids.push(memory, id);
   for (const verdict_kind each : verdict_kinds) ids.push(memory, name_of(each));
   if (!ids.contains(id)) {
     complain((id.empty() ? "explain needs an id" : "there is no finding '" + id + "'") +

@@ -1,6 +1,8 @@
 // What is behind a message of `dlerror`, for the failures that the set-up can cause.
 #pragma once
 
+#include <hookcheck/detail/rules/lost_runpath.hpp>
+#include <hookcheck/detail/rules/static_tls.hpp>
 #include <hookcheck/detail/self_check/inspection.hpp>
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -126,7 +128,9 @@ inline result inspect_failed_dlopen(text message, address asker, arena& memory) 
       observe_lost_runpath(process, asker, memory);
     }
   }
-  const result found = judge(process, memory);
+  constexpr rule rules_of_dlopen[] = {{"static-tls", find_exhausted_static_tls},
+                                      {"lost-runpath", find_lost_runpaths}};
+  const result found = judge(process, memory, rules_of_dlopen);
   return memory.exhausted() ? result{} : found;
 }
 

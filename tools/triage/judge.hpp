@@ -33,9 +33,9 @@ inline constexpr range<cause> causes_of_logs[] = {message_causes, causes, log_ca
 /// What the dying process would have known for certain.
 inline void add_suspicions(const incident& crash, verdict& made, arena& memory) {
   if (crash.signal == SIGBUS) made.next.push(memory, look_for_room);
-  for (const layer* kind : known_layers) {
-    if (kind->signs.suspicion_in == nullptr) continue;
-    const suspicion found = kind->signs.suspicion_in(crash.frames, kind == printing_layer(crash));
+  for (const layer_extras& extras : known_extras) {
+    if (extras.suspicion_in == nullptr) continue;
+    const suspicion found = extras.suspicion_in(crash.frames, extras.kind == printing_layer(crash));
     if (!found.words.empty()) made.evidence.push(memory, found.words);
     if (!found.test.empty()) made.next.push(memory, command(found.test));
   }

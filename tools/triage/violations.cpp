@@ -187,7 +187,7 @@ bool has_lines(const violation& it) {
 
 std::shared_ptr<saved_violation> violation_named(string_view id) {
   for (const violation_type& each : violation_types) {
-    if (id != each.id) continue;
+    if (id != id_of(each.kind)) continue;
     auto saved = std::make_shared<saved_violation>();
     saved->it.kind = each.kind;
     saved->host.rank = -1;

@@ -7,7 +7,7 @@
 
 #include "../sys/namespace.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The first bytes of a function, and where they are.
 struct code {
@@ -71,4 +71,4 @@ struct cpu {
   std::size_t absolute_jump_end = 0;  ///< the bytes of a function that a jump to any address takes
 };
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "cpu.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The length of a leading `endbr64`, which patchers that respect it write behind.
 inline std::size_t x86_64_landing_pad(const code& entry) {
@@ -71,4 +71,4 @@ inline constexpr cpu x86_64_cpu = [] {
   return it;
 }();
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

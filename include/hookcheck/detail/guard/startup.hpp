@@ -69,7 +69,7 @@ inline void set_up_zones(process_state& state, arena& memory) {
   keep_output(state->output, memory, asked);
   state->keeps_going = asked.keeps_going;
   for (const violation_type& name : violation_types) {
-    if (lists(asked.ignored, name.id)) state->ignored |= 1U << static_cast<unsigned>(name.kind);
+    if (lists(asked.ignored, id_of(name.kind))) state->ignored |= 1U << static_cast<unsigned>(name.kind);
   }
   state->watch.is_on = read_watch_id(asked.watch, state->watch.id);
   // Both tools see a bad access by themselves, and a leak checker would not look between zones.

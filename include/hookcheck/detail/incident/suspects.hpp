@@ -106,8 +106,8 @@ inline bool is_abort_within_glibc(const list<frame>& frames, const fault_place& 
 inline component find_component(const list<frame>& frames, const frame* fault, arena& memory) {
   const frame* own = first_own_frame(frames, fault);
   for (const frame* one = fault; one != frames.end(); ++one) {
-    for (const layer* kind : known_layers) {
-      const auto component_of = kind->signs.component_of;
+    for (const layer_extras& extras : known_extras) {
+      const auto component_of = extras.component_of;
       const component found = component_of == nullptr
                                   ? component{}
                                   : component_of(*one, own == frames.end() ? *one : *own, memory);

@@ -57,7 +57,7 @@ inline text describe_transport(const snapshot& process, const observed_traffic& 
                                : "within one host");
   }
   for (const object& each : process.objects) {
-    const auto describe = layer_of(&each).describe_transport;
+    const auto describe = extras_of(each.kind).describe_transport;
     const text choice = describe == nullptr || !each.settled ? "" : describe(process, each, memory);
     if (!choice.empty() && !contains(out.result(), choice)) out.add("; {}", {choice});
   }

@@ -3,6 +3,7 @@
 // no later buffer meets a stale registration.
 #pragma once
 
+#include "../layers/known.hpp"
 #include "../model/ways.hpp"
 #include "../sys/mappings.hpp"
 #include "../sys/pages.hpp"
@@ -69,7 +70,8 @@ char* allocate_until(const snapshot& process, std::size_t size, Suits suits) {
 inline void free_and_give_back(const snapshot& process, char* block) {
   free_block(process, block);
   for (const object& each : process.objects) {
-    if (layer_of(&each).give_back != nullptr && is_live(process, each)) each.kind->give_back(each);
+    const auto give_back = extras_of(each.kind).give_back;
+    if (give_back != nullptr && is_live(process, each)) give_back(each);
   }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../model/settings.hpp"
-#include "../model/violations/known.hpp"
+#include "../model/violation_kind.hpp"
 #include "../sys/notes.hpp"
 #include "recognise.hpp"
 
@@ -41,9 +41,9 @@ inline entry_id guard_forward(const object& owner, entry_id entry) {
 /// "hookcheck: error[overflow]|hookcheck: error[underflow]|..."
 struct headline_list {
   constexpr headline_list() {
-    for (const violation_type& each : violation_types) {
+    for (const char* id : violation_ids) {
       add(size == 0 ? "hookcheck: error[" : "|hookcheck: error[");
-      add(each.id);
+      add(id);
       add("]");
     }
   }

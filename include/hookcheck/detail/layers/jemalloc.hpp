@@ -37,12 +37,17 @@ inline constexpr layer jemalloc_layer = [] {
   it.library = "libjemalloc";
   it.settings = "MALLOC_CONF";
   it.has_heap = true;
-  it.give_back = purge_jemalloc;
   it.forward = jemalloc_forward;
   it.signs.code = {"libjemalloc*", "je_* _rjem_*"};
   it.signs.sources = "jemalloc/internal/ jemalloc/src/ src/jemalloc.c";
   it.signs.diagnostics =
       "size mismatch detected (true size|Invalid deallocation detected: the pointer";
+  return it;
+}();
+
+inline constexpr layer_extras jemalloc_extras = [] {
+  layer_extras it{&jemalloc_layer};
+  it.give_back = purge_jemalloc;
   return it;
 }();
 

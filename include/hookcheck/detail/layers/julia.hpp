@@ -17,7 +17,12 @@ inline constexpr layer julia_layer = [] {
   layer it = named_layer("julia", "Julia");
   it.uses_faults = {"libjulia*", signal_bit(SIGSEGV), "stack limits and stopping threads", nullptr,
                     nullptr};
-  it.signs.faults_there = is_julias_fault;
+  return it;
+}();
+
+inline constexpr layer_extras julia_extras = [] {
+  layer_extras it{&julia_layer};
+  it.faults_there = is_julias_fault;
   return it;
 }();
 

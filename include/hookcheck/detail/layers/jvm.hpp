@@ -29,7 +29,12 @@ inline constexpr layer jvm_layer = [] {
       "null pointers, division by zero, stack limits and stopping threads", has_created_jvm,
       "../libjsig.so"};
   it.signs.commands = "java";
-  it.signs.faults_there = is_jvms_fault;
+  return it;
+}();
+
+inline constexpr layer_extras jvm_extras = [] {
+  layer_extras it{&jvm_layer};
+  it.faults_there = is_jvms_fault;
   return it;
 }();
 

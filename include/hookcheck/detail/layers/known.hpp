@@ -23,7 +23,7 @@
 #include "ucm_devices.hpp"
 #include "valgrind.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 // An object, or a frame, is the first layer that it matches.
 // clang-format off
@@ -62,7 +62,26 @@ inline constexpr const layer* known_layers[] = {
     &glibc_debug_layer,
     &glibc_layer,
 };
+
+inline constexpr layer_extras known_extras[] = {
+    jemalloc_extras,
+    mimalloc_extras,
+    tcmalloc_extras,
+    ucm_extras,
+    opal_patcher_extras,
+    libfabric_extras,
+    julia_extras,
+    jvm_extras,
+};
 // clang-format on
+
+/// `kind` may be null.
+inline layer_extras extras_of(const layer* kind) {
+  for (const layer_extras& each : known_extras) {
+    if (each.kind == kind) return each;
+  }
+  return {kind};
+}
 
 constexpr std::size_t count_entry_points() {
   std::size_t count = range<entry_point>{common_entry_points}.size();
@@ -120,4 +139,4 @@ void for_each_message(text crash_signs::*sort, Visit visit) {
   }
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

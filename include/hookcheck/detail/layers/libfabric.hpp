@@ -164,7 +164,6 @@ inline constexpr layer libfabric_layer = [] {
   it.never_chains = true;
   it.listen = listen_to_libfabric;
   it.listens_by_reading = true;
-  it.describe_transport = describe_providers;
   it.remedies = libfabric_remedies;
   it.defects = libfabric_defects;
   it.signs.title = "libfabric's memory hooks";
@@ -175,6 +174,12 @@ inline constexpr layer libfabric_layer = [] {
   it.signs.sources = "util_mem_hooks.c";
   it.signs.hosts = "libfabric*";
   it.signs.handler.files = it.signs.transport.files = it.signs.notorious.files = "libfabric*";
+  return it;
+}();
+
+inline constexpr layer_extras libfabric_extras = [] {
+  layer_extras it{&libfabric_layer};
+  it.describe_transport = describe_providers;
   return it;
 }();
 

@@ -33,7 +33,6 @@ inline constexpr layer mimalloc_layer = [] {
   it.library = "libmimalloc";
   it.settings = "MIMALLOC_PAGE_RESET MIMALLOC_PURGE_DELAY MIMALLOC_LARGE_OS_PAGES";
   it.has_heap = true;
-  it.give_back = collect_mimalloc;
   it.remedies = mimalloc_remedies;
   it.signs.code = {
       "libmimalloc*",
@@ -41,6 +40,12 @@ inline constexpr layer mimalloc_layer = [] {
   it.signs.diagnostics =
       "corrupted thread-free list|corrupted free list entry of size|double free detected of block|"
       "buffer overflow in heap block";
+  return it;
+}();
+
+inline constexpr layer_extras mimalloc_extras = [] {
+  layer_extras it{&mimalloc_layer};
+  it.give_back = collect_mimalloc;
   return it;
 }();
 

@@ -167,7 +167,6 @@ inline constexpr layer opal_patcher_layer = [] {
   it.listen = listen_to_opal;
   it.subscribe = subscribe_to_opal;
   it.events_end = "MPI_Finalize";
-  it.describe_transport = describe_pml;
   it.rule_out = rule_out_uct;
   it.defects = opal_patcher_defects;
   it.remedies = opal_patcher_remedies;
@@ -188,7 +187,13 @@ inline constexpr layer opal_patcher_layer = [] {
   it.signs.failures =
       "Open MPI intercepted a call to free memory that is still being used|"
       "Attempt to free memory that is still in use by an ongoing MPI communication";
-  it.signs.component_of = open_mpi_component;
+  return it;
+}();
+
+inline constexpr layer_extras opal_patcher_extras = [] {
+  layer_extras it{&opal_patcher_layer};
+  it.describe_transport = describe_pml;
+  it.component_of = open_mpi_component;
   return it;
 }();
 

@@ -6,7 +6,7 @@
 #include "openmp.hpp"
 #include "ucm_copies.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline constexpr const shared_runtime* shared_runtimes[] = {&mpi_runtime, &openmp_runtime,
                                                             &ucx_runtime, &libstdcxx_runtime};
@@ -36,4 +36,4 @@ inline constexpr const shared_runtime* shared_runtimes[] = {&mpi_runtime, &openm
   return nullptr;
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

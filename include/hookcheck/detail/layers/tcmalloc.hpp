@@ -28,7 +28,6 @@ inline constexpr layer tcmalloc_layer = [] {
   it.library = "libtcmalloc";
   it.settings = "TCMALLOC_RELEASE_RATE TCMALLOC_AGGRESSIVE_DECOMMIT";
   it.has_heap = true;
-  it.give_back = release_tcmalloc_pages;
   it.signs.code = {
       "libtcmalloc*",
       "tcmalloc::* tc_malloc* tc_free* tc_calloc tc_realloc tc_memalign tc_new* tc_delete*"};
@@ -36,6 +35,12 @@ inline constexpr layer tcmalloc_layer = [] {
   it.signs.diagnostics =
       "Attempt to free invalid pointer|Attempt to realloc invalid pointer|"
       "Attempt to get the size of an invalid pointer";
+  return it;
+}();
+
+inline constexpr layer_extras tcmalloc_extras = [] {
+  layer_extras it{&tcmalloc_layer};
+  it.give_back = release_tcmalloc_pages;
   return it;
 }();
 

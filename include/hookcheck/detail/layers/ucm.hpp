@@ -137,7 +137,12 @@ inline constexpr layer ucm_layer = [] {
       "failed to install mmap events|failed to install bistro hook for|"
       "failed to install reloc hook for|foreign block release function is NULL";
   it.signs.failures = "could not find address of original|failed to allocate maps buffer";
-  it.signs.suspicion_in = suspicion_of_uct;
+  return it;
+}();
+
+inline constexpr layer_extras ucm_extras = [] {
+  layer_extras it{&ucm_layer};
+  it.suspicion_in = suspicion_of_uct;
   return it;
 }();
 

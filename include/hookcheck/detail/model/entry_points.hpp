@@ -4,7 +4,7 @@
 #include "../arch/native.hpp"
 #include "../sys/elf.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Blocks may pass between any two entry points of one family, and never between families.
 enum class family : unsigned char {
@@ -156,4 +156,4 @@ inline text group_of(entry_id entry) {
   return uses_heap(entry) ? "new/delete" : "the mapping calls";
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

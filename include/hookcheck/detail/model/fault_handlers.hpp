@@ -5,7 +5,7 @@
 
 #include "result.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 struct layer;
 struct object;
@@ -60,4 +60,4 @@ struct fault_handlers {
   fault_handler of[fault_signal_count];
 };
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -6,7 +6,7 @@
 #include "result.hpp"
 #include "version.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 struct layer;
 struct listener;
@@ -111,9 +111,6 @@ struct crash_signs {
   text commands;             ///< the programs that run it, which are on the `PATH`
   frame_pattern workers;     ///< the code with which its own threads begin
   bool has_arrays_on_stack;  ///< its compiler puts them there, and cannot tell of the stack's end
-  /// Whether it may have raised this SIGSEGV on purpose. `own` is the first frame that is no
-  /// runtime code, or null.
-  bool (*faults_there)(const frame& fault, const frame* own, bool is_closed_page, bool is_program);
   frame_pattern runtime;    ///< code that only does what its caller asks
   frame_pattern transport;  ///< code that works for an MPI component
   frame_pattern notorious;  ///< code that people suspect on sight
@@ -123,10 +120,6 @@ struct crash_signs {
   text reports;             ///< what a checker calls the heap bugs that its own report shows
   text warnings;            ///< what is printed about its hooks
   text failures;            ///< what its hook prints as it ends the process
-  /// Whether its best-known conflict is possible in a crash that it only stood by, and the test.
-  suspicion (*suspicion_in)(range<frame>, bool has_printed);
-  /// The component that the frame is in. `own` is the first frame that is no runtime code.
-  component (*component_of)(const frame& one, const frame& own, arena&);
 };
 
 /// Gives up a test page by each route, and records whether `watch` was told.
@@ -157,7 +150,6 @@ struct layer {
   bool is_legacy_mpi_heap;
   bool is_emulator;      ///< it runs the whole process, and cannot be sent a forged fault
   text exclusive_files;  ///< patterns of libraries that allow no `malloc` in front of theirs
-  void (*give_back)(const object&);  ///< has it return its free pages now, and not in its own time
   bool (*replaces_every_heap)(const object&);
   /// The entry point that it calls, through its own slot, to serve `entry`; or null.
   entry_id (*forward)(const object&, entry_id entry);
@@ -179,8 +171,6 @@ struct layer {
   /// Has the calls that end in its hooks passed on by `relay` from now on. It may be asked again.
   bool (*subscribe)(const object&, relay&);
   const char* events_end;  ///< the call after which it passes no events on, or null
-  /// What it has chosen to carry the job's messages, as a clause; may be empty.
-  text (*describe_transport)(const snapshot&, const object&, arena&);
   const char* own_munmap;  ///< its hook by name, which a test page can take where no route does
   text (*describe)(const snapshot&, const layer&, arena&);  ///< a row for the report, under its id
   text (*rule_out)(const snapshot&, const layer&,
@@ -194,6 +184,24 @@ struct layer {
   crash_signs signs;
 };
 
+/// The functions of a layer that only a crash or the transfer trial calls. They are not in its
+/// descriptor, so that a program which only inspects does not compile them.
+struct layer_extras {
+  const layer* kind;
+  /// Has it return its free pages now, and not in its own time.
+  void (*give_back)(const object&) = nullptr;
+  /// What it has chosen to carry the job's messages, as a clause; may be empty.
+  text (*describe_transport)(const snapshot&, const object&, arena&) = nullptr;
+  /// Whether it may have raised this SIGSEGV on purpose. `own` is the first frame that is no
+  /// runtime code, or null.
+  bool (*faults_there)(const frame& fault, const frame* own, bool is_closed_page,
+                       bool is_program) = nullptr;
+  /// Whether its best-known conflict is possible in a crash that it only stood by, and the test.
+  suspicion (*suspicion_in)(range<frame>, bool has_printed) = nullptr;
+  /// The component that the frame is in. `own` is the first frame that is no runtime code.
+  component (*component_of)(const frame& one, const frame& own, arena&) = nullptr;
+};
+
 constexpr layer named_layer(const char* id, const char* name) {
   layer it{};
   it.id = id;
@@ -204,4 +212,4 @@ constexpr layer named_layer(const char* id, const char* name) {
 
 inline constexpr layer no_layer{};
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -5,7 +5,7 @@
 #include "../sys/elf.hpp"
 #include "result.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 struct object;
 struct snapshot;
@@ -64,4 +64,4 @@ struct duplicated_runtime {
   list<runtime_call> calls;
 };
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -7,7 +7,7 @@
 #include "shared_runtime.hpp"
 #include "transfer.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 struct object {
   text path;
@@ -280,4 +280,4 @@ struct snapshot {
   process.unchecked.push(memory, {what, why});
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "entry_points.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// What a message held where it should have had new bytes.
 struct wrong_bytes {
@@ -27,4 +27,4 @@ struct transfer {
 
 inline bool is_stale(const transfer& one) { return one.sent.size != 0 || one.received.size != 0; }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

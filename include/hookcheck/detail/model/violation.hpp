@@ -116,7 +116,6 @@ struct violation {
 /// All that is known of one kind of violation.
 struct violation_type {
   violation_kind kind;
-  const char* id;
   bool is_damage;  ///< memory was touched, as opposed to a call that was wrong
   watch_target target;
   text (*summarise)(arena&, const violation&);

@@ -8,7 +8,7 @@
 
 #include "../sys/text.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// A value below `front` is for an overflow, and is the distance from the block's end to the
 /// damage.
@@ -47,4 +47,4 @@ constexpr std::uint32_t site_hash(address in_object) {
   return after(format(memory, "{}", {hex{value}}), 3);  // the 1 in front keeps the zeros
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -32,6 +32,9 @@ HOOKCHECK_DETAIL_BEGIN
   return nullptr;
 }
 
+HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_BEGIN
+
 /// A copy that a package has bundled has a longer name.
 [[gnu::noinline]] inline bool is_cxx_runtime(const elf_image& image) {
   const text name = soname(image);
@@ -61,9 +64,6 @@ HOOKCHECK_DETAIL_BEGIN
   }
   return images;
 }
-
-HOOKCHECK_DETAIL_END
-HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline object describe_object(const dl_phdr_info& info, const elf_image& image, bool is_program,
                               arena& memory) {

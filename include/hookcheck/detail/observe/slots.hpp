@@ -4,7 +4,7 @@
 #include "../sys/relocations.hpp"
 #include "name_filter.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 enum class slot_kind : unsigned char {
   call,     ///< may be bound lazily; under an auditor, even in an object that asks otherwise
@@ -47,6 +47,9 @@ inline bool may_hide_heap(const object& caller) {
          !caller.defined.contains(malloc_entry) && segment_of_type(caller.image, PT_TLS) != nullptr;
 }
 
+HOOKCHECK_DETAIL_PLAIN_END
+HOOKCHECK_DETAIL_BEGIN
+
 /// The records of one stretch of a table that may be for an entry point. Symbols and their names
 /// lie scattered, and waiting for them is most of an inspection. So those that have a hash are
 /// judged by that, and the others are fetched together.
@@ -85,6 +88,9 @@ class relocation_batch {
   address records_[capacity] = {};
 };
 
+HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_BEGIN
+
 inline void observe_slot(object& caller, const relocation& record, unsigned index, bool is_call,
                          list<slot>& slots, arena& memory) {
   const entry_id entry = known_entries.all[index];
@@ -109,8 +115,10 @@ inline void prefetch_slots(const elf_image& image) {
   prefetch(address_of(image.strings), 512);
 }
 
-/// Appends the slots of `caller`, and notes what it imports.
-inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
+HOOKCHECK_DETAIL_PLAIN_END
+HOOKCHECK_DETAIL_BEGIN
+
+inline void scan_relocations(object& caller, list<slot>& slots, arena& memory) {
   const elf_image& image = caller.image;
   relocation_batch batch{caller};
   for (const bool calls : {true, false}) {
@@ -123,6 +131,14 @@ inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
       }
     }
   }
+}
+
+HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_BEGIN
+
+/// Appends the slots of `caller`, and notes what it imports.
+inline void observe_slots(object& caller, list<slot>& slots, arena& memory) {
+  scan_relocations(caller, slots, memory);
   if (caller.kind == nullptr && caller.defined.contains(free_entry))
     caller.reaches_next_free = reaches_next_free(caller);
   const bool may_hide = may_hide_heap(caller);
@@ -148,4 +164,4 @@ inline address variable_slot(const object& caller, const char* name) {
   return 0;
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -4,7 +4,7 @@
 
 #include "../model/entry_points.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// One function of the process, with the entry point whose signature it has.
 struct callee {
@@ -49,4 +49,4 @@ inline void release_by(callee to, void* block, std::size_t size, std::size_t ali
   call_entry(to, block, size, alignment);
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -9,15 +9,12 @@
 #include "known_defect.hpp"
 #include "legacy_mpi_heap.hpp"
 #include "lost_events.hpp"
-#include "lost_runpath.hpp"
 #include "misaligned_allocation.hpp"
 #include "mixed_mpi.hpp"
 #include "overview.hpp"
 #include "patch_overrun.hpp"
 #include "shadowed_allocator.hpp"
 #include "split_heap.hpp"
-#include "stale_transfer.hpp"
-#include "static_tls.hpp"
 #include "stolen_signal.hpp"
 
 HOOKCHECK_DETAIL_PLAIN_BEGIN
@@ -26,6 +23,8 @@ enum class harm : unsigned char { later, in_mpi_init };
 
 struct rule {
   const char* id;
+  /// Null if an inspection never has its evidence, so that a program which only inspects does not
+  /// compile it. Whoever gathers that evidence passes the whole rule to `judge`.
   void (*find)(const snapshot&, findings&);
   harm earliest = harm::later;
 };
@@ -36,11 +35,11 @@ inline constexpr rule rules[] = {
     {"misaligned-allocation", find_misaligned_allocations},
     {"mixed-mpi", find_mixed_mpis, harm::in_mpi_init},
     {"duplicate-runtime", find_duplicate_runtimes},
-    {"static-tls", find_exhausted_static_tls},
-    {"lost-runpath", find_lost_runpaths},
+    {"static-tls", nullptr},
+    {"lost-runpath", nullptr},
     {"stolen-signal", find_stolen_signals},
     {"patch-overrun", find_patch_overruns, harm::in_mpi_init},
-    {"stale-transfer", find_stale_transfers},
+    {"stale-transfer", nullptr},
     {"lost-events", find_lost_events},
     {"displaced-hook", find_displaced_hooks},
     {"bypassed-cuda-hook", find_bypassed_trackers},
@@ -64,11 +63,14 @@ inline text finding_ids(arena& memory) {
   return enumerate(memory, ids);
 }
 
-inline result judge(const snapshot& process, arena& memory) {
+inline result judge(const snapshot& process, arena& memory, range<rule> further = {}) {
   findings found{memory, {}, {}, {}};
   for (const rule& each : rules) {
     found.id = each.id;
-    each.find(process, found);
+    if (each.find != nullptr) each.find(process, found);
+    for (const rule& other : further) {
+      if (same(other.id, each.id)) other.find(process, found);
+    }
   }
   result made{};
   made.allocator = describe_allocator(process, memory);

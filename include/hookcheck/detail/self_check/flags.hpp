@@ -1,7 +1,7 @@
 // Taking the flags out of a program's arguments.
 #pragma once
 
-#include "../model/violations/known.hpp"
+#include "../model/violation_kind.hpp"
 #include "../rules/judge.hpp"
 #include "options.hpp"
 
@@ -11,7 +11,7 @@ HOOKCHECK_DETAIL_PLAIN_BEGIN
 inline text unknown_ids(text ignored, arena& memory) {
   list<text> unknown;
   list<text> kinds;
-  for (const violation_type& each : violation_types) kinds.push(memory, each.id);
+  for (const char* id : violation_ids) kinds.push(memory, id);
   while (!ignored.empty()) {
     const text id = take_until(ignored, ", ");
     if (!id.empty() && rule_named(id) == nullptr && !kinds.contains(id))

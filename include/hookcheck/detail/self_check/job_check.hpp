@@ -4,10 +4,13 @@
 #include "../job/gather.hpp"
 #include "../job/render.hpp"
 #include "../job/transfer_trial.hpp"
+#include "../rules/stale_transfer.hpp"
 #include "../sys/watchdog.hpp"
 #include "before_init.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
+
+inline constexpr rule rules_of_transfers[] = {{"stale-transfer", find_stale_transfers}};
 
 struct lent_mpi {
   collectives job;
@@ -80,7 +83,7 @@ inline std::optional<int> prove_job(arena& memory, const inspection* done, resul
   }
   const auto judge_again = [&] {
     if (done == nullptr) return;
-    own = judge(process, memory);
+    own = judge(process, memory, rules_of_transfers);
     if (agreed.repairs) mark_unrepaired(own, memory, no_relay_possible);
     own = without_ignored(memory, own, agreed);
   };

@@ -3,7 +3,7 @@
 
 #include "../sys/text.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Whatever is not known is empty or 0. A reader of logs owns its strings.
 template <class String>
@@ -33,4 +33,4 @@ inline bool share_library(const frame& one, const frame& other) {
 }
 inline bool is_anonymous(const frame& one) { return one.object.empty() && one.function.empty(); }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

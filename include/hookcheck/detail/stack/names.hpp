@@ -46,6 +46,9 @@ HOOKCHECK_DETAIL_BEGIN
   return take_until(function, ".@");
 }
 
+HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_BEGIN
+
 /// "a::b" for `_ZN1a1bEi`, as debuggers print it less the parameters. `__cxa_demangle` allocates,
 /// and its output can grow exponentially. A name that needs more, such as a template's, is kept.
 inline text readable_name(arena& memory, text symbol) {
@@ -80,4 +83,4 @@ inline text readable_name(arena& memory, text symbol) {
   return !nested && starts_with(rest, "I") ? symbol : out.result();
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

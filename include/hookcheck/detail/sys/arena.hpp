@@ -34,7 +34,7 @@ class range {
 
 HOOKCHECK_DETAIL_RELEASE_END
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Hands out zeroed memory and frees it all at once. When the kernel refuses more, requests fail
 /// and `exhausted` stays true: whoever built something in the arena must then discard it.
@@ -170,4 +170,4 @@ class list {
   list_storage stored_;
 };
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -7,7 +7,7 @@
 
 #include "text.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 using elf_segment = ElfW(Phdr);
 using elf_symbol = ElfW(Sym);
@@ -25,6 +25,9 @@ inline address auxiliary_value(address type) {
   }
   return 0;
 }
+
+HOOKCHECK_DETAIL_PLAIN_END
+HOOKCHECK_DETAIL_BEGIN
 
 /// A symbol name with its GNU hash, which is worked out at compile time.
 struct symbol_name {
@@ -65,6 +68,9 @@ inline const elf_segment* segment_at(const elf_image& image, address where) {
   }
   return nullptr;
 }
+
+HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline const elf_segment* segment_of_type(const elf_image& image, unsigned type) {
   for (std::size_t index = 0; index < image.segment_count; ++index) {
@@ -169,6 +175,9 @@ inline std::uint32_t sysv_hash_of(const char* name) {
   return hash;
 }
 
+HOOKCHECK_DETAIL_PLAIN_END
+HOOKCHECK_DETAIL_BEGIN
+
 /// An object's GNU hash table. Its filter and its hashes are small and dense, so they answer most
 /// questions without a look at a symbol or a name.
 class gnu_hash_table {
@@ -249,6 +258,9 @@ class gnu_hash_table {
   return nullptr;
 }
 
+HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_BEGIN
+
 /// Where a symbol that the object defines is. For an IFUNC that is what its resolver says, which
 /// may only be asked once the object is relocated.
 inline address address_in(const elf_image& image, const elf_symbol& symbol) {
@@ -267,6 +279,9 @@ inline address address_in(const elf_image& image, const elf_symbol& symbol) {
 inline bool defines(const elf_image& image, symbol_name name) {
   return find_symbol(image, name) != nullptr;
 }
+
+HOOKCHECK_DETAIL_PLAIN_END
+HOOKCHECK_DETAIL_BEGIN
 
 /// The first place where `needle` stands in the object's data, with all that follows it in that
 /// segment; empty if it is not within the first `budget` bytes of any. It does without `memmem`,

@@ -3,7 +3,7 @@
 
 #include "elf.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The end of the function that starts at `begin`; 0 if none does, or if there is no index.
 inline address end_of_function(const elf_image& image, address begin) {
@@ -30,4 +30,4 @@ inline address end_of_function(const elf_image& image, address begin) {
   return low + 1 < count && start(low + 1) < limit ? start(low + 1) : limit;
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

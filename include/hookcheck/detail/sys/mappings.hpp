@@ -3,7 +3,7 @@
 
 #include "process.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// Copies memory that may be unmapped. The kernel does the reading, so nothing can fault. A pipe
 /// serves, since `process_vm_readv` is missing from old kernels and fatal under some seccomp rules.
@@ -99,4 +99,4 @@ class memory_map {
   bool read_ = false;
 };
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

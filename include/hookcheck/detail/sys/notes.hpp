@@ -4,7 +4,7 @@
 
 #include "elf.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 struct elf_note {
   unsigned type;
@@ -97,4 +97,4 @@ inline bool is_own_note(const elf_note& note) {
   });
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

@@ -3,7 +3,7 @@
 
 #include "elf.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// The kernel knows which pages of a file mapping were written to. Asking it spares a healthy
 /// process from opening its libraries, which on a cluster are on a shared file system.
@@ -63,4 +63,4 @@ inline bool read_original(const elf_image& image, const char* path, address wher
          source.read_at(where - image.bias - segment->p_vaddr + segment->p_offset, into, size);
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

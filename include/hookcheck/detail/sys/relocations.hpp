@@ -3,7 +3,7 @@
 
 #include "elf.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// One table of `Rel` or `Rela` records, which begin alike.
 struct relocation_table {
@@ -32,6 +32,9 @@ inline relocation_table load_relocations(const elf_image& image) {
   return {begin + stride * tag_value(image, rela ? DT_RELACOUNT : DT_RELCOUNT), end, stride};
 }
 
+HOOKCHECK_DETAIL_PLAIN_END
+HOOKCHECK_DETAIL_BEGIN
+
 struct relocation {
   address cell;
   unsigned type;
@@ -51,19 +54,35 @@ inline relocation relocation_at(const elf_image& image, address where) {
           image.symbols + symbol_index_at(where)};
 }
 
-/// Whether `visit(name, cell)` is true for any slot of the object.
-template <class Visit>
-bool any_slot(const elf_image& image, Visit visit) {
+[[gnu::noinline]] inline bool any_slot(const elf_image& image,
+                                       bool (*visit)(void*, const char*, address), void* context) {
   for (const relocation_table& table : {call_relocations(image), load_relocations(image)}) {
     for (address at = table.begin; at < table.end; at += table.stride) {
       const relocation record = relocation_at(image, at);
       if (record.symbol != image.symbols && record.cell % alignof(address) == 0 &&
-          visit(image.strings + record.symbol->st_name, record.cell))
+          visit(context, image.strings + record.symbol->st_name, record.cell))
         return true;
     }
   }
   return false;
 }
+
+HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_BEGIN
+
+/// Whether `visit(name, cell)` is true for any slot of the object. The loop is compiled only once.
+template <class Visit>
+[[gnu::always_inline]] inline bool any_slot(const elf_image& image, Visit visit) {
+  return any_slot(
+      image,
+      [](void* it, const char* name, address cell) -> bool {
+        return (*static_cast<Visit*>(it))(name, cell);
+      },
+      &visit);
+}
+
+HOOKCHECK_DETAIL_PLAIN_END
+HOOKCHECK_DETAIL_BEGIN
 
 /// Whether the object takes `name` from another. It reads every record, so it is for rare
 /// questions.

@@ -5,7 +5,7 @@
 
 #include "raw.hpp"
 
-HOOKCHECK_DETAIL_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// 0 if there is no such segment.
 inline std::size_t segment_size(int id) {
@@ -23,4 +23,4 @@ inline void* map_segment(std::size_t size, void* (*attach)(int, const void*, int
   return begin == MAP_FAILED ? nullptr : begin;
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

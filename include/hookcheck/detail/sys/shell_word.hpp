@@ -3,7 +3,7 @@
 
 #include "text.hpp"
 
-HOOKCHECK_DETAIL_COLD_BEGIN
+HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 /// `word` as one word of a shell line. Bytes that a terminal cannot show need bash's `$'…'`.
 inline text shell_word(arena& memory, text word) {
@@ -42,4 +42,4 @@ inline text shell_words(arena& memory, text words) {
   return line.result();
 }
 
-HOOKCHECK_DETAIL_COLD_END
+HOOKCHECK_DETAIL_PLAIN_END

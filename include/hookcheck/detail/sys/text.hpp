@@ -87,6 +87,9 @@ struct piece {
 };
 using pieces = std::initializer_list<piece>;
 
+HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_BEGIN
+
 /// Builds one string. Its `result` is always followed by a zero byte.
 class writer {
  public:
@@ -189,4 +192,4 @@ inline std::uint64_t digest(text bytes, std::uint64_t hash = 0xcbf29ce484222325)
   return (hash ^ bytes.size()) * prime;
 }
 
-HOOKCHECK_DETAIL_END
+HOOKCHECK_DETAIL_PLAIN_END

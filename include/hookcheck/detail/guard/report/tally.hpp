@@ -53,7 +53,7 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
   const char* separator = " ";
   for (const violation_type& name : violation_types) {
     if (const std::size_t count = load(state.tally.found[static_cast<int>(name.kind)])) {
-      out.add("{}{} {}", {separator, count, name.id});
+      out.add("{}{} {}", {separator, count, id_of(name.kind)});
       separator = ", ";
     }
   }

@@ -31,8 +31,9 @@ inline const layer* runtime_that_faults(const analysis& seen) {
       is_in_libc(*seen.fault))
     return nullptr;
   for (const layer* kind : known_layers) {
-    if (kind->signs.faults_there != nullptr &&
-        kind->signs.faults_there(*seen.fault, seen.has(seen.own) ? seen.own : nullptr,
+    const auto faults_there = extras_of(kind).faults_there;
+    if (faults_there != nullptr &&
+        faults_there(*seen.fault, seen.has(seen.own) ? seen.own : nullptr,
                                  crash.code == fault_code::denied,
                                  matches(kind->signs.commands, file_name(crash.log.program))))
       return kind;

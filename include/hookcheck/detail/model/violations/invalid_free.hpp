@@ -12,7 +12,7 @@ inline text summarise_invalid_free(arena& memory, const violation& it) {
                 {releaser_name(it)});
 }
 
-inline constexpr violation_type invalid_free_type{violation_kind::invalid_free, "invalid-free",
+inline constexpr violation_type invalid_free_type{violation_kind::invalid_free,
                                                   false, watch_target::stacks,
                                                   summarise_invalid_free};
 

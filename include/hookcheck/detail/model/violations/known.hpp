@@ -24,14 +24,11 @@ inline constexpr violation_type violation_types[] = {
 };
 // clang-format on
 
-inline constexpr std::size_t violation_count = range<violation_type>{violation_types}.size();
-
 constexpr const violation_type& type_of(violation_kind kind) {
   return violation_types[static_cast<std::size_t>(kind)];
 }
 
-constexpr const char* id_of(violation_kind kind) { return type_of(kind).id; }
-
+static_assert(violation_count == range<violation_type>{violation_types}.size());
 static_assert([] {
   for (const violation_type& each : violation_types) {
     if (&type_of(each.kind) != &each) return false;
