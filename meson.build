@@ -15,6 +15,7 @@ top_level = not meson.is_subproject()
 # CMakeLists.txt says why what we compile carries a private C++ runtime.
 self_contained = ['-static-libstdc++', '-static-libgcc', '-Wl,--exclude-libs,ALL']
 subdir('bindings')
+subdir('compiled')
 
 if top_level
   install_subdir('include/hookcheck', install_dir: get_option('includedir'))

@@ -104,12 +104,17 @@ int main() {
     return std::pair{spawn(many).inspection, spawn(few).inspection};
   });
 
-  const auto compile = [&](const std::string& source) {
-    return spawn({"g++", "-std=c++17", "-O2", "-I" + source_root + "/include", "-c",
+  const auto compile = [&](const std::string& source, const std::string& form) {
+    return spawn({"g++", "-std=c++17", "-O2", form, "-I" + source_root + "/include", "-c",
                   source_root + source, "-o", "/dev/null"})
         .wall;
   };
-  compare("compiling self_check / <string> and <vector>", 7, 12, [&] {
-    return std::pair{compile("/examples/self_check.cpp"), compile("/bench/empty_process.cpp")};
-  });
+  const auto compare_compiling = [&](const char* what, double target, const std::string& form) {
+    compare(what, 11, target, [&] {
+      return std::pair{compile("/examples/self_check.cpp", form),
+                       compile("/bench/empty_process.cpp", form)};
+    });
+  };
+  compare_compiling("compiling self_check / <string> and <vector>", 9, "-UHOOKCHECK_COMPILED");
+  compare_compiling("the same in the compiled form", 2, "-DHOOKCHECK_COMPILED");
 }

@@ -148,9 +148,8 @@ void* hookcheck_guard_allocate(size_t size, size_t alignment) {
 }
 
 void* hookcheck_guard_allocate_zeroed(size_t count, size_t size, size_t alignment) {
-  return guarded::allocate_for(guarded::own_slot(), guarded::total_size(count, size),
-                               or_default(alignment), heap_api::wrapper, true,
-                               HOOKCHECK_DETAIL_CALLER);
+  return guarded::allocate_for(guarded::own_slot(), total_size(count, size), or_default(alignment),
+                               heap_api::wrapper, true, HOOKCHECK_DETAIL_CALLER);
 }
 
 void* hookcheck_guard_reallocate(void* block, size_t size) {
@@ -163,6 +162,29 @@ void hookcheck_guard_deallocate(void* block) {
 }
 
 size_t hookcheck_guard_verify() { return guard::verify(); }
+
+hookcheck_guard_usage hookcheck_guard_current_usage() {
+  const guard::usage now = guard::current_usage();
+  return {now.live_blocks, now.live_bytes, now.peak_bytes};
+}
+
+hookcheck_guard_scope* hookcheck_guard_scope_begin() {
+  return reinterpret_cast<hookcheck_guard_scope*>(library::begin_scope());
+}
+
+int hookcheck_guard_scope_end(hookcheck_guard_scope* scope) {
+  auto* open = reinterpret_cast<guarded::open_scope*>(scope);
+  const guard::scope_result found = library::end_scope(open, HOOKCHECK_DETAIL_CALLER);
+  if (found.guarded_blocks == 0) {
+    write_error(
+        "hookcheck: this scope guarded nothing. Start the program with hookcheck run --guard, or "
+        "take its blocks from hookcheck_guard_allocate\n");
+  }
+  write_error(found.report);
+  const bool is_ok = found.ok();
+  library::drop_scope(open);
+  return is_ok ? 1 : 0;
+}
 
 int hookcheck_crash_install() { return crash::install() ? 1 : 0; }
 

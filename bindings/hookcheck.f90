@@ -15,11 +15,17 @@ module hookcheck
   public :: hookcheck_finding_risk, hookcheck_finding_cure_price, hookcheck_finding_cure_is_command
   public :: hookcheck_guard_allocate, hookcheck_guard_allocate_zeroed, hookcheck_guard_reallocate
   public :: hookcheck_guard_deallocate, hookcheck_guard_verify
+  public :: hookcheck_guard_usage, hookcheck_guard_current_usage
+  public :: hookcheck_guard_scope_begin, hookcheck_guard_scope_end
   public :: hookcheck_mark_defined, hookcheck_mark_undefined, hookcheck_mark_inaccessible
   public :: hookcheck_pool_created, hookcheck_pool_allocated, hookcheck_pool_freed
   public :: hookcheck_pool_destroyed, hookcheck_crash_install
 
   integer, parameter :: hookcheck_go_on = -1
+
+  type, bind(c) :: hookcheck_guard_usage
+    integer(c_size_t) :: live_blocks, live_bytes, peak_bytes
+  end type
 
   interface
     type(c_ptr) function hookcheck_guard_allocate(size, alignment) bind(c)
@@ -41,6 +47,17 @@ module hookcheck
     end subroutine
     integer(c_size_t) function hookcheck_guard_verify() bind(c)
       import
+    end function
+    function hookcheck_guard_current_usage() result(usage) bind(c)
+      import
+      type(hookcheck_guard_usage) :: usage
+    end function
+    type(c_ptr) function hookcheck_guard_scope_begin() bind(c)
+      import
+    end function
+    integer(c_int) function c_scope_end(scope) bind(c, name='hookcheck_guard_scope_end')
+      import
+      type(c_ptr), value :: scope
     end function
     integer(c_int) function hookcheck_crash_install() bind(c)
       import
@@ -189,6 +206,12 @@ contains
     call command_line(argc, argv)
     call c_before_init(argc, argv)
   end subroutine
+
+  ! True if the scope has found no violation and no leak.
+  logical function hookcheck_guard_scope_end(scope)
+    type(c_ptr), intent(in) :: scope
+    hookcheck_guard_scope_end = c_scope_end(scope) /= 0
+  end function
 
   logical function hookcheck_report_ok(report)
     type(c_ptr), intent(in) :: report

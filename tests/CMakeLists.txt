@@ -61,7 +61,7 @@ target_link_libraries(test_support PUBLIC test_main PRIVATE nlohmann_json::nlohm
 set(every_suite_links test_support)
 add_folders(encodings)
 set(every_suite_needs fixtures_programs subject_programs self_check)
-add_folders(fixtures subject heaps hosts mpi legacy guard buffers consumers command crash conflicts released)
+add_folders(fixtures subject heaps hosts mpi legacy guard buffers downstream consumers command crash conflicts released)
 if(hookcheck_all_tests)
   add_folders(packaging programs rdma site)
 endif()

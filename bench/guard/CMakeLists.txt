@@ -38,9 +38,11 @@ add_executable(large_blocks large_blocks.cpp)
 target_compile_options(large_blocks PRIVATE -fno-builtin)
 add_custom_command(OUTPUT automatic_arrays DEPENDS automatic_arrays.f90 VERBATIM
   COMMAND gfortran -O2 ${CMAKE_CURRENT_SOURCE_DIR}/automatic_arrays.f90 -o automatic_arrays)
+add_executable(many_blocks many_blocks.cpp)
+target_compile_options(many_blocks PRIVATE -g)
 add_executable(exchange exchange.cpp)
 target_link_libraries(exchange PRIVATE openmpi)
 add_custom_target(bench_guard_programs USES_TERMINAL VERBATIM
   COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/programs.py --hookcheck $<TARGET_FILE:hookcheck_command>
           --built ${CMAKE_CURRENT_BINARY_DIR} ${peers}
-  DEPENDS hookcheck_command automatic_arrays exchange large_blocks workloads_bare)
+  DEPENDS hookcheck_command automatic_arrays exchange large_blocks many_blocks workloads_bare)

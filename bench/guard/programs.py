@@ -11,6 +11,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -157,6 +158,28 @@ def print_exchanges(guard: list[str], built: str, rounds: int) -> None:
     print_row("LAMMPS on two ranks", absolute(bare), ratios(checked, bare))
 
 
+def listing_cost(command: list[str]) -> Cost:
+    """From the end of the program's own work until the process is gone."""
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=True)
+    seconds = time.time() - float(done.stdout)
+    first = re.search(r"allocated: .*", done.stderr)
+    if first is None or not first[0].endswith("many_blocks.cpp:11"):
+        sys.exit(f"the leaking line is not the first in:\n{done.stderr}")
+    return Cost(seconds, 0)
+
+
+def print_usage(guard: list[str], built: str, rounds: int) -> None:
+    listing = [*guard, "--usage", "--"]
+    commands = [LAMMPS, [*guard, "--", *LAMMPS], listing + LAMMPS]
+    alone, guarded, listed = take_turns(commands, rounds)
+    print_head("`--usage`", "Against the program alone", "Against the guard")
+    print_row("LAMMPS", ratios(listed, alone), ratios(listed, guarded))
+    counts = [instructions(each) for each in commands]
+    print_row("Its instructions", *(f"{counts[2] / each:.3f}" for each in counts[:2]))
+    (waits,) = take_turns([[*listing, f"{built}/many_blocks"]], rounds, listing_cost)
+    print(f"\nThe list of a million blocks takes {max(each.seconds for each in waits):.2f} s at most.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for path in ("hookcheck", "built", "glibc-debug", "scudo", "asan"):
@@ -190,6 +213,9 @@ def print_tables(options: argparse.Namespace) -> None:
         print_instructions(programs, guard, options.built)
     if re.search(options.only, "exchanges"):
         print_exchanges(guard, options.built, options.rounds)
+
+    if re.search(options.only, "usage"):
+        print_usage(guard, options.built, options.rounds)
 
     if re.search(options.only, "watched"):
         # The id's first digit says what is watched for.

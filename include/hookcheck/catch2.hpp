@@ -13,7 +13,6 @@
 #define HOOKCHECK_DETAIL_MATCHER Catch::MatcherBase
 #endif
 
-#include <mutex>
 #include <string>
 #include <utility>
 
@@ -51,7 +50,7 @@ inline report_matcher is_clean() {
 
 /// An id that no finding has fails the test, or a negated match could never fail.
 inline report_matcher has_finding(std::string id) {
-  if (detail::rule_named(id) == nullptr) FAIL("hookcheck has no finding '" << id << "'");
+  if (!detail::library::is_finding(id)) FAIL("hookcheck has no finding '" << id << "'");
   return {"has the finding ", std::move(id),
           [](const report& made, const std::string& wanted) { return made.has_finding(wanted); }};
 }
@@ -61,43 +60,23 @@ inline report_matcher has_live_layer(std::string id) {
           [](const report& made, const std::string& wanted) { return made.is_live(wanted); }};
 }
 
-/// While it lives, a guard violation on any thread does not abort. At its end, each violation fails
-/// the test, and so does ending with more guarded blocks than it began with. It warns if it has
-/// seen no guarded block at all. Scopes may nest.
+/// A `guard::scope` whose violations and leaks fail the test. It warns if it has seen no guarded
+/// block at all.
 class __attribute__((visibility("default"))) guard_scope {
  public:
-  guard_scope() : outer_(swap_innermost(this)), handler_(guard::set_violation_handler(record)) {}
+  guard_scope() = default;
   guard_scope(const guard_scope&) = delete;
   guard_scope& operator=(const guard_scope&) = delete;
 
   // NOLINTNEXTLINE(bugprone-exception-escape): FAIL_CHECK throws only under --abort
   ~guard_scope() {
-    guard::verify();
-    const guard::usage now = guard::current_usage();
-    const bool has_guarded = detail::wrappers::end_scope(scope_);
-    const detail::text leaks = now.live_blocks > start_.live_blocks
-                                   ? detail::wrappers::describe_leaks(leak_memory_, scope_)
-                                   : "";
-    guard::set_violation_handler(handler_);
-    swap_innermost(outer_);
-    for (const detail::text violation : violations_) fail(std::string{violation});
-    if (memory_.exhausted()) fail("hookcheck: a guard violation, and no memory to describe it");
-    if (now.live_blocks > start_.live_blocks) {
-      const std::size_t bytes =
-          now.live_bytes > start_.live_bytes ? now.live_bytes - start_.live_bytes : 0;
-      fail("hookcheck: leaked " + std::to_string(bytes) + " bytes in " +
-           std::to_string(now.live_blocks - start_.live_blocks) + " guarded block(s)" +
-           std::string{leaks});
-    }
-    if (!has_guarded) {
-      WARN(
-          "hookcheck: this guard_scope guarded nothing. Unless the guard is off, include "
-          "<hookcheck/guard_new.hpp> or <hookcheck/guard_malloc.hpp> in one source file");
-    }
+    const guard::scope_result found = scope_.finish();
+    if (!found.ok()) fail(found.report);
+    if (found.guarded_blocks == 0) WARN(guard::scope::guarded_nothing);
   }
 
  private:
-  static void fail(const std::string& message) {
+  static void fail(const char* message) {
 #ifdef __cpp_exceptions
     try {
       FAIL_CHECK(message);
@@ -109,28 +88,7 @@ class __attribute__((visibility("default"))) guard_scope {
 #endif
   }
 
-  static guard_scope* swap_innermost(guard_scope* scope) {
-    const std::lock_guard<std::mutex> held{lock_};
-    return std::exchange(innermost_, scope);
-  }
-
-  /// Catch2 cannot be called from another thread, and the heap is what is being counted.
-  static void record(const guard::violation& fault) {
-    const std::lock_guard<std::mutex> held{lock_};
-    if (innermost_ == nullptr) return;
-    innermost_->violations_.push(innermost_->memory_,
-                                 detail::copy(innermost_->memory_, fault.report));
-  }
-
-  static inline std::mutex lock_;
-  static inline guard_scope* innermost_ = nullptr;
-  detail::arena memory_;
-  detail::arena leak_memory_;
-  detail::list<detail::text> violations_;
-  guard_scope* outer_;
-  guard::violation_handler handler_;
-  guard::usage start_ = guard::current_usage();
-  detail::guarded::scope_start scope_ = detail::wrappers::begin_scope();
+  guard::scope scope_{};
 };
 
 }  // namespace catch2

@@ -4,7 +4,10 @@
 //   hookcheck::crash::install();
 #pragma once
 
-#include "detail/handler/install.hpp"
+#include "detail/handler/interface.hpp"
+#ifndef HOOKCHECK_DETAIL_COMPILED
+#include "detail/handler/implementation.hpp"
+#endif
 
 #pragma GCC visibility push(hidden)
 HOOKCHECK_DETAIL_RELEASE_BEGIN
@@ -17,7 +20,7 @@ namespace crash {
 /// after a library has set a handler of its own, and on each thread whose stack overflow is to be
 /// reported. Returns false under `HOOKCHECK=off`, or if the handler or its stack could not be set
 /// up.
-inline bool install() noexcept { return detail::install_crash_handler(); }
+inline bool install() noexcept { return detail::library::install_crash_handler(); }
 
 }  // namespace crash
 HOOKCHECK_DETAIL_RELEASE_END

@@ -4,6 +4,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdio>
+#include <cstdlib>
 #include <new>
 #include <type_traits>
 #if __has_include(<memory_resource>)
@@ -58,7 +60,7 @@ namespace guard {
 [[nodiscard, gnu::always_inline]] inline void* allocate_zeroed(
     std::size_t count, std::size_t size,
     std::size_t alignment = alignof(std::max_align_t)) noexcept {
-  return detail::wrappers::allocate(detail::guarded::total_size(count, size), alignment, true);
+  return detail::wrappers::allocate(detail::total_size(count, size), alignment, true);
 }
 
 /// Keeps the contents and the alignment. Null always means failure, and `block` is then still
@@ -99,11 +101,54 @@ inline std::pmr::memory_resource* resource() noexcept {
 
 #pragma GCC visibility pop
 
+/// Checks the code that runs while it lives, on any thread: for a test in any framework. A
+/// violation does not abort then. At its end it checks every block, and looks for leaks. A leak is
+/// a block that was made in the scope and is still live, unless the framework or a runtime keeps it
+/// for itself. Scopes may nest.
+class __attribute__((visibility("default"))) scope {
+ public:
+  /// Gets the report of a scope that has found a fault. It must not throw.
+  using failure_handler = void (*)(const char* report);
+
+  /// Without `on_failure`, a fault that `finish` has not returned is printed, and aborts.
+  explicit scope(failure_handler on_failure = nullptr) noexcept : on_failure_(on_failure) {}
+  scope(const scope&) = delete;
+  scope& operator=(const scope&) = delete;
+
+  ~scope() {
+    if (result_.report == nullptr) finish_and_tell();
+    detail::wrappers::drop_scope(open_);
+  }
+
+  /// Ends the scope early, and leaves the result to the caller. A second call returns the same.
+  scope_result finish() noexcept {
+    if (result_.report == nullptr) result_ = detail::wrappers::end_scope(open_);
+    return result_;
+  }
+
+  static constexpr const char* guarded_nothing =
+      "hookcheck: this scope guarded nothing. Unless the guard is off, include "
+      "<hookcheck/guard_new.hpp> or <hookcheck/guard_malloc.hpp> in one source file\n";
+
+ private:
+  void finish_and_tell() noexcept {
+    if (finish().guarded_blocks == 0) static_cast<void>(std::fputs(guarded_nothing, stderr));
+    if (result_.ok()) return;
+    if (on_failure_ != nullptr) return on_failure_(result_.report);
+    static_cast<void>(std::fputs(result_.report, stderr));
+    static_cast<void>(std::fflush(nullptr));
+    std::abort();
+  }
+
+  failure_handler on_failure_;
+  scope_result result_{};
+  detail::guarded::open_scope* open_ = detail::wrappers::begin_scope();
+};
+
 /// For the standard containers. Blocks are aligned to `Alignment`, or to `T` if that needs more.
 template <class T, std::size_t Alignment = alignof(std::max_align_t)>
 struct allocator {
-  static_assert(detail::guarded::is_power_of_two(Alignment),
-                "the alignment must be a power of two");
+  static_assert(detail::is_power_of_two(Alignment), "the alignment must be a power of two");
 
   using value_type = T;
   using is_always_equal = std::true_type;
@@ -137,7 +182,7 @@ struct allocator {
 
  private:
   static constexpr std::size_t bytes(std::size_t count) {
-    return detail::guarded::total_size(count, sizeof(T));  // NOLINT(bugprone-sizeof-expression)
+    return detail::total_size(count, sizeof(T));  // NOLINT(bugprone-sizeof-expression)
   }
 };
 

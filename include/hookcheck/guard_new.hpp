@@ -14,6 +14,13 @@
 #define HOOKCHECK_DETAIL_RUNTIME own_runtime
 #endif
 
+#ifndef __cpp_sized_deallocation  // <new> then lacks these, which a library may still call
+void operator delete(void* block, std::size_t size) noexcept;
+void operator delete[](void* block, std::size_t size) noexcept;
+void operator delete(void* block, std::size_t size, std::align_val_t to) noexcept;
+void operator delete[](void* block, std::size_t size, std::align_val_t to) noexcept;
+#endif
+
 // NOLINTBEGIN(misc-definitions-in-headers, bugprone-macro-parentheses): defining is the purpose
 // clang-format off
 
@@ -40,4 +47,9 @@ HOOKCHECK_DETAIL_PAIR(void, delete, (void* block, std::align_val_t to, const std
 
 // clang-format on
 // NOLINTEND(misc-definitions-in-headers, bugprone-macro-parentheses)
+
+// A pool may be declared before the first `new`. This comes behind guard_malloc.hpp's constructor.
+[[gnu::constructor(102)]] static void hookcheck_start_guard() {
+  hookcheck::detail::library::start_guard();
+}
 #endif

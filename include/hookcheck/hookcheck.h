@@ -61,6 +61,19 @@ void* hookcheck_guard_reallocate(void* block, size_t size);
 void hookcheck_guard_deallocate(void* block);
 size_t hookcheck_guard_verify(void);
 
+struct hookcheck_guard_usage {
+  size_t live_blocks;
+  size_t live_bytes;
+  size_t peak_bytes;
+};
+struct hookcheck_guard_usage hookcheck_guard_current_usage(void);
+
+/* The end prints each violation and leak of the scope on standard error, and frees the scope. It
+ * returns 1 if there was none, and else 0. */
+struct hookcheck_guard_scope;
+struct hookcheck_guard_scope* hookcheck_guard_scope_begin(void);
+int hookcheck_guard_scope_end(struct hookcheck_guard_scope* scope);
+
 /* Call it after MPI_Init. It returns 0 if the handler is not in place. */
 int hookcheck_crash_install(void);
 

@@ -7,7 +7,10 @@
 #include <string>
 #include <string_view>
 
-#include "detail/self_check/self_check.hpp"
+#include "detail/self_check/interface.hpp"
+#ifndef HOOKCHECK_DETAIL_COMPILED
+#include "detail/self_check/implementation.hpp"
+#endif
 
 #pragma GCC visibility push(hidden)
 HOOKCHECK_DETAIL_RELEASE_BEGIN
@@ -16,14 +19,14 @@ HOOKCHECK_DETAIL_RELEASE_BEGIN
 /// and holds nothing on the program's heap.
 class __attribute__((visibility("default"))) report {
  public:
-  report(const report& other) noexcept : done_(detail::retain(other.done_)) {}
+  report(const report& other) noexcept : done_(detail::library::share(other.done_)) {}
   report& operator=(report other) noexcept {
     detail::inspection* mine = done_;
     done_ = other.done_;
     other.done_ = mine;
     return *this;
   }
-  ~report() { detail::release(done_); }
+  ~report() { detail::library::drop(done_); }
 
   /// True if no finding is an error.
   bool ok() const noexcept { return errors() == 0; }
@@ -33,14 +36,10 @@ class __attribute__((visibility("default"))) report {
   std::size_t warnings() const noexcept { return count(severity::warning); }
 
   /// How many things could not be checked. `ok()` says nothing about those.
-  std::size_t unchecked() const noexcept {
-    return done_ == nullptr ? 1 : done_->outcome.unchecked.size();
-  }
+  std::size_t unchecked() const noexcept { return detail::library::view(done_).unchecked; }
 
   /// The worst first. They live as long as this report or a copy of it.
-  range<finding> findings() const& noexcept {
-    return done_ == nullptr ? range<finding>{} : done_->outcome.findings;
-  }
+  range<finding> findings() const& noexcept { return detail::library::view(done_).findings; }
   range<finding> findings() const&& = delete;
 
   /// Whether there is a finding such as "split-heap", of any severity.
@@ -53,48 +52,53 @@ class __attribute__((visibility("default"))) report {
 
   /// Whether calls reach a layer such as "glibc".
   bool is_live(std::string_view layer) const noexcept {
-    if (done_ == nullptr) return false;
-    for (const detail::layer_record& each : done_->outcome.layers) {
-      if (each.id == layer && each.live) return true;
-    }
-    return false;
+    return detail::library::is_live(done_, layer);
   }
 
  private:
   friend struct detail::report_access;
   explicit report(detail::inspection* done) noexcept : done_(done) {}
 
-  std::size_t count(severity level) const noexcept { return detail::count_of(findings(), level); }
+  std::size_t count(severity level) const noexcept {
+    std::size_t found = 0;
+    for (const finding& each : findings()) found += each.level == level ? 1 : 0;
+    return found;
+  }
 
   detail::inspection* done_;  ///< null if there was no memory for the inspection
 };
 
 struct detail::report_access {
   static report adopt(inspection* done) noexcept { return report{done}; }
-  static const inspection* of(const report& made) noexcept { return made.done_; }
+  static inspection* of(const report& made) noexcept { return made.done_; }
+
+  static std::string render(const report& made, bool json) {
+    std::string whole;
+    const auto take = [](void* into, std::string_view words) {
+      *static_cast<std::string*>(into) = words;
+    };
+    library::render(made.done_, json, take, &whole);
+    return whole;
+  }
 };
 
 /// Inspects this process as it is now.
 inline report inspect() noexcept {
-  return detail::report_access::adopt(detail::run_inspection(nullptr));
+  return detail::report_access::adopt(detail::library::inspect(nullptr));
 }
 
 /// As `inspect()`, and also finds the hooks that were overwritten since `earlier`.
 inline report inspect(const report& earlier) noexcept {
-  return detail::report_access::adopt(detail::run_inspection(detail::report_access::of(earlier)));
+  return detail::report_access::adopt(detail::library::inspect(detail::report_access::of(earlier)));
 }
 
 /// The full report, as `--hookcheck` prints it.
 inline std::string to_text(const report& made) {
-  detail::arena memory;
-  return std::string{detail::render_whole(memory, detail::report_access::of(made), false)};
+  return detail::report_access::render(made, false);
 }
 
 /// One JSON object, without a newline.
-inline std::string to_json(const report& made) {
-  detail::arena memory;
-  return std::string{detail::render_whole(memory, detail::report_access::of(made), true)};
-}
+inline std::string to_json(const report& made) { return detail::report_access::render(made, true); }
 
 template <class Traits>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
@@ -105,7 +109,7 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
 /// Takes the `--hookcheck…` flags out of `argv`, inspects the process, and prints what they and the
 /// `HOOKCHECK…` variables ask for. Returns an exit code if the program should stop.
 inline std::optional<int> self_check(int& argc, char** argv) noexcept {
-  return detail::run_self_check(argc, argv);
+  return detail::library::self_check(argc, argv);
 }
 
 HOOKCHECK_DETAIL_RELEASE_END

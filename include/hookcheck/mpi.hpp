@@ -8,13 +8,15 @@
 #include <optional>
 
 #include "detail/job/mpi_collectives.h"
-#include "detail/self_check/job_check.hpp"
 #include "hookcheck.hpp"
+#ifndef HOOKCHECK_DETAIL_COMPILED
+#include "detail/self_check/job_implementation.hpp"
+#endif
 
 HOOKCHECK_DETAIL_BEGIN
 
 inline void combine_for_mpi(void* from, void* into, int* count, MPI_Datatype* /*type*/) {
-  combine_rank_sets(from, into, *count);
+  library::combine(from, into, *count);
 }
 
 HOOKCHECK_DETAIL_END
@@ -39,7 +41,7 @@ class __attribute__((visibility("default"))) early_look {
 /// Call it before `MPI_Init`. It takes the `--hookcheck…` flags out of `argv`, notes the hooks that
 /// `MPI_Init` may overwrite, and prints at once what could stop `MPI_Init` from returning.
 [[nodiscard]] inline early_look before_init(int& argc, char** argv) noexcept {
-  const detail::early_inspection early = detail::inspect_before_init(argc, argv);
+  const detail::early_inspection early = detail::library::before_init(argc, argv);
   return {early.asked, detail::report_access::adopt(early.seen), early.failed};
 }
 
@@ -48,8 +50,9 @@ class __attribute__((visibility("default"))) early_look {
 /// and real messages are tried first.
 inline std::optional<int> self_check(const early_look& early, MPI_Comm ranks) noexcept {
   hookcheck_detail_ranks lent{};
-  return detail::check_job(early.asked_, detail::report_access::of(early.seen_), early.failed_,
-                           {hookcheck_detail_lend(&lent, ranks, detail::combine_for_mpi)});
+  return detail::library::check_job(
+      {early.asked_, detail::report_access::of(early.seen_), early.failed_},
+      hookcheck_detail_lend(&lent, ranks, detail::combine_for_mpi));
 }
 
 inline std::optional<int> self_check(const early_look& early) noexcept {

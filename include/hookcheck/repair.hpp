@@ -10,9 +10,7 @@ HOOKCHECK_DETAIL_RELEASE_BEGIN
 /// then: a finding whose events now arrive is a note that is `repaired`. Call it after `MPI_Init`
 /// and before the first message, since a registration that is stale already stays so. It may be
 /// called again, and beside other threads. A healthy process is only inspected.
-inline report repair() noexcept {
-  return detail::report_access::adopt(detail::run_repair(nullptr));
-}
+inline report repair() noexcept { return detail::report_access::adopt(detail::library::repair()); }
 
 HOOKCHECK_DETAIL_RELEASE_END
 #pragma GCC visibility pop

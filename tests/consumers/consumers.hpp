@@ -27,7 +27,8 @@ inline std::string expect_success(const std::string& lines) {
 
 /// `steps` must leave these programs in the folder `made`.
 inline void expect_consumers(const std::string& steps,
-                             const support::words& programs = {"consumer", "in_c", "in_fortran"}) {
+                             const support::words& programs = {"consumer", "in_compiled_form",
+                                                               "in_c", "in_fortran"}) {
   std::string script = reuse_objects + "cp -r " + sources + " app; cp " + examples +
                        "/self_check.{c,f90} app\n" + steps;
   for (const std::string& program : programs) {

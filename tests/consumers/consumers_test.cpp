@@ -10,10 +10,11 @@ namespace {
 const std::string by_cmake = " -S app/cmake -B made -G Ninja; cmake --build made";
 
 /// The working tree as a repository of its own.
-const std::string publish = "mkdir origin; cp -r " + source_root +
-                            "/{CMakeLists.txt,VERSION,meson*,bindings,cmake,include} origin\n"
-                            "git -C origin init -qb main; git -C origin add .; git -C origin -c "
-                            "user.name=t -c user.email=t@example.org commit -qm t\n";
+const std::string publish =
+    "mkdir origin; cp -r " + source_root +
+    "/{CMakeLists.txt,VERSION,meson*,bindings,compiled,cmake,include} origin\n"
+    "git -C origin init -qb main; git -C origin add .; git -C origin -c "
+    "user.name=t -c user.email=t@example.org commit -qm t\n";
 
 }  // namespace
 
@@ -40,7 +41,7 @@ TEST_CASE("Meson takes it as a wrap", "[all]") {
   expect_consumers(publish +
                    "mkdir app/meson/subprojects; printf '%s\\n' [wrap-git] \"url = "
                    "file://$PWD/origin\" 'revision = main' "
-                   "[provide] 'dependency_names = hookcheck, hookcheck-c' "
+                   "[provide] 'dependency_names = hookcheck, hookcheck-compiled, hookcheck-c' "
                    ">app/meson/subprojects/hookcheck.wrap\n" +
                    by_meson);
 }

@@ -16,13 +16,13 @@ TEST_CASE("Catch2 matchers and the guard scope pass, and fail with the cause") {
   CHECK(contains(failed.out, "allocated: leaking_helper()"));
   CHECK(contains(failed.out, "2 failed"));
   CHECK(!contains(failed.out, "guarded nothing"));
-  CHECK(contains(run("", tests + "'guards nothing'").out, "this guard_scope guarded nothing"));
+  CHECK(contains(run("", tests + "'guards nothing'").out, "this scope guarded nothing"));
 }
 
 TEST_CASE("a report reads well in a GoogleTest assertion") {
-  const std::string tests = build_root + "/tests/consumers/with_googletest";
+  const std::string tests = build_root + "/tests/downstream/scoped_googletest";
   CHECK(run("", tests).status == 0);
-  const outcome failed = run(preload({mimalloc}), tests);
+  const outcome failed = run(preload({mimalloc}) + "\nexport HOOKCHECK_GUARD=off", tests);
   CHECK(failed.status == 1);
   CHECK(contains(failed.out, "\nhookcheck: error[misaligned-allocation]"));
   CHECK(contains(failed.out, "\n  cure:  unset LD_PRELOAD\n"));

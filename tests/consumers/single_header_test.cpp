@@ -9,7 +9,7 @@ TEST_CASE("the single header has each line of the C++ headers once") {
       install +
       "lines() { grep -hvE '^(#|//|$)' \"$@\" | sort; }\n"
       "lines moved/include/hookcheck_single.hpp >single\n"
-      "only_preloaded='/mpi_values.hpp'\n"
+      "only_preloaded='/(mpi_values|static_tls|lost_runpath).hpp'\n"
       "lines $(find moved/include/hookcheck -type f ! -name hookcheck.h ! -name '*.f90' |\n"
       "  grep -vE $only_preloaded) >apart\n"
       "diff apart single");

@@ -67,6 +67,15 @@ struct [[gnu::visibility("hidden")]] death {
 
 }  // namespace
 
+TEST_CASE("a trap at the filling of a new block is a value that was never set") {
+  death it;
+  it.crash.signal = it.crash.live.first_signal = SIGFPE;
+  it.stack({"solve", "main"});
+  CHECK(it.cause_id() == "program-fault");
+  it.crash.live.has_met_filling = true;
+  CHECK(it.cause_id() == "unset-value");
+}
+
 TEST_CASE("no two causes have one id") {
   std::set<std::string> ids;
   for (const range<cause>& table : causes_of_logs) {

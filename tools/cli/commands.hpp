@@ -14,10 +14,12 @@ struct run_options {
   bool guard = false;
   bool crash = false;
   bool keeps_going = false;
+  bool lists_usage = false;
   bool repairs = false;
   int error_status = 0;
   std::string depth;
   std::string watch;
+  std::string fill;
   std::string format;
 };
 

@@ -8,6 +8,15 @@
 
 namespace {
 
+/// A check of a word, which says what would be valid.
+auto value_of(const hookcheck::detail::option& setting) {
+  return [&setting](const std::string& word) {
+    hookcheck::detail::options read;
+    const std::string valid{setting.read(read, word)};
+    return valid.empty() ? "" : "'" + word + "': " + valid;
+  };
+}
+
 void add_run_options(CLI::App& run, run_options& asked) {
   using namespace hookcheck::detail;
   const auto take_depth = [&](const std::string& word) {
@@ -22,12 +31,12 @@ void add_run_options(CLI::App& run, run_options& asked) {
       ->each(take_depth);
   run.add_option("--watch", asked.watch, "Stop at the bad access to the blocks of a violation")
       ->type_name("ID")
-      ->check([](const std::string& word) {
-        options read;
-        const std::string valid{watch_option.read(read, word)};
-        return valid.empty() ? "" : "'" + word + "': " + valid;
-      });
+      ->check(value_of(watch_option));
   run.add_flag("--keep-going", asked.keeps_going, "Report each distinct violation, and go on");
+  run.add_flag("--usage", asked.lists_usage, "List the source lines that hold the most memory");
+  run.add_option("--fill", asked.fill, "Fill the program's new arrays with signalling NaN")
+      ->type_name("nan")
+      ->check(value_of(fill_option));
   run.add_flag("--crash", asked.crash, "Print a verdict if the program crashes");
   run.add_flag("--repair", asked.repairs, "Pass on the unmap events that a cache misses");
   run.add_option("--error-exitcode", asked.error_status, "Exit with N if an error was reported")

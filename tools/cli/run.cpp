@@ -150,13 +150,16 @@ std::string own_file(const std::string& name) {
 }
 
 int run_command(const std::vector<std::string>& program, const run_options& asked) {
-  bool guard = asked.guard || asked.keeps_going || !asked.depth.empty() || !asked.watch.empty();
+  bool guard = asked.guard || asked.keeps_going || !asked.depth.empty() || !asked.watch.empty() ||
+               asked.lists_usage || !asked.fill.empty();
   restore_preloads();
   pass_on_start();
   if (!asked.format.empty()) setenv(format_option.variable, asked.format.c_str(), 1);
   if (!asked.depth.empty()) setenv(depth_option.variable, asked.depth.c_str(), 1);
   if (!asked.watch.empty()) setenv(watch_option.variable, asked.watch.c_str(), 1);
   if (asked.keeps_going) setenv(keep_going_option.variable, "1", 1);
+  if (asked.lists_usage) setenv(usage_option.variable, "1", 1);
+  if (!asked.fill.empty()) setenv(fill_option.variable, asked.fill.c_str(), 1);
   if (asked.repairs) setenv(repair_option.variable, "1", 1);
 
   std::vector<char*> argv;

@@ -158,7 +158,10 @@ inline bool handle_termination(const signal_event& event) {
 inline void take_termination() {
   if (first_terminable == 0) first_terminable = process_id();
   const crash_state* state = load(crash_anchor);
-  if (state == nullptr || action_of(SIGTERM).sa_handler != SIG_DFL || process_id() == 1) return;
+  if (state == nullptr ||
+      state->signals->behind(SIGTERM, action_of(SIGTERM)).sa_handler != SIG_DFL ||
+      process_id() == 1)
+    return;
   store(state->signals->termination, &handle_termination);
   take_signal(*state->signals, SIGTERM);
 }

@@ -16,6 +16,8 @@ endif()
 
 add_executable(consumer ../consumer.cpp ../second_file.cpp)
 target_link_libraries(consumer PRIVATE hookcheck::hookcheck)
+add_executable(in_compiled_form ../compiled_consumer.cpp)
+target_link_libraries(in_compiled_form PRIVATE hookcheck::compiled)
 add_executable(in_c ../self_check.c)
 target_link_libraries(in_c PRIVATE hookcheck::c)
 add_executable(in_fortran ../self_check.f90)

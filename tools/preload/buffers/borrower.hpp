@@ -46,7 +46,8 @@ inline bool is_surely_in_flight(const loan& it) {
 inline evidence evidence_about(const loan& it, violation_kind kind, checkpoint when) {
   evidence found;
   found.kind = kind;
-  found.it = guarded::unknown_block(it.user);
+  found.it = guarded::unknown_block(is_key_in_pool(it.user) ? ~it.user : it.user);
+  if (is_key_in_pool(it.user)) found.it.store = guarded::backing::pool;
   found.it.size = it.size;
   found.it.alignment = it.alignment;
   found.it.seen = it.seen;
@@ -63,7 +64,7 @@ inline guarded::loan_status take_back(const guarded::block& it, release_call cla
   if (!is_borrowing_process()) return guarded::loan_status::none;
   {
     const loans_locked held;
-    if (!loans->has_loan_of(it.user)) return guarded::loan_status::none;
+    if (!loans->has_loan_of(key_of(it))) return guarded::loan_status::none;
   }
   abandon(this_completion);
   guarded::thread_record* mine = guarded::record_of(guard(), guarded::own_slot());
@@ -71,7 +72,7 @@ inline guarded::loan_status take_back(const guarded::block& it, release_call cla
   evidence found;
   {
     const loans_locked held;
-    loans->for_block(it.user, [&](loan& each) {
+    loans->for_block(key_of(it), [&](loan& each) {
       each.is_freed = true;
       each.freed_at = freed_at;
       if (!is_surely_in_flight(each)) return loans->part_from_block(each);
@@ -103,7 +104,7 @@ inline bool keep_block(const guarded::block& it) {
 inline void explain(evidence& found) {
   if (found.kind != violation_kind::overflow || !is_borrowing_process()) return;
   const loans_locked held;
-  loans->for_block(found.it.user, [&](loan& each) {
+  loans->for_block(key_of(found.it), [&](loan& each) {
     if (!each.awaits_size()) return;
     found.call = each.call;
     found.called_stack = each.called_at;
@@ -120,6 +121,11 @@ inline void explain(evidence& found) {
     const guarded::private_access access;
     loans->for_all([&](const loan& each) {
       if (!each.awaits_size() || found.it.user != 0) return;
+      if (is_key_in_pool(each.user)) {
+        if (const guarded::declared_pool* pool = guarded::pool_around(guard(), ~each.user))
+          guarded::find_damage_around(*pool, ~each.user, ~each.user + each.size, found);
+        return;
+      }
       const guarded::block it = guarded::block_near(guard(), each.user);
       if (it.state() == guarded::block_state::live && !guarded::has_whole_tail(it))
         found = guarded::diagnose(guard(), it);

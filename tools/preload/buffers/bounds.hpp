@@ -77,13 +77,12 @@ inline bool is_meant_for_last_block(const buffer_piece& piece, const block& firs
           (piece.end() == last.end() || (length == last.size && length != first.size)));
 }
 
-/// For a piece that does not lie within one live block.
-[[gnu::noinline]] inline judgement judge_closely(const guarded::process_state& state,
-                                                 const buffer_piece& piece) {
+/// For a piece that may not lie within one live block. `first` and `other` are the blocks near its
+/// first and its last byte.
+[[gnu::noinline]] inline judgement judge_closely(const buffer_piece& piece, const block& first,
+                                                 const block& other) {
   const address begin = piece.begin();
   const address last = piece.end() - 1;
-  const block first = guarded::block_near(state, begin);
-  const block other = guarded::block_near(state, last);
   const bool starts_well = is_live_at(first, begin);
   const bool ends_well = is_live_at(other, last);
   if (first.user == 0 && other.user == 0) return {};

@@ -24,6 +24,13 @@ struct loan_link {
 
 inline constexpr std::uint64_t any_size = ~std::uint64_t{0};
 
+/// A block of a pool may begin where the block does that holds the pool.
+inline address key_of(const guarded::block& it) {
+  return it.store == guarded::backing::pool ? ~it.user : it.user;
+}
+
+inline bool is_key_in_pool(address key) { return key >> 63 != 0; }
+
 struct loan {
   loan_link by_handle;  ///< until it has a handle, `next` joins the loans of one call
   loan_link by_block;
@@ -40,7 +47,7 @@ struct loan {
   stack_id freed_at;
   call_facts call;
   // Of the block.
-  address user;
+  address user;  ///< as `key_of` gives it
   std::size_t size;
   std::size_t alignment;
   guarded::record seen;

@@ -33,34 +33,58 @@ class buffer_call : pinned {
   }
 
  private:
+  /// What is held against a buffer: the guard's blocks, or those that a program has cut from a
+  /// pool.
+  enum class level : unsigned char { heap, pool };
+
+  /// A window is often made of a whole pool, or of a large part of it.
   void check(const buffer_piece& piece) {
+    if (guarded::has_pools(guard()) && kind_ != loan_kind::window &&
+        !check_closely(piece, level::pool))
+      return;
     guarded::span* const home = guard().spans.find(piece.begin());
     if (home == nullptr) {
-      if (guard().spans.find(piece.end() - 1) != nullptr) check_closely(piece);
+      if (guard().spans.find(piece.end() - 1) != nullptr) check_closely(piece, level::heap);
       return;
     }
     const std::size_t slot = guarded::slot_near(*home, piece.begin());
     const block it = guarded::read_block(*home, slot, load(home->records()[slot]));
-    if (!is_live_at(it, piece.begin()) || piece.end() > it.end()) return check_closely(piece);
-    if (kind_ != loan_kind::none) lend(it, piece, any_size);
+    if (!is_live_at(it, piece.begin()) || piece.end() > it.end()) {
+      check_closely(piece, level::heap);
+    } else if (kind_ != loan_kind::none) {
+      lend(it, piece, any_size);
+    }
   }
 
-  [[gnu::noinline]] void check_closely(const buffer_piece& given) {
+  static block block_near(const buffer_piece& piece, address where, level among) {
+    if (among == level::heap) return guarded::block_near(guard(), where);
+    const guarded::list_guard held{guard(), guard().pool.lock};
+    return guarded::piece_near(guard(), where, piece.begin(), piece.end());
+  }
+
+  /// Returns whether it is sound, whatever the message is.
+  [[gnu::noinline]] bool check_closely(const buffer_piece& given, level among) {
     buffer_piece piece = given;
     if (piece.type.handle != 0) piece.type = ask_for_shape(piece.type.handle);
-    const judgement made = piece.type.size == 0 ? judgement{} : judge_closely(guard(), piece);
+    const judgement made = piece.type.size == 0
+                               ? judgement{}
+                               : judge_closely(piece, block_near(piece, piece.begin(), among),
+                                               block_near(piece, piece.end() - 1, among));
     if (made.verdict != judgement::sound && !piece.is_dense() &&
         may_overstate_extent(piece.type.handle))
-      return;
+      return true;
     if (made.verdict == judgement::roomy) {
       guarded::hear_of_fatal_signals(guard());
       guarded::ensure_rear_canary(made.it);
-      return lend(made.it, piece, made.room);
+      lend(made.it, piece, made.room);
+    } else if (made.verdict != judgement::sound) {
+      report_piece(made, piece);
     }
-    if (made.verdict != judgement::sound) return report_piece(made, piece);
+    if (made.verdict != judgement::sound) return false;
     for (const block& each : {made.it, made.second}) {
       if (each.user != 0 && kind_ != loan_kind::none) lend(each, piece, any_size);
     }
+    return true;
   }
 
   call_facts facts_of(const block& it, const buffer_piece& piece) const {
@@ -82,7 +106,8 @@ class buffer_call : pinned {
                                             : piece.begin());
     if (made.verdict == judgement::freed) {
       const guarded::stop_the_world pause{guard()};
-      guarded::add_free(guard(), found);
+      made.it.store == guarded::backing::pool ? guarded::add_free_of_piece(guard(), found)
+                                              : guarded::add_free(guard(), found);
     }
     found.call = facts_of(made.it, piece);
     found.when = checkpoint::mpi_call;
@@ -91,12 +116,12 @@ class buffer_call : pinned {
 
   /// The loan is made now, since MPI may overrun the block before it returns.
   void lend(const block& it, const buffer_piece& piece, std::uint64_t room) {
-    if (loans_ != nullptr && loans_->user == it.user && room == any_size) return;
+    if (loans_ != nullptr && loans_->user == key_of(it) && room == any_size) return;
     if (stack_ == 0) stack_ = guarded::stack_at(mine_, site_);
     if (guarded::lent_field.in(it.seen) == 0)
       __atomic_fetch_or(it.cell, guarded::lent_field.mask(), __ATOMIC_RELEASE);
     const loans_locked held;
-    loan* added = loans->add(it.user);
+    loan* added = loans->add(key_of(it));
     if (added == nullptr) return;
     added->kind = kind_ == loan_kind::none ? loan_kind::request : kind_;
     added->is_active = kind_ != loan_kind::persistent;

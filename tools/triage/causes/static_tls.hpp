@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hookcheck/detail/incident/causes/advice.hpp>
+#include <hookcheck/detail/rules/static_tls.hpp>
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 

@@ -57,6 +57,30 @@ inline saved_registers registers_of(const void* context) {
 #endif
 }
 
+/// The parts of the floating-point registers, as 32-bit lanes; empty on a CPU that is not listed.
+struct float_registers {
+  range<std::uint32_t> parts[2];
+};
+
+inline float_registers float_registers_of(const void* context) {
+  if (context == nullptr) return {};
+  [[maybe_unused]] const auto& saved = static_cast<const ucontext_t*>(context)->uc_mcontext;
+#if defined(__x86_64__)
+  // The area of FXSAVE. Linux marks it if that of XSAVE follows, with the upper halves for AVX.
+  const auto* area = pointer_at<const std::uint32_t>(address_of(saved.fpregs));
+  if (area == nullptr) return {};
+  const bool has_upper_halves = area[464 / 4] == 0x46505853 && (area[512 / 4] & 4) != 0;
+  return {{{area + 160 / 4, 64}, {area + 576 / 4, has_upper_halves ? 64U : 0U}}};
+#elif defined(__aarch64__)
+  // The first record is always that of the vector registers, behind 16 bytes.
+  return {{{pointer_at<const std::uint32_t>(address_of(saved.__reserved) + 16), 128}, {}}};
+#elif defined(__powerpc64__)
+  return {{{pointer_at<const std::uint32_t>(address_of(saved.fp_regs)), 64}, {}}};
+#else
+  return {};
+#endif
+}
+
 // Where a call pushes its return address, a frame can be left by changing two registers.
 #if defined(__x86_64__)
 inline constexpr bool calls_push_return_address = true;

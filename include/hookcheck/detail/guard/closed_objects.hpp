@@ -44,7 +44,9 @@ inline void forget_object(process_state& state, const object_extent& gone) {
     if (mark == 0) mark = state.closed.add(gone.path.data());
     store(call, mark + (call - gone.bias));
   };
-  state.stacks.for_each_call(rename);
+  state.stacks.for_each([&](stored_stack& each) {
+    for (std::size_t index = 0; index < each.calls.size; ++index) rename(each.calls.at[index]);
+  });
   for_each_record(state, [&](thread_record& each) {
     for (small_entry& entry : each.small.entries) rename(entry.freed_at);
   });

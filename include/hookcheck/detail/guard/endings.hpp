@@ -5,6 +5,7 @@
 
 #include "blocks/counts.hpp"
 #include "quarantine/verify.hpp"
+#include "usage/lists.hpp"
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 
@@ -63,8 +64,18 @@ inline void admit_idle_watch(arena& memory, process_state& state) {
              {id, name_of_process(memory), shell_line(memory, rerun_under_checker(memory, job))}));
 }
 
-inline void print_summary(process_state& state) {
+inline void print_summary(process_state& state, checkpoint when) {
   arena memory;
+  if (is_ending(when)) list_failed_request(state);
+  if (state.lists_usage) list_usage_at_end(state, when);
+  if (state.fills && !load(state.has_filled) && !state.is_program_packaged &&
+      process_id() == state.first_process) {
+    deliver_note(memory, state.output,
+                 format(memory,
+                        "hookcheck: note: --fill=nan has filled nothing, since {} itself has "
+                        "allocated no block of 1 KiB or more, other than by calloc\n",
+                        {name_of_process(memory)}));
+  }
   if (process_id() == state.first_process && read_variables(memory).chosen == mode::report)
     print_counts(memory, state);
   if (state.watch.is_on && !load(state.tally.has_reported)) admit_idle_watch(memory, state);
@@ -89,7 +100,7 @@ inline void print_summary(process_state& state) {
           .print(state);
     }
     sum_up(state);
-    if (is_last) print_summary(state);
+    if (is_last) print_summary(state, when);
   }
   if ((when == checkpoint::quick_exit || !is_last) && load(state.tally.fails_at_end))
     abort_for_violation(state);
@@ -97,7 +108,8 @@ inline void print_summary(process_state& state) {
 
 /// For when every destructor and exit handler has run. All that `exit` has left to do is to write
 /// out C's streams, and glibc's `fcloseall` is that very step.
-inline void fail_after_exit(process_state& state) {
+inline void fail_after_exit(process_state& state, int status) {
+  if (status != 0) list_failed_request(state);
   store(state.has_exited, true);
   if (!load(state.tally.fails_at_end)) return;
   const cancellation_pause uncancelled;

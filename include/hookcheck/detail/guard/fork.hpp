@@ -84,7 +84,7 @@ inline void lose_freed_pages(process_state& state, const large_ring* ring) {
       state.signals->chains[number].lock.unlock();
   }
   state.unwinding = state.forking = 0;
-  state.is_exiting = state.watch.has_matched = false;
+  state.is_exiting = state.watch.has_matched = state.failure.is_pending = false;
   if (state.tally.has_reported || state.tally.is_swept)
     std::memset(&state.tally, 0, sizeof state.tally);
   const bool has_holes = find_holes(state);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../stack/raw_stack.hpp"
+#include "blocks/annotations.hpp"
 #include "locks.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
@@ -124,9 +125,10 @@ inline bool is_on_own_stack(thread_record& mine, address here) {
   const address here = address_of(__builtin_frame_address(0));
   if (const stack_id known = mine.stacks == nullptr ? 0 : mine.stacks->find(site, here))
     return known;
-  // Memcheck has its own stacks.
-  const bool may_walk =
-      !mine.process->under_memcheck && !mine.is_unwinding && is_on_own_stack(mine, here);
+  // Memcheck has its own stacks, but a scope cannot ask for those.
+  const private_access access;
+  const bool may_walk = (!mine.process->under_memcheck || load(mine.process->scope_depth) != 0) &&
+                        !mine.is_unwinding && is_on_own_stack(mine, here);
   const stack_id taken =
       may_walk ? walk_and_store(mine, site, here) : number_of_site(*mine.process, site);
   __asm__ volatile("");  // the walk starts from this frame, so that call must not become a jump

@@ -5,8 +5,10 @@
 
 #include <cstdlib>
 
+#include "../layers/system_libraries.hpp"
 #include "endings.hpp"
 #include "interpose/process_calls.hpp"
+#include "pools/events.hpp"
 #include "thread_records.hpp"
 #include "watch/faults.hpp"
 
@@ -68,12 +70,19 @@ inline void set_up_zones(process_state& state, arena& memory) {
   state->exit_code = libc_function("exit");
   keep_output(state->output, memory, asked);
   state->keeps_going = asked.keeps_going;
+  state->lists_usage = asked.lists_usage;
+  state->next_usage_mark = first_usage_mark;
+  state->fills = asked.fills;
+  state->is_program_packaged = is_of_system_package(read_link(memory, "/proc/self/exe"));
   for (const violation_type& name : violation_types) {
-    if (lists(asked.ignored, id_of(name.kind))) state->ignored |= 1U << static_cast<unsigned>(name.kind);
+    if (lists(asked.ignored, id_of(name.kind)))
+      state->ignored |= 1U << static_cast<unsigned>(name.kind);
   }
   state->watch.is_on = read_watch_id(asked.watch, state->watch.id);
   // Both tools see a bad access by themselves, and a leak checker would not look between zones.
   if (!state->under_memcheck && !state->keeps_blocks_apart) set_up_zones(*state, memory);
+  if (!state->under_memcheck) store(pool_anchor, &hear_pool);
+  hear_of_termination(*state);
   return state;
 }
 
@@ -82,6 +91,7 @@ inline void set_up_zones(process_state& state, arena& memory) {
 [[gnu::noinline, gnu::cold]] inline bool join_or_make_state(const heap_calls& underlying,
                                                             const void* interposer) {
   HOOKCHECK_DETAIL_NOTE(HOOKCHECK_DETAIL_STATE_NOTE(1), HOOKCHECK_DETAIL_ANCHOR("guard"));
+  HOOKCHECK_DETAIL_NOTE(6, HOOKCHECK_DETAIL_ANCHOR("pools"));
   const errno_keeper keeper;
   bool is_new = false;
   with_objects_mapped([&] {
@@ -105,12 +115,6 @@ inline void (*after_destructors)(int, void*) = nullptr;
   after_destructors = nullptr;  // each source file of the object calls this
 }
 
-/// Not `initial-exec`: an old loader has room for only a few plugins with static TLS.
-inline thread_slot& own_slot() {
-  static thread_local thread_slot slot;
-  return slot;
-}
-
 [[gnu::weak, gnu::visibility("default")]] int at_thread_exit(void (*)(void*), void*, void*) __asm__(
     "__cxa_thread_atexit_impl");
 
@@ -128,7 +132,9 @@ inline thread_slot& own_slot() {
   static_cast<void>(std::atexit([] { sweep_at_end(*load(anchor), checkpoint::exit, 0); }));
   static_cast<void>(
       ::at_quick_exit([] { sweep_at_end(*load(anchor), checkpoint::quick_exit, 0); }));
-  after_destructors = [](int /*status*/, void* /*argument*/) { fail_after_exit(*load(anchor)); };
+  after_destructors = [](int status, void* /*argument*/) {
+    fail_after_exit(*load(anchor), status);
+  };
   note_streams(load(anchor)->output.streams);
 }
 

@@ -226,6 +226,40 @@ struct violation_tally {
   std::uint64_t reported[1024];  ///< a hash of each distinct violation
 };
 
+struct place_total {
+  stack_id stack;
+  std::size_t blocks;
+  std::size_t bytes;
+};
+
+/// Some live blocks, and the stacks that have made most of their bytes, the largest first.
+struct census {
+  static constexpr std::size_t most = 10;
+  std::size_t blocks;
+  std::size_t bytes;
+  std::size_t count;
+  place_total places[most];
+};
+
+/// The last allocation that has failed. The program may free all before it dies of that.
+struct failed_request {
+  bool is_pending;
+  std::size_t size;
+  stack_id stack;
+  census held;
+};
+
+struct open_scope;
+struct declared_pool;
+struct pool_piece;
+
+/// The program's own pools. The lock of the `span_pool` is for these too.
+struct pool_records {
+  declared_pool* all;
+  declared_pool* unused_pools;
+  pool_piece* unused_pieces;
+};
+
 inline constexpr std::size_t reserve_size = std::size_t{1} << 20;
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): keeps writes off the lines all read
@@ -238,7 +272,7 @@ struct process_state {
   bool keeps_blocks_apart;  ///< a sanitizer's allocator is to see each
   bool over_glibc;
   bool takes_faults;  ///< a block has had zones
-  bool takes_aborts;  ///< a message may be coming that does not fit its block
+  bool takes_aborts;  ///< an allocation has failed, or a message may not fit its block
   const borrower_calls* borrower;
   const void* interposer;  ///< the copy of guard_malloc.hpp that serves the process, if any
   dispatcher* signals;     ///< null unless blocks may get zones
@@ -250,7 +284,10 @@ struct process_state {
   pthread_key_t thread_key;
   bool has_mask_key;
   pthread_key_t mask_key;  ///< set for a thread that believes that it has blocked SIGSEGV
-  unsigned open_scopes;
+  unsigned scope_depth;    ///< that of the innermost open scope, or 0
+  bool lists_usage;
+  bool fills;
+  bool is_program_packaged;
   bool keeps_going;
   unsigned ignored;  ///< a bit for each kind
   /// For the low bits of a site: its other bits, and the number of the stack that has only it.
@@ -266,6 +303,7 @@ struct process_state {
   long peak_bytes;
   std::size_t widest_alignment;  ///< of those asked for at depth `off`
   span_pool pool;                ///< its lock is taken last
+  pool_records declared;
   zone_budget zones;
   slab_arena arenas[64];
 
@@ -290,6 +328,11 @@ struct process_state {
   evidence first_damage;
   std::size_t kept_bytes;  ///< of damaged blocks
   violation_tally tally;
+
+  open_scope* innermost_scope;  ///< under `report_lock`
+  long next_usage_mark;         ///< in live bytes
+  bool has_filled;
+  failed_request failure;
 };
 
 /// This object's pointer to the state. Other objects find it through the note in startup.hpp.
@@ -300,6 +343,10 @@ struct thread_slot {
   thread_record* fast;  ///< null unless small blocks may take the fast path
   thread_record* record;
 };
+
+inline bool needs_all_stacks(const process_state& state) {
+  return state.keeps_going || state.lists_usage || load(state.scope_depth) != 0;
+}
 
 template <class Visit>
 void for_each_record(const process_state& state, Visit visit) {

@@ -71,6 +71,12 @@ inline void begin_thread(thread_record& mine, long thread) {
   return mine;
 }
 
+/// Not `initial-exec`: an old loader has room for only a few plugins with static TLS.
+inline thread_slot& own_slot() {
+  static thread_local thread_slot slot;
+  return slot;
+}
+
 /// Null if memory is exhausted.
 inline thread_record* record_of(process_state& state, thread_slot& slot) {
   return slot.record != nullptr ? slot.record : claim_record(state, slot);

@@ -31,15 +31,16 @@ struct usage {
   std::size_t peak_bytes;
 };
 
-}  // namespace guard
-HOOKCHECK_DETAIL_RELEASE_END
+/// What a `scope` has found.
+struct scope_result {
+  std::size_t violations;
+  std::size_t leaked_blocks;
+  std::size_t leaked_bytes;
+  std::size_t guarded_blocks;  ///< that were made in it; with none, it has checked nothing
+  const char* report;          ///< of the violations and the leaks; it lives as long as the scope
 
-HOOKCHECK_DETAIL_GUARD_BEGIN
-
-/// What a `guard_scope` remembers of its beginning.
-struct scope_start {
-  unsigned depth;  ///< how many are open with it
-  std::size_t blocks_ever;
+  bool ok() const noexcept { return *report == 0; }
 };
 
-HOOKCHECK_DETAIL_GUARD_END
+}  // namespace guard
+HOOKCHECK_DETAIL_RELEASE_END

@@ -198,6 +198,11 @@ inline void report_crash(crash_state& state, fault_recovery& safely, const crash
     if (crash.is_stack_overflow && !is_main_thread())
       safely.attempt([&] { find_role_of_thread(crash.live, thread.root); });
     report.examine_heap(state.guard);
+    if (state.guard != nullptr && came.number == SIGFPE && !was_sent(info) &&
+        info->si_code == FPE_FLTINV) {
+      safely.attempt(
+          [&] { crash.live.has_met_filling = guarded::has_met_filling(*state.guard, context); });
+    }
     report.inspect();
   }
   report.resolve_and_deliver();

@@ -23,6 +23,7 @@
 #include "causes/stack_overflow.hpp"
 #include "causes/stolen_signal.hpp"
 #include "causes/uncaught_exception.hpp"
+#include "causes/unset_value.hpp"
 #include "causes/waiting_thread.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -45,6 +46,7 @@ inline constexpr cause causes[] = {
     {"hook-wait", explain_hook_wait},
     {"waiting-thread", explain_waiting_thread},
     {"guard-violation", explain_guard_violation},
+    {"unset-value", explain_unset_value},
     {"allocator-fault", explain_allocator_fault},
     {"hook-fault", explain_hook_fault},
     {"stack-overflow", explain_stack_overflow},

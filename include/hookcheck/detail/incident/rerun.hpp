@@ -60,9 +60,13 @@ inline cure line_for_job(arena& memory, const job_command& job, text line, text 
     if (is_thorough) set(depth_option, "thorough");
     if (!watch.empty()) set(watch_option, watch);
     if (now.keeps_going) set(keep_going_option, "1");
+    if (now.lists_usage) set(usage_option, "1");
+    if (now.fills) set(fill_option, "nan");
   }
   if (wanted.handles_crashes || job.run_handles_crashes) flags.add(" --crash");
   if (run_guards && now.keeps_going) flags.add(" --keep-going");
+  if (run_guards && now.lists_usage) flags.add(" --usage");
+  if (run_guards && now.fills) flags.add(" --fill=nan");
   if (now.repairs) flags.add(" --repair");
   if (!job.run_options.empty()) flags.add(" {}", {job.run_options});
 

@@ -9,22 +9,27 @@
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-/// It needs a second call, behind `find_lines`, to give the frames their lines.
-inline void resolve(arena& memory, violation& it, resolver& names) {
-  for (block_stack* stack : {&it.accessed, &it.called, &it.allocated, &it.freed, &it.found}) {
-    list<frame> frames = names.resolve(memory, stack->raw);
-    for (frame& one : frames) {
-      if (it.closed == nullptr || !closed_objects::holds(one.instruction)) continue;
-      const address code = one.instruction;
-      one = {it.closed->path_of(code), "(closed)", {}, 0, closed_objects::offset_of(code)};
-      one.is_return_address = true;
-    }
-    // The program has called a binding of MPI, and that the function which was checked.
-    range<frame> own = frames;
-    while (own.size() > 1 && matches(mpi_bindings, library_of(own[0])))
-      own = {own.begin() + 1, own.size() - 1};
-    stack->frames = folded(memory, own);
+/// It needs a second call, behind `find_lines`, to give the frames their lines. `closed` may be
+/// null.
+inline void resolve(arena& memory, block_stack& stack, const closed_objects* closed,
+                    resolver& names) {
+  list<frame> frames = names.resolve(memory, stack.raw);
+  for (frame& one : frames) {
+    if (closed == nullptr || !closed_objects::holds(one.instruction)) continue;
+    const address code = one.instruction;
+    one = {closed->path_of(code), "(closed)", {}, 0, closed_objects::offset_of(code)};
+    one.is_return_address = true;
   }
+  // The program has called a binding of MPI, and that the function which was checked.
+  range<frame> own = frames;
+  while (own.size() > 1 && matches(mpi_bindings, library_of(own[0])))
+    own = {own.begin() + 1, own.size() - 1};
+  stack.frames = folded(memory, own);
+}
+
+inline void resolve(arena& memory, violation& it, resolver& names) {
+  for (block_stack* stack : {&it.accessed, &it.called, &it.allocated, &it.freed, &it.found})
+    resolve(memory, *stack, it.closed, names);
 }
 
 inline text circumstance_of(arena& memory, const violation& found) {
@@ -40,6 +45,8 @@ inline text circumstance_of(arena& memory, const violation& found) {
       return "before the transfer";
     case checkpoint::mpi_completion:
       return "when the receive had ended";
+    case checkpoint::pool_call:
+      return "at an annotation of the pool";
     case checkpoint::exec:
       return "at exec";
     case checkpoint::verify:
@@ -96,8 +103,10 @@ inline text describe_miss(watch_miss reason) {
                            "use this memory"
                          : "wait for the request, or synchronise the window, before the buffer is "
                            "freed or resized");
-  } else if (it.call.name != nullptr || is_at_access(it.when) || it.is_under_checker ||
-             (it.alignment != 0 && has_seen_all && !is_damage)) {
+  } else if (it.is_in_pool && is_damage && it.call.name == nullptr) {
+    it.next = rerun_under_checker(memory, job);
+  } else if (it.call.name != nullptr || it.is_in_pool || is_at_access(it.when) ||
+             it.is_under_checker || (it.alignment != 0 && has_seen_all && !is_damage)) {
     it.next =
         command(format(memory, "hookcheck explain {}", {id_of(it.kind)}), "says what to look for");
   } else if (it.alignment == 0 ? it.kind == violation_kind::invalid_free || is_thorough

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "../sys/arena.hpp"
+#include "../sys/range.hpp"
 
 HOOKCHECK_DETAIL_RELEASE_BEGIN
 

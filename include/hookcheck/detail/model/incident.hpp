@@ -121,6 +121,7 @@ struct live_facts {
   address instruction;
   address last_system_call;
   bool holds_glibc_block;  ///< in one of its registers
+  bool has_met_filling;    ///< of `--fill`, in an invalid operation that has trapped
   thread_role thread;
   const layer* worker_of;      ///< the runtime that has started a worker
   std::uint64_t thread_stack;  ///< its size; 0 on the main thread, or if it is not known

@@ -2,26 +2,10 @@
 #pragma once
 
 #include "../sys/process.hpp"
+#include "options.hpp"
 #include "watch_id.hpp"
 
 HOOKCHECK_DETAIL_PLAIN_BEGIN
-
-enum class mode : unsigned char { warn, strict, report, only, off };
-enum class depth : unsigned char { on, thorough, off };
-
-/// Its texts are borrowed from `argv` or the environment.
-struct options {
-  mode chosen = mode::warn;
-  bool json = false;
-  text output;
-  text ignored;  ///< ids of findings and violations, with commas between
-  bool bad_flag = false;
-  bool repairs = false;
-  long time_limit = 60;  ///< of the transfer trial, in seconds
-  depth level = depth::on;
-  text watch;  ///< a valid id, or empty
-  bool keeps_going = false;
-};
 
 // Each reader returns what would be valid, or nothing if it took the value.
 
@@ -93,6 +77,12 @@ inline text read_watch(options& into, text value) {
   return "";
 }
 
+inline text read_fill(options& into, text value) {
+  if (!same(value, "nan")) return "the only value is nan";
+  into.fills = true;
+  return "";
+}
+
 struct option {
   const char* flag;  ///< of `self_check`; null for a setting of the guard
   const char* variable;
@@ -112,10 +102,14 @@ inline constexpr option depth_option{nullptr, "HOOKCHECK_GUARD", read_depth};
 inline constexpr option watch_option{nullptr, "HOOKCHECK_WATCH", read_watch};
 inline constexpr option keep_going_option{nullptr, "HOOKCHECK_KEEP_GOING",
                                           read_switch<&options::keeps_going>};
+inline constexpr option usage_option{nullptr, "HOOKCHECK_USAGE",
+                                     read_switch<&options::lists_usage>};
+inline constexpr option fill_option{nullptr, "HOOKCHECK_FILL", read_fill};
 
 inline constexpr const option* known_options[] = {
-    &mode_option,       &format_option, &output_option, &ignore_option,    &repair_option,
-    &time_limit_option, &depth_option,  &watch_option,  &keep_going_option};
+    &mode_option,       &format_option,     &output_option, &ignore_option,
+    &repair_option,     &time_limit_option, &depth_option,  &watch_option,
+    &keep_going_option, &usage_option,      &fill_option};
 
 /// Calls `reject(option, value, valid)` for each bad variable, which is then ignored. It takes no
 /// heap, and may be called at the first allocation. A set-uid program has no variables.

@@ -6,15 +6,13 @@
 #include "../stack/raw_stack.hpp"
 #include "../stack/store.hpp"
 #include "finding.hpp"
+#include "heap_api.hpp"
 #include "violation_kind.hpp"
 #include "watch_id.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
 using guard::violation_kind;
-
-/// The calls that made a block, and must release it.
-enum class heap_api : unsigned char { wrapper, malloc, scalar_new, array_new };
 
 /// What the guard was doing when it noticed.
 enum class checkpoint : unsigned char {
@@ -33,14 +31,13 @@ enum class checkpoint : unsigned char {
   poison_fault,
   mpi_call,
   mpi_completion,
+  pool_call,
 };
 
 /// Whether the guard has stopped the bad access itself.
 constexpr bool is_at_access(checkpoint when) {
   return when == checkpoint::page_fault || when == checkpoint::watchpoint;
 }
-
-inline constexpr std::size_t not_given = ~std::size_t{0};
 
 /// What a releasing call says about its block.
 struct release_call {
@@ -98,6 +95,7 @@ struct violation {
   watch_miss missed;
   bool is_under_checker;
   bool is_warning;
+  bool is_in_pool;  ///< the program has cut the block from a pool of its own
   call_facts call;
   block_stack accessed, called, allocated, freed, found;
   const closed_objects* closed;  ///< names the frames whose libraries are gone
@@ -123,6 +121,7 @@ struct violation_type {
 
 inline const char* releaser_name(const violation& it) {
   constexpr const char* names[] = {"hookcheck::guard::deallocate", "free", "delete", "delete[]"};
+  if (it.is_in_pool) return "pool_freed";
   if (it.when != checkpoint::resize) return names[static_cast<int>(it.released.from)];
   return it.released.from == heap_api::malloc ? "realloc" : "hookcheck::guard::reallocate";
 }
@@ -135,7 +134,8 @@ inline const char* participle_of(access_kind access) {
 
 /// "a block of 8000"
 inline text describe_block(arena& memory, const violation& it) {
-  return format(memory, it.alignment == 0 ? "a block" : "a block of {}", {it.size});
+  return format(memory, it.alignment == 0 ? "a {}block" : "a {}block of {}",
+                {it.is_in_pool ? "pool's " : "", it.size});
 }
 
 /// "8 bytes were written", or "memory was read".

@@ -1,6 +1,7 @@
 // What a rank says before `MPI_Init`, which it may not survive.
 #pragma once
 
+#include "interface.hpp"
 #include "self_check.hpp"
 
 HOOKCHECK_DETAIL_PLAIN_BEGIN
@@ -28,12 +29,6 @@ inline bool print_early_findings(const inspection& done, const options& asked) {
 }
 
 inline bool inspects(const options& asked) { return !asked.bad_flag && asked.chosen != mode::off; }
-
-struct early_inspection {
-  options asked;
-  inspection* seen;  ///< the caller's to release; it holds the strings of `asked`
-  bool failed;
-};
 
 inline early_inspection inspect_before_init(int& argc, char** argv) {
   const errno_keeper keep_errno;

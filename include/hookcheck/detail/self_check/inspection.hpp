@@ -25,8 +25,6 @@ struct inspection {
   int references;
 };
 
-struct report_access;
-
 /// Null if there is no memory for it, or if `exit` was called inside the loader. Give it to
 /// `release` in the end.
 [[gnu::noinline]] inline inspection* run_inspection(const inspection* earlier,

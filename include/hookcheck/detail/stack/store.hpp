@@ -19,9 +19,13 @@ struct stored_stack {
   return_addresses calls;
   stack_id id;
   stack_id next;  ///< in its hash chain
-  // For the store's user, who counts something for each stack and for each group of them.
-  int count;
+  // The rest is for the store's user.
+  int count;  ///< of its blocks between closed zones
   int group;
+  unsigned char maker;  ///< whose code it is, by each of two tests; 0 until that is asked
+  unsigned char filling;
+  std::size_t blocks;  ///< these two are 0 except during a census
+  std::size_t bytes;
 };
 
 /// Libraries that have been closed. Another may come to the same place, so an address in one is
@@ -96,13 +100,11 @@ class stack_store {
     return added;
   }
 
-  /// Calls `visit(address&)` for each call of each stack.
+  /// Calls `visit(stored_stack&)` for each, also for those that are added meanwhile.
   template <class Visit>
-  void for_each_call(Visit visit) {
+  void for_each(Visit visit) {
     for (stack_id id = 1; id <= load(count_); ++id) {
-      stored_stack* each = find(id);
-      for (std::size_t index = 0; each != nullptr && index < each->calls.size; ++index)
-        visit(each->calls.at[index]);
+      if (stored_stack* each = find(id)) visit(*each);
     }
   }
 

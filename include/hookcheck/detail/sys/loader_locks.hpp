@@ -5,15 +5,11 @@
 #include <time.h>
 
 #include "elf.hpp"
+#include "form.hpp"
 #include "readable.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
 
-#if defined(__has_feature)
-#if __has_feature(memory_sanitizer)
-#define HOOKCHECK_DETAIL_MSAN
-#endif
-#endif
 #ifdef HOOKCHECK_DETAIL_MSAN
 inline constexpr bool under_memory_sanitizer = true;
 #else

@@ -71,6 +71,7 @@ enum class note_type : unsigned {
   dispatcher = HOOKCHECK_DETAIL_STATE_NOTE(4),
   proven_splits = HOOKCHECK_DETAIL_STATE_NOTE(5),  ///< packed findings, as a `text`
   relays = 3,  ///< other copies only read these, so that all releases see a repair
+  pools = 6,   ///< the same in all releases, since a program may run under another one's guard
 };
 
 inline bool is_own_note(const elf_note& note) {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "../thread_records.hpp"
+#include "../usage/lists.hpp"
 #include "../watch/choice.hpp"
 #include "../watch/watchpoints.hpp"
 #include "fast_path.hpp"
+#include "filling.hpp"
 #include "plain.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
@@ -29,11 +31,10 @@ inline constexpr std::size_t least_with_stack = 1024;
   const std::uint16_t ordinal = next_ordinal(mine, site, wanted.size);
   planned.match = match_of(state.watch, site, wanted.size, ordinal);
   if (planned.match != watch_match::none) store(state.watch.has_matched, true);
-  const unsigned scopes = load(state.open_scopes);
   const bool has_stack = wanted.size >= least_with_stack || state.level == depth::thorough ||
-                         planned.match != watch_match::none || scopes != 0 || state.keeps_going;
+                         planned.match != watch_match::none || needs_all_stacks(state);
   planned.seen = api_field.of(wanted.from) | ordinal_field.of(ordinal) |
-                 scope_field.of(smaller(scopes, scope_field.most())) |
+                 scope_field.of(load(state.scope_depth)) |
                  stack_field.of(has_stack ? stack_at(mine, site) : number_of_site(state, site));
   return planned;
 }
@@ -145,13 +146,29 @@ inline thread_record* record_at_any_price(process_state& state, thread_slot& slo
   return record_of(state, slot);
 }
 
+/// Fails with `ENOMEM`. `mine` may be null.
+[[gnu::noinline, gnu::cold]] inline void* refuse(process_state& state, thread_record* mine,
+                                                 std::size_t size, address site) {
+  note_failed_request(state, size, mine == nullptr ? 0 : stack_at(*mine, site));
+  return fail_with(ENOMEM);
+}
+
+/// The last steps for a block that is new from the offset `kept` on.
+inline void* hand_out(thread_record& mine, void* memory, const plan& planned, std::size_t kept,
+                      address site) {
+  process_state& state = *mine.process;
+  if (state.fills && !planned.zeroed)
+    fill_new_bytes(state, address_of(memory), kept, planned.size, planned.stack());
+  if (state.lists_usage) list_usage_if_doubled(mine, site);
+  return memory;
+}
+
 /// Any block, at any depth but `off`. Null, with `errno` set, on failure.
 [[gnu::noinline]] inline void* allocate_slow_path(process_state& state, thread_slot& slot,
                                                   const request& wanted, address site) {
-  if (wanted.size > greatest_size || wanted.alignment > greatest_alignment)
-    return fail_with(ENOMEM);
   thread_record* mine = record_at_any_price(state, slot);
-  if (mine == nullptr) return fail_with(ENOMEM);
+  if (mine == nullptr || wanted.size > greatest_size || wanted.alignment > greatest_alignment)
+    return refuse(state, mine, wanted.size, site);
   if (slot.fast != nullptr && wanted.alignment <= least_alignment &&
       wanted.size - 1 < load(mine->fast_limit)) {
     prepare_fast_path(*mine, wanted.size, site);
@@ -159,7 +176,9 @@ inline thread_record* record_at_any_price(process_state& state, thread_slot& slo
       return wanted.zeroed ? std::memset(memory, 0, wanted.size) : memory;
   }
   plan planned = plan_block(*mine, wanted, site);
-  return make_block(*mine, planned);
+  void* memory = make_block(*mine, planned);
+  return memory == nullptr ? refuse(state, mine, wanted.size, site)
+                           : hand_out(*mine, memory, planned, 0, site);
 }
 
 HOOKCHECK_DETAIL_GUARD_END

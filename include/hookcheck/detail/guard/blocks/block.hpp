@@ -19,6 +19,7 @@ inline constexpr std::size_t greatest_size = (std::size_t{1} << 47) - 1;
 enum class backing : unsigned char {
   slab,
   heap,          ///< alone, in memory from the underlying allocator
+  pool,          ///< cut by the program from a pool of its own; it has no span
   zones,         ///< alone, between pages that can be read and not written
   closed_zones,  ///< alone, between pages that cannot be touched
 };

@@ -6,24 +6,16 @@
 
 #include <cstring>
 
+#include "../../model/heap_api.hpp"
 #include "../../sys/raw.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
 inline constexpr std::size_t natural_alignment = alignof(std::max_align_t);
 
-constexpr bool is_power_of_two(std::size_t value) {
-  return value != 0 && (value & (value - 1)) == 0;
-}
-
 inline void* fail_with(int reason) {
   errno = reason;
   return nullptr;
-}
-
-/// The product, or a size that no allocator grants.
-constexpr std::size_t total_size(std::size_t count, std::size_t size) {
-  return size != 0 && count > SIZE_MAX / size ? SIZE_MAX : count * size;
 }
 
 /// The greatest power of two that divides the address.

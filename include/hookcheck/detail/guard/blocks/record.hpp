@@ -52,7 +52,7 @@ inline constexpr record_field api_field{3, 2};
 inline constexpr record_field lent_field{5, 1};
 /// For a slot: 0 if the fast path has made it, and else the logarithm of its alignment, less 3.
 inline constexpr record_field alignment_field{6, 4};
-/// How many `guard_scope`s were open when it was made, and still are.
+/// The depth of the innermost scope that was open when it was made, and still is.
 inline constexpr record_field scope_field{10, 4};
 inline constexpr record_field stack_field{14, stack_store::id_bits};
 inline constexpr record_field size_field{32, 16};  ///< for a slot

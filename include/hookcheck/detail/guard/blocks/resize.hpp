@@ -102,11 +102,14 @@ inline void* resize_block(thread_record& mine, thread_slot& slot, const block& i
       check_release(state, address_of(old), {from}, checkpoint::resize, site, it);
   if (verdict == pointer_check::foreign) return state.underlying.realloc(old, size);
   if (verdict == pointer_check::refused) return fail_with(EINVAL);
-  thread_record* mine = size > greatest_size ? nullptr : record_at_any_price(state, slot);
-  if (mine == nullptr) return fail_with(ENOMEM);
+  thread_record* mine = record_at_any_price(state, slot);
+  if (mine == nullptr || size > greatest_size) return refuse(state, mine, size, site);
   plan planned = plan_block(*mine, {size, it.alignment, from}, site);
+  // It is still the same block to a scope.
+  planned.seen = scope_field.set(planned.seen, scope_field.in(it.seen));
   void* memory = resize_block(*mine, slot, it, planned, verdict, site);
-  return memory != nullptr ? memory : fail_with(ENOMEM);
+  return memory == nullptr ? refuse(state, mine, size, site)
+                           : hand_out(*mine, memory, planned, it.size, site);
 }
 
 HOOKCHECK_DETAIL_GUARD_END

@@ -5,11 +5,11 @@
 // What a block leaves of the capacity is canary too.
 #pragma once
 
+#include "../../model/heap_api.hpp"
 #include "bytes.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
-inline constexpr std::size_t least_alignment = 16;
 inline constexpr std::size_t least_canary = 8;
 /// No CPU has smaller pages.
 inline constexpr std::size_t least_page = 4096;

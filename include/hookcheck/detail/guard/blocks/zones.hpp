@@ -156,9 +156,10 @@ inline std::size_t zone_width(process_state& state, std::size_t size, bool is_na
 
 /// For a block that a system call may overrun. At a closed zone that would leave no trace.
 inline void ensure_rear_canary(const block& it) {
+  if (it.store != backing::closed_zones) return;
   span& home = *it.home;
   const std::size_t page = page_size();
-  if (it.store != backing::closed_zones || it.tail != 0 || home.open_end + 2 * page > home.end ||
+  if (it.tail != 0 || home.open_end + 2 * page > home.end ||
       !protect_pages(home.open_end, page, read_and_write))
     return;
   fill(it.end(), page, canary_of(it.user));

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "../blocks/resize.hpp"
+#include "../interface.hpp"
 #include "../startup.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
-
-#define HOOKCHECK_DETAIL_CALLER ::hookcheck::detail::address_of(__builtin_return_address(0))
 
 // Their arguments fit the registers, and they throw nothing, so that the fast path can jump to
 // them.
@@ -60,27 +59,6 @@ HOOKCHECK_DETAIL_GUARD_BEGIN
                                                heap_api from, address site) {
   void* moved = resize_fast_path(slot.fast, address_of(old), size, from, site);
   return moved != nullptr ? moved : resize_at_depth(slot, old, size, from, site);
-}
-
-// These stay out of line, so that their return address is in the program's own code.
-
-[[gnu::noinline]] inline void* wrapper_allocate(std::size_t size, std::size_t alignment,
-                                                bool zeroed) noexcept {
-  return allocate_for(own_slot(), size, alignment, heap_api::wrapper, zeroed,
-                      HOOKCHECK_DETAIL_CALLER);
-}
-
-[[gnu::noinline]] inline void wrapper_release(void* memory, std::size_t size) noexcept {
-  release_for(own_slot(), memory, {heap_api::wrapper, size}, HOOKCHECK_DETAIL_CALLER);
-}
-
-[[gnu::noinline]] inline void* wrapper_resize(void* old, std::size_t size) noexcept {
-  return resize_for(own_slot(), old, size, heap_api::wrapper, HOOKCHECK_DETAIL_CALLER);
-}
-
-[[gnu::noinline]] inline std::size_t wrapper_verify() noexcept {
-  process_state* state = shared_state();
-  return state == nullptr ? 0 : verify_blocks(*state, checkpoint::verify, HOOKCHECK_DETAIL_CALLER);
 }
 
 HOOKCHECK_DETAIL_GUARD_END

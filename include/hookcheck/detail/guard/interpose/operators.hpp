@@ -3,8 +3,8 @@
 
 #include <type_traits>
 
-#include "entries.hpp"
 #include "new_handler.hpp"
+#include "wrappers.hpp"
 
 HOOKCHECK_DETAIL_GUARD_BEGIN
 
@@ -20,11 +20,10 @@ constexpr std::size_t argument_or(std::size_t value, [[maybe_unused]] const Rest
 }
 
 template <class Runtime>
-[[gnu::noinline, gnu::cold]] void* new_after_failure(const request& wanted, bool may_throw,
-                                                     address site) {
-  const auto attempt = [&] {
-    return allocate_at_depth(own_slot(), wanted.size, wanted.alignment, wanted.from, false, site);
-  };
+[[gnu::noinline, gnu::cold]] void* new_after_failure(std::size_t size, std::size_t alignment,
+                                                     heap_api from, bool may_throw,
+                                                     library::call_site site) {
+  const auto attempt = [&] { return library::allocate(size, alignment, from, false, site); };
 #ifdef __cpp_exceptions
   try {
     if (!may_throw) return retry_with_new_handler<Runtime>(false, attempt);
@@ -36,25 +35,25 @@ template <class Runtime>
 }
 
 template <class Runtime, heap_api From, class... Rest>
-[[gnu::always_inline]] inline void* replaced_new(address site, std::size_t size, Rest... rest) {
+[[gnu::always_inline]] inline void* replaced_new(library::call_site site, std::size_t size,
+                                                 Rest... rest) {
   if (auto* other =
           Runtime::template unguarded<From == heap_api::array_new, void*, std::size_t, Rest...>())
     return other(size, rest...);
   const std::size_t alignment = argument_or<std::align_val_t>(least_alignment, rest...);
-  if (void* memory = allocate_for(own_slot(), size, alignment, From, false, site)) return memory;
+  if (void* memory = library::allocate(size, alignment, From, false, site)) return memory;
   constexpr bool may_throw = !(std::is_same_v<Rest, const std::nothrow_t*> || ...);
-  return new_after_failure<Runtime>({size, alignment, From}, may_throw, site);
+  return new_after_failure<Runtime>(size, alignment, From, may_throw, site);
 }
 
 template <class Runtime, heap_api From, class... Rest>
-[[gnu::always_inline]] inline void replaced_delete(address site, void* memory, Rest... rest) {
+[[gnu::always_inline]] inline void replaced_delete(library::call_site site, void* memory,
+                                                   Rest... rest) {
   if (auto* other =
           Runtime::template unguarded<From == heap_api::array_new, void, void*, Rest...>())
     return other(memory, rest...);
-  release_for(own_slot(), memory,
-              {From, argument_or<std::size_t>(not_given, rest...),
-               argument_or<std::align_val_t>(least_alignment, rest...)},
-              site);
+  library::deallocate(memory, From, argument_or<std::size_t>(not_given, rest...),
+                      argument_or<std::align_val_t>(least_alignment, rest...), site);
 }
 
 HOOKCHECK_DETAIL_GUARD_END

@@ -34,7 +34,9 @@ inline void hide_and_take_back(int number, struct sigaction* found, bool is_set)
   if (!needs_signal(state, number)) return;
   const errno_keeper keeper;
   if (found != nullptr) *found = state.signals->behind(number, *found);
-  if (is_set && process_id() == load(state.process)) take_signal(*state.signals, number);
+  if (!is_set || process_id() != load(state.process)) return;
+  if (number == SIGTERM) return hear_of_termination(state);
+  take_signal(*state.signals, number);
 }
 
 /// For each signal, the last handler that was to run with SIGSEGV blocked, and runs with it open.

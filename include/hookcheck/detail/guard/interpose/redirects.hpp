@@ -60,6 +60,7 @@ inline void* resize_guarded(void* old, std::size_t size, address site) {
                                             address site) {
   process_state& state = *load(anchor);
   if (from.use == block_use::trim && !this_thread().is_in_next) give_back_all(state, false);
+  if (from.use == block_use::quick_exit && (user & 0xff) != 0) list_failed_request(state);
   if (from.use == block_use::quick_exit) sweep_at_end(state, checkpoint::quick_exit, site);
   if (from.use == block_use::mpi_abort) sweep_at_end(state, checkpoint::mpi_abort, site);
   if (from.use >= block_use::trim || !is_guarded(state, user))

@@ -1,15 +1,7 @@
 // How and when guard_new.hpp and guard_malloc.hpp replace the functions of the runtime.
 #pragma once
 
-#include "../../../annotate.hpp"
-
-#if defined(__SANITIZE_THREAD__)
-#define HOOKCHECK_DETAIL_TSAN 1
-#elif defined(__has_feature)
-#if __has_feature(thread_sanitizer)
-#define HOOKCHECK_DETAIL_TSAN 1
-#endif
-#endif
+#include "../../sys/form.hpp"
 
 // A sanitizer calls `malloc` before instrumented code can run, so it keeps that family. Clang also
 // links ThreadSanitizer's own operators into the program, where ours would clash with them.

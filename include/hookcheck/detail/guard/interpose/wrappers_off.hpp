@@ -1,16 +1,16 @@
 // What guard.hpp calls when HOOKCHECK_NO_GUARD is defined.
 #pragma once
 
-#include "../../sys/text.hpp"
 #include "../blocks/plain.hpp"
-#include "../types.hpp"
+#include "../interface.hpp"
 
 HOOKCHECK_DETAIL_BEGIN
 namespace wrappers {
 
 // Weak and exported, so that libraries share it. An inline variable would keep them from unloading.
+[[gnu::weak, gnu::visibility("default")]] extern std::size_t widest_alignment;
 // NOLINTNEXTLINE(misc-definitions-in-headers)
-[[gnu::weak, gnu::visibility("default")]] std::size_t widest_alignment = 0;
+std::size_t widest_alignment = 0;
 
 [[gnu::always_inline]] inline void* allocate(std::size_t size, std::size_t alignment, bool zeroed) {
   return guarded::plain_allocate(size, alignment, zeroed, &widest_alignment);
@@ -30,9 +30,11 @@ namespace wrappers {
   return nullptr;
 }
 
-inline guarded::scope_start begin_scope() { return {}; }
-inline bool end_scope(guarded::scope_start /*start*/) { return false; }
-inline text describe_leaks(arena& /*memory*/, guarded::scope_start /*start*/) { return ""; }
+[[gnu::always_inline]] inline guarded::open_scope* begin_scope() { return nullptr; }
+[[gnu::always_inline]] inline guard::scope_result end_scope(guarded::open_scope* /*it*/) {
+  return {0, 0, 0, 0, ""};
+}
+[[gnu::always_inline]] inline void drop_scope(guarded::open_scope* /*it*/) {}
 
 }  // namespace wrappers
 HOOKCHECK_DETAIL_END

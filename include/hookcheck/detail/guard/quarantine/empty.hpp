@@ -8,12 +8,11 @@
 
 HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
 
-/// The fast path takes no stacks, by which a program that goes on tells its bugs apart. The list of
-/// threads must be locked.
+/// The fast path takes no stacks, by which a program that goes on tells its bugs apart, and a list
+/// names a line. The list of threads must be locked.
 inline void set_fast_limit(thread_record& holder) {
   const process_state& state = *holder.process;
-  const bool is_open = !state.keeps_going && load(state.open_scopes) == 0 &&
-                       !(state.watch.is_on && state.watch.id.site == 0);
+  const bool is_open = !needs_all_stacks(state) && !(state.watch.is_on && state.watch.id.site == 0);
   store(holder.fast_limit, is_open ? greatest_small : 0);
 }
 

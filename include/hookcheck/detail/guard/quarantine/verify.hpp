@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../locks.hpp"
+#include "../pools/gaps.hpp"
 #include "../report/blame.hpp"
 #include "../report/report.hpp"
 
@@ -13,6 +14,14 @@ template <class Visit>
 void find_damage(process_state& state, Visit visit) {
   const private_access access;
   bool goes_on = true;
+  const auto tell = [&](const evidence& found) {
+    if (is_ignored(state, found.kind)) {
+      remember_damage(state, found);
+    } else {
+      goes_on = visit(found);
+    }
+    return goes_on;
+  };
   const auto is_checked = [&](record seen) {
     return (state_in(seen) == block_state::live || state_in(seen) == block_state::quarantined) &&
            goes_on;
@@ -22,10 +31,9 @@ void find_damage(process_state& state, Visit visit) {
     // The fast path goes on meanwhile, and checks a block that it lets go.
     order_loads();
     if (load(*it.cell) != it.seen) return;
-    const evidence found = diagnose(state, it);
-    if (is_ignored(state, found.kind)) return remember_damage(state, found);
-    goes_on = visit(found);
+    tell(diagnose(state, it));
   });
+  if (goes_on) find_damage_in_pools(state, tell);
 }
 
 inline constexpr std::size_t locked_out = ~std::size_t{0};

@@ -64,6 +64,7 @@ inline void add_watch(const watch_state& watch, const evidence& found, address s
   const bool is_in_flight = found.kind == violation_kind::free_in_flight;
   into.call = found.call;
   into.is_warning = found.is_warning;
+  into.is_in_pool = it.store == backing::pool;
   into.called.raw = calls_of(state, found.called_stack);
   (is_access                            ? into.accessed
    : is_in_flight                       ? into.freed
@@ -73,7 +74,7 @@ inline void add_watch(const watch_state& watch, const evidence& found, address s
   into.allocated.raw = calls_of(state, it.stack());
   if (was_freed) into.freed.raw = calls_of(state, found.freed_stack, found.freed_at);
   into.closed = &state.closed;
-  if (it.alignment != 0 && !is_at_access(found.when) && !state.under_memcheck)
+  if (it.alignment != 0 && !is_at_access(found.when) && !state.under_memcheck && !into.is_in_pool)
     add_watch(state.watch, found, site, into);
 }
 

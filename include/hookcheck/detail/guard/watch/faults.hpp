@@ -3,7 +3,7 @@
 
 #include "../../arch/registers.hpp"
 #include "../blocks/zones.hpp"
-#include "../report/report.hpp"
+#include "../endings.hpp"
 #include "signals.hpp"
 #include "watchpoints.hpp"
 
@@ -82,9 +82,30 @@ inline bool keep_pending(const process_state& state, const signal_event& event) 
   return true;
 }
 
+/// Returns whether the process is to live on. The check at SIGTERM of `--crash` does all this too.
+inline bool handle_termination(process_state& state) {
+  if (load(state.signals->termination) != nullptr) return false;
+  // A handler that was set unseen takes us for its predecessor, and had none.
+  if (state.signals->level_of(address_of(action_of(SIGTERM).sa_handler)) == chain_levels)
+    return true;
+  call_on_spare_stack([&] { sweep_at_end(state, checkpoint::signal, 0, SIGTERM); });
+  return false;
+}
+
+/// For SIGSEGV and SIGABRT. A virtual machine's handler may take a fault for part of its work.
+inline void before_fatal_signal(process_state& state, const signal_event& event) {
+  if (const borrower_calls* borrower = load(state.borrower))
+    borrower->at_fatal_signal(event.number);
+  if (!load(state.failure.is_pending)) return;
+  const errno_keeper keeper;
+  const struct sigaction earlier = event.earlier.alone();
+  if (!has_handler(earlier) || only_prints(earlier)) list_failed_request(state);
+}
+
 /// The guard's client of the dispatcher.
 inline bool handle_signal(const signal_event& event) {
   process_state& state = *load(anchor);
+  if (event.number == SIGTERM) return handle_termination(state);
   const bool is_sent = was_sent(event.info);
   const address where = is_sent ? 0 : address_of(event.info->si_addr);
   if (is_watchpoint_trap(event.info)) {
@@ -96,7 +117,7 @@ inline bool handle_signal(const signal_event& event) {
     return true;
   if ((event.number == SIGSEGV || event.number == SIGABRT) && load(state.takes_aborts) &&
       !load(state.has_aborted))
-    state.borrower->at_fatal_signal(event.number);
+    before_fatal_signal(state, event);
   return false;
 }
 

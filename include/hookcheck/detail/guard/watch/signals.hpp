@@ -11,7 +11,8 @@ inline placement take_faults(process_state& state) {
   return take_signal(*state.signals, SIGSEGV);
 }
 
-/// MPI may end the process over a message that has run out of its block.
+/// MPI may end the process over a message that has run out of its block, and a program may die of
+/// an allocation that has failed.
 inline void hear_of_fatal_signals(process_state& state) {
   if (state.signals == nullptr || load(state.takes_aborts)) return;
   store(state.takes_aborts, true);
@@ -19,10 +20,19 @@ inline void hear_of_fatal_signals(process_state& state) {
   take_signal(*state.signals, SIGABRT);
 }
 
+/// For the list of `--usage` at a time limit. A program that handles the signal gets its list at
+/// exit, and the first process of a container is not ended by a signal that it does not handle.
+inline void hear_of_termination(process_state& state) {
+  if (state.lists_usage && state.signals != nullptr && action_of(SIGTERM).sa_handler == SIG_DFL &&
+      process_id() != 1)
+    take_signal(*state.signals, SIGTERM);
+}
+
 /// Whether the guard needs that signal by now.
 inline bool needs_signal(const process_state& state, int number) {
   return (number == SIGSEGV && load(state.takes_faults)) ||
          (number == SIGABRT && load(state.takes_aborts)) ||
+         (number == SIGTERM && state.lists_usage) ||
          (number == SIGTRAP && load(state.watch.armed) != 0);
 }
 

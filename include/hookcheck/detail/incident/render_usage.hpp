@@ -1,0 +1,104 @@
+// Who holds live blocks, as text: for `--usage`, after an allocation that has failed, and for
+// leaks.
+#pragma once
+
+#include "render_violation.hpp"
+
+HOOKCHECK_DETAIL_COLD_BEGIN
+
+struct memory_place {
+  std::size_t blocks;
+  std::size_t bytes;
+  block_stack allocated;
+};
+
+struct memory_list {
+  std::size_t blocks;
+  std::size_t bytes;
+  list<memory_place> places;  ///< the largest first
+  std::size_t refused_size;
+  block_stack refused;  ///< the request that has failed, if any
+};
+
+/// "800 bytes", or "763.0 MiB".
+inline text describe_bytes(arena& memory, std::size_t bytes) {
+  if (bytes < std::size_t{1} << 20) return counted(memory, bytes, "byte");
+  const bool is_large = bytes >= std::size_t{10} << 30;
+  const std::size_t tenths = ((bytes >> (is_large ? 20 : 10)) * 10 + 512) >> 10;
+  return format(memory, "{}.{} {}", {tenths / 10, tenths % 10, is_large ? "GiB" : "MiB"});
+}
+
+inline text describe_amount(arena& memory, std::size_t bytes, std::size_t blocks) {
+  return format(memory, "{} in {}",
+                {describe_bytes(memory, bytes), counted(memory, blocks, "block")});
+}
+
+/// The frames of a test's own, without those of the framework that has called it.
+inline range<frame> frames_of_test(range<frame> frames) {
+  std::size_t count = 1;
+  while (count < frames.size() &&
+         !matches("Catch::* testing::* doctest::*", qualified_name(frames[count].function)))
+    ++count;
+  return {frames.begin(), frames.empty() ? 0 : count};
+}
+
+inline void add_place_rows(arena& memory, list<labelled_row>& rows, const memory_list& all,
+                           text label, std::size_t most_frames) {
+  std::size_t blocks = all.blocks;
+  std::size_t bytes = all.bytes;
+  for (const memory_place& each : all.places) {
+    rows.push(memory, {label, describe_amount(memory, each.bytes, each.blocks)});
+    add_stack_rows(memory, rows, "allocated",
+                   leading_frames(frames_of_test(each.allocated.frames), most_frames));
+    blocks -= each.blocks;
+    bytes -= each.bytes;
+  }
+  if (blocks != 0 && !all.places.empty())
+    rows.push(memory, {"elsewhere", describe_amount(memory, bytes, blocks)});
+}
+
+/// Without source lines, the row that finds them later.
+inline void add_resolve_row(arena& memory, list<labelled_row>& rows, const memory_list& all) {
+  list<frame> first;
+  for (const memory_place& each : all.places) {
+    for (const frame& one : each.allocated.frames) {
+      if (!one.source.empty() && !is_start_up(one)) return;
+    }
+    if (!each.allocated.frames.empty()) first.push(memory, each.allocated.frames[0]);
+  }
+  const text line = resolve_later(memory, first);
+  if (!line.empty()) rows.push(memory, {"resolve", line});
+}
+
+/// `moment` is such as "at exit".
+[[gnu::noinline]] inline text usage_text(arena& memory, const memory_list& all, text moment,
+                                         const host_facts& host) {
+  constexpr std::size_t most_frames = 4;
+  list<labelled_row> rows;
+  rows.push(memory, {"where", describe_place(memory, host)});
+  if (all.refused_size != 0)
+    rows.push(memory, {"refused", format(memory, "a request for {}",
+                                         {describe_bytes(memory, all.refused_size)})});
+  add_stack_rows(memory, rows, "asked by", leading_frames(all.refused.frames, most_frames));
+  add_place_rows(memory, rows, all, "held", most_frames);
+  add_resolve_row(memory, rows, all);
+  page out{memory, false};
+  out.unbroken_headline(format(memory, "note[usage]: the program held {} {}",
+                               {describe_amount(memory, all.bytes, all.blocks), moment}));
+  add_violation_page(out, rows);
+  return out.result();
+}
+
+[[gnu::noinline]] inline text leak_text(arena& memory, const memory_list& all) {
+  list<labelled_row> rows;
+  add_place_rows(memory, rows, all, "leaked", most_frames_shown);
+  add_resolve_row(memory, rows, all);
+  page out{memory, false};
+  out.unbroken_headline(
+      format(memory, "leaked {} in {}",
+             {counted(memory, all.bytes, "byte"), counted(memory, all.blocks, "guarded block")}));
+  add_violation_page(out, rows);
+  return out.result();
+}
+
+HOOKCHECK_DETAIL_COLD_END
