@@ -13,7 +13,12 @@ meson.override_dependency('hookcheck', hookcheck_dep)
 
 top_level = not meson.is_subproject()
 # CMakeLists.txt says why what we compile carries a private C++ runtime.
-self_contained = ['-static-libstdc++', '-static-libgcc', '-Wl,--exclude-libs,ALL']
+self_contained = ['-Wl,--exclude-libs,ALL']
+static_runtime = ['-static-libstdc++', '-static-libgcc']
+if meson.get_compiler('cpp').links('int main(int count, char**) { if (count > 9) throw count; }',
+    args: static_runtime, name: 'a static C++ runtime')
+  self_contained += static_runtime
+endif
 subdir('bindings')
 subdir('compiled')
 
@@ -31,6 +36,15 @@ if top_level
   custom_target('single_header', output: 'hookcheck_single.hpp', input: 'scripts/single-header.awk', capture: true,
     command: ['awk', '-v', 'root=' + meson.project_source_root() / 'include/hookcheck', '-f', '@INPUT@'],
     build_always_stale: true, install: true, install_dir: get_option('includedir'))
+  module_dir = get_option('prefix') / get_option('datadir') / 'modulefiles' / 'hookcheck'
+  places = {'PROJECT_VERSION': meson.project_version()}
+  foreach part : ['prefix', 'bin', 'lib', 'man', 'include']
+    place = get_option('prefix') / (part == 'prefix' ? '.' : get_option(part + 'dir'))
+    places += {'to_' + part: run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+      '--relative-to=' + module_dir, place, check: true).stdout().strip()}
+  endforeach
+  configure_file(input: 'cmake/modulefile.in', output: meson.project_version(), configuration: places,
+    install_dir: module_dir)
   import('pkgconfig').generate(
     name: 'hookcheck',
     description: 'Finds conflicts between malloc and munmap hooks at start-up',

@@ -28,6 +28,16 @@ foreach(part ${manual})
   endif()
 endforeach()
 
+set(module_dir ${CMAKE_INSTALL_FULL_DATADIR}/modulefiles/hookcheck)
+file(RELATIVE_PATH to_prefix ${module_dir} ${CMAKE_INSTALL_PREFIX})
+foreach(part bin lib man include)
+  string(TOUPPER ${part} name)
+  file(RELATIVE_PATH to_${part} ${module_dir} ${CMAKE_INSTALL_FULL_${name}DIR})
+endforeach()
+configure_file(cmake/modulefile.in modulefile @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/modulefile DESTINATION ${CMAKE_INSTALL_DATADIR}/modulefiles/hookcheck
+        RENAME ${PROJECT_VERSION})
+
 install(TARGETS hookcheck EXPORT hookcheck)
 install(EXPORT hookcheck NAMESPACE hookcheck:: FILE hookcheck-config.cmake
         DESTINATION ${package_dir})

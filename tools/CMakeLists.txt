@@ -3,7 +3,7 @@ set(preload_dir ${CMAKE_INSTALL_LIBDIR}/hookcheck)
 file(RELATIVE_PATH bin_to_preloads ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/hookcheck)
 
 foreach(page findings guard triage)
-  set(path ${PROJECT_SOURCE_DIR}/docs/${page}.md)
+  set(path ${PROJECT_SOURCE_DIR}/docs/reference/${page}.md)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   string(TOUPPER ${page} variable)
   file(READ ${path} ${variable})
@@ -35,7 +35,6 @@ target_compile_options(hookcheck_command PRIVATE -fno-exceptions)
 target_compile_definitions(hookcheck_command PRIVATE HOOKCHECK_BIN_TO_PRELOADS="${bin_to_preloads}")
 target_link_options(hookcheck_command PRIVATE ${hookcheck_self_contained})
 add_dependencies(hookcheck_command hookcheck-main)
-include(CheckCXXSourceCompiles)
 set(CMAKE_REQUIRED_LINK_OPTIONS -static)
 check_cxx_source_compiles("int main() {}" HOOKCHECK_HAS_STATIC_LIBC)
 unset(CMAKE_REQUIRED_LINK_OPTIONS)
@@ -68,6 +67,20 @@ add_preload(guard -Wl,-z,now)
 target_compile_options(hookcheck-guard PRIVATE -O2 -fno-exceptions -funwind-tables -ftls-model=initial-exec)
 add_preload(buffers -Wl,-z,now)
 target_compile_options(hookcheck-buffers PRIVATE -O2 -fno-exceptions -funwind-tables -fno-threadsafe-statics -fvisibility-inlines-hidden)
+
+# The command writes these from its own table of options, so they cannot differ from it.
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+  add_custom_command(OUTPUT hookcheck.1 hookcheck.bash DEPENDS hookcheck-main VERBATIM
+    COMMAND hookcheck-main --man-page > hookcheck.1
+    COMMAND hookcheck-main --bash-completion > hookcheck.bash)
+  add_custom_target(hookcheck_pages DEPENDS hookcheck.1 hookcheck.bash)
+  add_dependencies(hookcheck_command hookcheck_pages)
+  if(HOOKCHECK_INSTALL)
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hookcheck.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hookcheck.bash RENAME hookcheck
+            DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  endif()
+endif()
 
 set(platforms ${CMAKE_CURRENT_BINARY_DIR}/platforms)
 foreach(folder ${PROJECT_BINARY_DIR}/${preload_dir} ${platforms})

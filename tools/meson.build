@@ -1,8 +1,8 @@
 fs = import('fs')
 configure_file(input: 'findings.inc.in', output: 'findings.inc', configuration: {
-  'FINDINGS': fs.read('../docs/findings.md'),
-  'GUARD': fs.read('../docs/guard.md'),
-  'TRIAGE': fs.read('../docs/triage.md')})
+  'FINDINGS': fs.read('../docs/reference/findings.md'),
+  'GUARD': fs.read('../docs/reference/guard.md'),
+  'TRIAGE': fs.read('../docs/reference/triage.md')})
 
 preload_dir = get_option('prefix') / get_option('libdir') / 'hookcheck'
 bin_to_preloads = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
@@ -20,8 +20,14 @@ endforeach
 
 triage = static_library('hookcheck_triage', triage_sources, cpp_args: '-O2',
   dependencies: [hookcheck_dep, nlohmann_json], gnu_symbol_visibility: 'hidden')
-executable('hookcheck-main', cli_sources, link_with: triage, dependencies: [hookcheck_dep, cli11, nlohmann_json],
+main = executable('hookcheck-main', cli_sources, link_with: triage, dependencies: [hookcheck_dep, cli11, nlohmann_json],
   link_args: self_contained, pie: true, gnu_symbol_visibility: 'hidden', install: true, install_dir: preload_dir)
+
+if meson.can_run_host_binaries()
+  custom_target('man_page', output: 'hookcheck.1', command: [main, '--man-page'], capture: true,
+    install: true, install_dir: get_option('mandir') / 'man1')
+  subdir('completion')
+endif
 
 # cli/starter.cpp says why it is static.
 static = meson.get_compiler('cpp').links('int main() {}', args: '-static', name: 'a static libc') ? ['-static'] : []

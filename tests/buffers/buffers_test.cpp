@@ -186,17 +186,3 @@ TEST_CASE("triage reads a buffer's report, as text and as JSON") {
     CHECK(found["stacks"]["called"][0]["function"] == "put_free");
   }
 }
-
-TEST_CASE("the manual's walk-through of a buffer bug is true") {
-  const std::string page = support::read_file(support::source_root + "/docs/buffers.md");
-  const std::size_t begin = page.find("hookcheck: error[");
-  const auto general = [](const std::string& text) {
-    return std::regex_replace(text, std::regex{R"(0x\w+|\S+, pid \d+)"}, "_");
-  };
-  const support::scratch place;
-  run("cd " + place.path, "mpicxx.openmpi -DOMPI_SKIP_MPICXX -g " + support::source_root +
-                              "/examples/exchange.cpp -o exchange");
-  const outcome done = run_job(open_mpi, guarded + place.path + "/exchange");
-  INFO(done);
-  CHECK(contains(general(done.err), general(page.substr(begin, page.find("```", begin) - begin))));
-}

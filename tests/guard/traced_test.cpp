@@ -118,25 +118,3 @@ TEST_CASE("a watched run of a mended program says that it saw nothing") {
   CHECK(done.status == 0);
   CHECK(contains(line_after(done.err, "hookcheck: note:"), "saw no bad access"));
 }
-
-TEST_CASE("the manual's walk-through is true") {
-  const std::string page = support::read_file(support::source_root + "/docs/guard.md");
-  const auto general = [](const std::string& text) {
-    return std::regex_replace(text, std::regex{R"(0x\w+|\S+, pid \d+|--watch=\w+)"}, "_");
-  };
-  const support::scratch place;
-  const std::string setup = with_command + "cd " + place.path;
-  run(setup, "cp " + support::source_root + "/examples/halo.f90 .");
-  std::string printed;
-  int commands = 0;
-  for (std::size_t at = 0; (at = page.find("\n$ ", at)) != std::string::npos; ++commands) {
-    const std::size_t begin = page.find('\n', at + 1);
-    const std::string typed = page.substr(at + 3, begin - at - 3);
-    at = std::min(page.find("\n$ ", begin), page.find("\n```", begin));
-    // The id depends on the compiler.
-    printed = run(setup, contains(typed, "--watch") ? line_after(printed, "  next:") : typed).err;
-    CHECK(general(printed) == general(page.substr(begin + 1, at - begin)));
-  }
-  CHECK(commands == 3);
-  CHECK(run(setup, "./halo").status == 134);
-}

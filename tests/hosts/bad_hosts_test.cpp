@@ -52,7 +52,7 @@ TEST_CASE("a library that is deleted or replaced on disk raises no alarm") {
 TEST_CASE("a patch in an unknown form is unchecked, not fine") {
   const report made = expect_silence(
       "", subject() + "open=" + fixture("patcher") + " patch_in_unknown_form expect_to_hear check");
-  CHECK(contains(made.unchecked, "the route of munmap"));
+  CHECK(contains(made.unchecked, "where calls to munmap go"));
 }
 
 TEST_CASE("a patch is followed through a trampoline") {

@@ -32,14 +32,14 @@ TEST_CASE("an earlier munmap leaves MVAPICH's cache deaf") {
 
   const report twin = expect_alarms({"warning legacy-mpi-heap"}, preload({mvapich}),
                                     subject() + "check expect_own_munmap_to_hear");
-  CHECK(contains(twin.cleared, "is on the route of munmap"));
+  CHECK(contains(twin.cleared, "gets the calls to munmap"));
 }
 
 TEST_CASE("an earlier munmap that may pass calls on is unchecked") {
   const report made = expect_alarms(
       {"warning legacy-mpi-heap"}, preload({fixture("munmap_tracer"), fixture("mvapich_stand_in")}),
       subject() + "check expect_own_munmap_to_hear");
-  CHECK(contains(made.unchecked, "hears of munmap past libmunmap_tracer.so"));
+  CHECK(contains(made.unchecked, "is told of munmap behind libmunmap_tracer.so"));
 }
 
 TEST_CASE("an earlier munmap leaves the cache of Open MPI 1.x deaf", "[all]") {

@@ -73,7 +73,7 @@ TEST_CASE("under MPICH, UCM has all eight functions") {
   const report made = expect_healthy(mpich());
   expect_patches(made, " patch:ucm", " patch:ucm");
   CHECK(made.version("ucm") == by_release("1.13.1", "1.18.1"));
-  CHECK(contains(made.cleared, "UCX hears every test unmap"));
+  CHECK(contains(made.cleared, "UCX was told of each test page that was released"));
   CHECK(contains(made.cleared, "OPAL is not loaded"));
 }
 
@@ -91,8 +91,8 @@ TEST_CASE("under Open MPI with pml ucx, OPAL has seven functions and forwards to
   expect_patches(made, " patch:opal-patcher", " patch:ucm");
   CHECK(made.state("opal-patcher") == "live");
   CHECK(made.state("ucm") == "live");
-  CHECK(contains(made.cleared, "UCX hears every test unmap"));
-  CHECK(contains(made.cleared, "Open MPI hears every test unmap"));
+  CHECK(contains(made.cleared, "UCX was told of each test page that was released"));
+  CHECK(contains(made.cleared, "Open MPI was told of each test page that was released"));
 }
 
 TEST_CASE("Open MPI 5 as configured is silent", "[all]") {
@@ -108,7 +108,7 @@ TEST_CASE("events arrive over jemalloc") {
   const stack mpi = GENERATE(mpich(), debian_open_mpi(with_pml_ucx));
   const report made = expect_healthy(mpi, preload({jemalloc}));
   CHECK(made.state("jemalloc") == "live");
-  CHECK(contains(made.cleared, "UCX hears every test unmap"));
+  CHECK(contains(made.cleared, "UCX was told of each test page that was released"));
 }
 
 TEST_CASE("a cache of each UCX release hears unmaps") {
@@ -117,7 +117,7 @@ TEST_CASE("a cache of each UCX release hears unmaps") {
   const report made = expect_silence(
       "", subject() + "open=" + cache +
               " check start_ucx_cache expect_ucx_cache check expect_fresh_ucx_cache");
-  CHECK(contains(made.cleared, "UCX hears every test unmap"));
+  CHECK(contains(made.cleared, "UCX was told of each test page that was released"));
   CHECK(made.has("known-defect") ==
         (contains(cache, "1_9") || (contains(cache, "1_13") && is_debian_12)));
 }

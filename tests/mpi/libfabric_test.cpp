@@ -23,8 +23,9 @@ TEST_CASE("a cache of libfabric that hears is silent, and the report names the w
   CHECK(made.state("libfabric-memhooks") == "live");
   CHECK(made.unchecked == words{});
   CHECK(contains(made.cleared,
-                 "libfabric hears every test unmap, by mmap, munmap, mremap and madvise, and is on "
-                 "the route of shmat, shmdt, brk and sbrk"));
+                 "libfabric was told of each test page that was released, by mmap, munmap, mremap "
+                 "and madvise, and gets "
+                 "the calls to shmat, shmdt, brk and sbrk"));
 }
 
 TEST_CASE("libfabric's memhooks, written over UCM, leave its cache stale") {
@@ -92,7 +93,7 @@ TEST_CASE("Debian's libfabric, only loaded, is dormant") {
   CHECK(made.state("libfabric-memhooks") == "dormant");
   CHECK(made.version("libfabric-memhooks") == by_release("1.17", "2.1"));
   CHECK(made.unchecked == words{});
-  CHECK(contains(made.cleared, "libfabric is loaded, but is not watching unmaps"));
+  CHECK(contains(made.cleared, "libfabric is loaded, but does not track released memory"));
 }
 
 TEST_CASE("a libfabric whose monitors cannot be found is unchecked, and not cleared") {

@@ -35,7 +35,7 @@ TEST_CASE("a cxi cache that hears is silent under run, which reports on the open
   CHECK(quiet.err.empty());
   CHECK(contains(
       expect_silence(slingshot + as_json + "export HOOKCHECK=report", under_run(steps)).cleared,
-      "libfabric hears every test unmap"));
+      "libfabric was told of each test page that was released"));
 }
 
 TEST_CASE("run names a deaf cxi cache with no MPI, and each cure suits Slingshot", "[all]") {

@@ -54,8 +54,9 @@ TEST_CASE("the report names the ways that a cache hears of", "[first]") {
     return made.done.reports()[1];
   };
   CHECK(support::contains(report_after_init(intel_mpi().with("export UCX_MEM_EVENTS=n")).cleared,
-                          "libfabric hears every test unmap, by mmap, munmap, mremap and madvise, "
-                          "and is on the route of shmat, shmdt, brk and sbrk"));
+                          "libfabric was told of each test page that was released, by mmap, "
+                          "munmap, mremap and madvise, "
+                          "and gets the calls to shmat, shmdt, brk and sbrk"));
   CHECK(support::contains(
       report_after_init(intel_mpi().with("export FI_MR_CACHE_MONITOR=userfaultfd")).cleared,
       "the kernel tells libfabric"));

@@ -36,8 +36,8 @@ int main() {
   }
   // Else the inspections may have made no trial at all.
   const bool is_tried =
-      hookcheck::to_json(hookcheck::inspect()).find("libfabric hears every test unmap") !=
-      std::string::npos;
+      hookcheck::to_json(hookcheck::inspect())
+          .find("libfabric was told of each test page that was released") != std::string::npos;
   stop = true;
   sender.join();
   std::printf("%d messages, %d wrong, %d alarms\n", sent.load(), wrong, alarms);

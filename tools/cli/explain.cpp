@@ -13,13 +13,21 @@ constexpr std::string_view manual =
 
 }  // namespace
 
+std::vector<std::string> explained_ids() {
+  using namespace hookcheck::detail;
+  std::vector<std::string> ids;
+  for (const rule& each : rules) ids.emplace_back(each.id);
+  ids.insert(ids.end(), std::begin(violation_ids), std::end(violation_ids));
+  for (const verdict_kind each : verdict_kinds) ids.emplace_back(name_of(each));
+  return ids;
+}
+
 int explain_command(const std::string& id, bool json) {
   using namespace hookcheck::detail;
   arena memory;
+  const std::vector<std::string> known = explained_ids();
   list<text> ids;
-  for (const rule& each : rules) ids.push(memory, each.id);
-  for (const char* id : violation_ids) ids.push(memory, id);
-  for (const verdict_kind each : verdict_kinds) ids.push(memory, name_of(each));
+  for (const std::string& each : known) ids.push(memory, each);
   if (!ids.contains(id)) {
     complain((id.empty() ? "explain needs an id" : "there is no finding '" + id + "'") +
              "; the ids are " + std::string{enumerate(memory, ids)});

@@ -5,6 +5,7 @@
 #include <hookcheck/detail/model/settings.hpp>
 
 #include "commands.hpp"
+#include "description.hpp"
 
 namespace {
 
@@ -27,18 +28,21 @@ void add_run_options(CLI::App& run, run_options& asked) {
       throw CLI::ValidationError{"'" + word + "': " + valid};
   };
   run.add_flag("--guard")
-      ->description("Guard every allocation of the program; --guard=thorough adds guard pages")
+      ->description("Check heap blocks and MPI buffers; --guard=thorough also finds bad reads")
+      ->type_name("{on,thorough,off}")
       ->each(take_depth);
-  run.add_option("--watch", asked.watch, "Stop at the bad access to the blocks of a violation")
+  run.add_option("--watch", asked.watch,
+                 "Stop at the bad access to the block that a report has named")
       ->type_name("ID")
       ->check(value_of(watch_option));
   run.add_flag("--keep-going", asked.keeps_going, "Report each distinct violation, and go on");
   run.add_flag("--usage", asked.lists_usage, "List the source lines that hold the most memory");
   run.add_option("--fill", asked.fill, "Fill the program's new arrays with signalling NaN")
-      ->type_name("nan")
+      ->type_name("{nan}")
       ->check(value_of(fill_option));
-  run.add_flag("--crash", asked.crash, "Print a verdict if the program crashes");
-  run.add_flag("--repair", asked.repairs, "Pass on the unmap events that a cache misses");
+  run.add_flag("--crash", asked.crash, "If the program crashes, say where and why");
+  run.add_flag("--repair", asked.repairs,
+               "Tell each registration cache of the released memory that it misses");
   run.add_option("--error-exitcode", asked.error_status, "Exit with N if an error was reported")
       ->type_name("N")
       ->check(CLI::Range(0, 255));
@@ -49,14 +53,47 @@ void add_mpi_options(CLI::App& mpi, mpi_options& asked) {
       ->type_name("PATH")
       ->check([](const std::string& path) { return path.empty() ? "the path is empty" : ""; });
   mpi.add_flag("--repair", asked.repairs, "Repair first, to see whether that is enough");
-  mpi.add_option("--time-limit", asked.time_limit, "For MPI_Init, and for the messages (60)")
+  mpi.add_option("--time-limit", asked.time_limit,
+                 "The time for MPI_Init, and again for the messages; 60 by default")
       ->type_name("SECONDS")
       ->check(CLI::Range(1, 999999));
 }
 
+/// A type such as "TEXT:{text,json}" or "N:INT in [0 - 255]" has the value's name and its choices.
+option_description describe(const CLI::Option& option) {
+  const std::string type = option.get_type_name();
+  const std::size_t brace = type.find('{');
+  option_description it{"--" + option.get_lnames()[0], "", {}, option.get_description()};
+  if (option.get_expected_min() != 0) it.value = type.substr(0, type.find(':'));
+  if (brace != std::string::npos)
+    it.choices = CLI::detail::split(type.substr(brace + 1, type.find('}') - brace - 1), ',');
+  return it;
+}
+
+command_descriptions describe(const CLI::App& app) {
+  std::vector<const CLI::App*> commands = app.get_subcommands({});
+  commands.insert(commands.begin(), &app);
+  command_descriptions all;
+  for (const CLI::App* each : commands) {
+    command_description it{each == &app ? "" : each->get_name(), "", each->get_description(), {}};
+    for (const CLI::Option* option : each->get_options()) {
+      if (option->get_positional()) {
+        it.operands = (it.name == "run" ? "-- " : "") + option->get_name() +
+                      (option->get_expected_max() > 1 ? "..." : "");
+      } else if (!option->get_group().empty()) {
+        it.options.push_back(describe(*option));
+      }
+    }
+    all.push_back(it);
+  }
+  return all;
+}
+
 int dispatch(int argc, char** argv) {
-  CLI::App app{"Says which allocation and mapping hooks are live, and which conflict.",
-               "hookcheck"};
+  CLI::App app{
+      "Finds out why a job crashes, hangs, runs out of memory or computes wrong numbers: a bug on "
+      "the heap, or libraries whose memory hooks clash.",
+      "hookcheck"};
   app.set_version_flag("--version", "hookcheck " HOOKCHECK_VERSION_STRING);
   app.footer(
       "Exit status: 0 no error, 1 an error was found, 2 bad usage or unreadable input.\n"
@@ -70,18 +107,21 @@ int dispatch(int argc, char** argv) {
   mpi_options job;
   CLI::App* inspect = app.add_subcommand(
       "inspect", "Check this environment, as any program would find it (default)");
-  CLI::App* run = app.add_subcommand(
-      "run", "Check an unmodified program: run [--guard] [--crash] -- PROGRAM ARGS");
-  CLI::App* mpi =
-      app.add_subcommand("mpi", "Prove this MPI with real messages: mpirun -n 2 hookcheck mpi");
+  CLI::App* run =
+      app.add_subcommand("run", "Run a program as it is, and check it; put -- before the program");
+  CLI::App* mpi = app.add_subcommand(
+      "mpi", "Test an MPI with real messages; start it as mpirun -n 2 hookcheck mpi");
   CLI::App* show = app.add_subcommand("show", "Group saved JSON reports, and show what differs");
-  CLI::App* triage =
-      app.add_subcommand("triage", "Judge the crashes in a log: the hooks, the heap, or neither?");
+  CLI::App* triage = app.add_subcommand(
+      "triage", "Say for each crash in a log whether it is the hooks, the heap or neither");
   CLI::App* explain =
       app.add_subcommand("explain", "Print the long text for a finding, violation or verdict");
   for (CLI::App* each : {&app, inspect, run, mpi, show, triage, explain}) {
     each->add_option("--format", format, "Output format")->check(CLI::IsMember({"text", "json"}));
   }
+  // The build asks for these two, which are not listed.
+  const CLI::Option* wants_man_page = app.add_flag("--man-page")->group("");
+  const CLI::Option* wants_completion = app.add_flag("--bash-completion")->group("");
   add_run_options(*run, asked);
   add_mpi_options(*mpi, job);
   run->add_option("PROGRAM", words, "The program and its arguments, after --");
@@ -104,6 +144,10 @@ int dispatch(int argc, char** argv) {
                                               ? "; put -- before the program"
                                               : "; see hookcheck --help"));
     return status_bad_input;
+  }
+  if (*wants_man_page || *wants_completion) {
+    const auto make = *wants_man_page ? man_page : bash_completion;
+    return print(make(describe(app))) ? status_clean : status_bad_input;
   }
   if (dashes != end) words.insert(words.end(), dashes + 1, end);
 

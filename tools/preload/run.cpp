@@ -170,10 +170,18 @@ void check_buffers(address start) {
   const errno_keeper keep_errno;
   arena memory;
   text path;
-  if (const object_list_lock lock;
-      !lock.timed_out() && find_object([](const elf_image& image) {
-                             return note_target(image, note_type::guard) != 0;
-                           }).exists()) {
+  const auto admit = [&](text obstacle) {
+    if (launcher_rank() > 0) return;
+    admit_unchecked(
+        memory, asked,
+        format(memory, "cannot check the MPI buffers of {}", {file_name(program_invocation_name)}),
+        obstacle, "they pass unchecked");
+  };
+  if (const object_list_lock lock; lock.timed_out()) {
+    if (&hookcheck_run_live_blocks != nullptr) admit("a thread keeps the list of libraries locked");
+  } else if (find_object([](const elf_image& image) {
+               return note_target(image, note_type::guard) != 0;
+             }).exists()) {
     const text own = object_holding(address_of(&is_asked)).path;
     path = format(memory, "{}libhookcheck-buffers.so",
                   {text{own.data(), own.size() - file_name(own).size()}});
@@ -186,12 +194,7 @@ void check_buffers(address start) {
   const char* obstacle =
       check == 0 ? "libhookcheck-buffers.so cannot be opened"
                  : pointer_at<const char*(address)>(check)(library != 0 ? library : start);
-  if (obstacle != nullptr && launcher_rank() <= 0) {
-    admit_unchecked(
-        memory, asked,
-        format(memory, "cannot check the MPI buffers of {}", {file_name(program_invocation_name)}),
-        obstacle, "they pass unchecked");
-  }
+  if (obstacle != nullptr) admit(obstacle);
 }
 
 /// For an MPI that may be started by `dlsym`, which does not lead to us.

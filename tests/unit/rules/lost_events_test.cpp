@@ -93,9 +93,12 @@ TEST_CASE("with another heap it is an error only if something imports sbrk") {
   job.allocation->hops[0].owner = &jemalloc;
   job.trimming->callers.push(job.memory, &jemalloc);
   CHECK(job.errors() == words{});
-  CHECK(clears(job, "libfabric hears every test unmap, by munmap, and is on the route of brk"));
-  CHECK_FALSE(
-      clears(job, "libfabric hears every test unmap, by munmap, and is on the route of brk "));
+  CHECK(clears(job,
+               "libfabric was told of each test page that was released, by munmap, and gets the "
+               "calls to brk"));
+  CHECK_FALSE(clears(job,
+                     "libfabric was told of each test page that was released, by munmap, and gets "
+                     "the calls to brk "));
 
   job.trimming->callers.push(job.memory, job.program);
   CHECK(job.errors() == deaf_to_trimming);
@@ -106,7 +109,7 @@ TEST_CASE("an sbrk that nobody has patched goes on to the patch on brk") {
   job.trimming->hops.clear();
   job.divert(*job.trimming, mechanism::symbol, job.libc);
   CHECK(job.errors() == words{});
-  CHECK(clears(job, "is on the route of brk and sbrk"));
+  CHECK(clears(job, "gets the calls to brk and sbrk"));
 }
 
 TEST_CASE("a call that a release does not hook at all is no alarm, and is not cleared") {
@@ -216,7 +219,7 @@ TEST_CASE("a repair that passes on only some events leaves the error, and says s
   job.relays.push(job.memory, {&job.ucm, &job.opal});
   REQUIRE(job.errors() == words{"error: libfabric is not told when memory is unmapped"});
   const range<text> evidence = job.found.items[0].evidence;
-  CHECK(evidence[evidence.size() - 1] == "a repair passes on other events that it missed");
+  CHECK(evidence[evidence.size() - 1] == "a repair tells it of other calls that it missed");
 }
 
 TEST_CASE("a missed mmap is an error only if an allocator makes that call") {

@@ -9,9 +9,10 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 inline bool explain_static_tls(const analysis& seen, verdict_draft& out) {
   if (!same(seen.crash.said.words, static_tls_message)) return false;
   const text library = seen.crash.log.refused_library;
-  out.say(verdict_kind::unrelated,
-          "{} could not be opened, since there was no static TLS left for it",
-          {library.empty() ? "a library" : file_name(library)});
+  out.say(
+      verdict_kind::unrelated,
+      "{} could not be opened, since the room for thread-local variables (static TLS) was used up",
+      {library.empty() ? "a library" : file_name(library)});
   if (!library.empty()) {
     out.advise(command(format(out.memory(), "export LD_PRELOAD=${LD_PRELOAD:+$LD_PRELOAD:}{}",
                               {shell_word(out.memory(), library)})));

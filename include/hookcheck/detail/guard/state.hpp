@@ -193,6 +193,7 @@ struct zone_budget {
   std::size_t mmap_threshold;   ///< glibc would give a block of this size a mapping of its own
   bool is_threshold_fixed;
   bool has_warned;
+  bool has_named_library;
   bool has_named_ignored_signal;
   bool allocator_keeps_pages;  ///< it must never unmap, as a cache may rely on, or it locks them
   unsigned char kinds[64];     ///< the `page_kind` that the allocator gives each power of two

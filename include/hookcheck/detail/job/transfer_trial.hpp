@@ -91,7 +91,7 @@ class transfer_trial {
 
   void record_results() {
     if (!can_take_ways_out(process_))
-      admit(kind(), "the routes of the calls that give memory up are not known");
+      admit(kind(), "it is not known which libraries get the calls that release memory");
     for (transfer& each : results_) {
       if (!each.way.empty()) process_.transfers.push(memory_, each);
       each = {};

@@ -166,9 +166,10 @@ inline monitor_sort sort_of(const snapshot& process, arena& memory, const safe_r
 }
 
 inline void admit_unknown_monitor(snapshot& process, arena& memory, const object& owner) {
-  leave_unchecked(process, memory,
-                  format(memory, "whether a cache in {} hears of unmaps", {owner.name}),
-                  "its memory monitors are not laid out as in libfabric 1.11 to 2.6");
+  leave_unchecked(
+      process, memory,
+      format(memory, "whether a cache in {} is told when memory is released", {owner.name}),
+      "its memory monitors are not laid out as in libfabric 1.11 to 2.6");
 }
 
 /// False if the monitor has no cache that needs one.

@@ -55,9 +55,11 @@ inline bool try_opal(snapshot& process, arena& memory, listener& opal, unmap_tri
   for (int attempt = 0; attempt < 2 && !found; ++attempt)
     found = read_opal_clients(process, memory, opal, watches);
   if (!found) {
-    leave_unchecked(process, memory,
-                    format(memory, "who else depends on the events of {}", {title_of(opal.owner)}),
-                    "its list of subscribers is not laid out as in Open MPI 2.0 to 5.0");
+    leave_unchecked(
+        process, memory,
+        format(memory, "which other libraries rely on {} to tell them of released memory",
+               {title_of(opal.owner)}),
+        "its list of subscribers is not laid out as in Open MPI 2.0 to 5.0");
   }
   for (std::size_t index = 0; index < opal_watches::count; ++index) {
     if (__atomic_exchange_n(&watches.taken[index], true, __ATOMIC_ACQUIRE)) continue;
@@ -87,9 +89,10 @@ inline void listen_to_opal(snapshot& process, arena& memory, const object& opal,
     if (const address tell = find_address(opal.image, "opal_mem_hooks_release_hook"))
       made.notify = {notify_opal, tell, 0};
     if (!try_opal(process, memory, made, trial)) {
-      return leave_unchecked(process, memory,
-                             format(memory, "whether {} hears of unmaps", {title_of(&opal)}),
-                             "it took no subscription to its events");
+      return leave_unchecked(
+          process, memory,
+          format(memory, "whether {} is told when memory is released", {title_of(&opal)}),
+          "it has refused to pass its notices on to hookcheck");
     }
     if (!made.depended_on && opal_has_cache(opal)) {
       made.depended_on = true;

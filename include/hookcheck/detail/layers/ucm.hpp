@@ -70,7 +70,7 @@ inline constexpr remedy ucm_remedies[] = {
     {purpose::leave_signals, command("export UCX_ERROR_SIGNALS=SIGILL,SIGBUS,SIGFPE",
                                      "UCX then prints no backtrace at a SIGSEGV")},
     {purpose::answer_warning, command("export OMPI_MCA_opal_common_ucx_opal_mem_hooks=1",
-                                      "Open MPI then passes its events on to UCX")}};
+                                      "Open MPI then tells UCX when memory is released")}};
 
 inline constexpr defect ucm_defects[] = {
     {mremap_entry, release_number(1, 15), nullptr, severity::note,

@@ -32,7 +32,7 @@ inline text find_deafened_ucm(const snapshot& process, const object& copy, const
   const route* unmap = libc_route(process, munmap_entry);
   if (unmap == nullptr || last_hop(*unmap).owner != &other || !has_unmap_subscriber(process, copy))
     return {};
-  return format(memory, "something has subscribed to the unmaps of {}, but munmap ends in {}",
+  return format(memory, "a cache relies on {} to tell it of released memory, but munmap ends in {}",
                 {copy.name, other.name});
 }
 

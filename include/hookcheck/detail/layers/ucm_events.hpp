@@ -88,7 +88,8 @@ inline void listen_to_ucm(snapshot& process, arena& memory, const object& ucm, u
   const ucm_handler* ring = find_ucm_ring(ucm);
   if (ring == nullptr || enter == nullptr || leave == nullptr || add == nullptr ||
       remove == nullptr) {
-    leave_unchecked(process, memory, format(memory, "whether {} hears of unmaps", {title_of(&ucm)}),
+    leave_unchecked(process, memory,
+                    format(memory, "whether {} is told when memory is released", {title_of(&ucm)}),
                     "its list of handlers is not laid out as in UCX 1.5 to 1.22");
     return;
   }

@@ -12,7 +12,7 @@ HOOKCHECK_DETAIL_PLAIN_BEGIN
   for (const hop_record& step : hops) {
     const bool named = step.how == mechanism::symbol;
     if (named && &step != hops.begin()) out.add(", passed on -> ");
-    if (step.how == mechanism::got) out.add("rewritten slot -> ");
+    if (step.how == mechanism::got) out.add("redirected -> ");
     if (step.how == mechanism::patch) out.add(", patched -> ");
     if (step.how == mechanism::hook_variable) out.add(", hook variable -> ");
     if (step.object.empty()) {

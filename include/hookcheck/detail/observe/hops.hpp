@@ -86,7 +86,7 @@ class hop_tracer {
     if (found.end == 0) {
       leave_unchecked(
           process_, memory_,
-          format(memory_, "the route of {} past {}", {label_of(entry), step.owner->name}),
+          format(memory_, "where calls to {} go after {}", {label_of(entry), step.owner->name}),
           "its first bytes were changed, and not to a jump that hookcheck knows");
     }
     return through_cell(found);

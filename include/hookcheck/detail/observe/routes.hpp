@@ -139,8 +139,8 @@ class route_builder {
                     format(memory_, "whether {} binds to its own libraries first",
                            {import.caller->opened_with->name}),
                     format(memory_,
-                           "its slot for {} is not bound yet, and no harmless call binds it; "
-                           "LD_BIND_NOW=1 would",
+                           "it has not called {} yet, and no harmless call shows where that leads; "
+                           "run with LD_BIND_NOW=1",
                            {label_of(import.entry)}));
   }
 

@@ -53,7 +53,7 @@ inline void admit_raw_unmaps(snapshot& process, arena& memory) {
   for (const listener& subscriber : process.listeners) {
     if (!subscriber.depended_on || subscriber.hears != hearing::by_hooks) continue;
     leave_unchecked(process, memory,
-                    format(memory, "whether {} hears when {} gives memory back",
+                    format(memory, "whether {} is told when {} gives memory back",
                            {title_of(subscriber.owner), title_of(heap)}),
                     "that heap may unmap by raw system calls, which no hook sees");
   }
@@ -75,12 +75,12 @@ inline void probe(snapshot& process, arena& memory, loader_pause& loader, const 
   }
   if (process.is_ending) {
     judge_listeners_by_reading(process, memory);
-    return leave_unchecked(process, memory, "alignment, unknown heaps and unmap events",
+    return leave_unchecked(process, memory, "alignment, unknown heaps and registration caches",
                            "no trial is safe in a process that is ending");
   }
   if (any_route_dangles(process)) {
     // An allocator may call any of the mapping functions, and they may call it.
-    leave_unchecked(process, memory, "alignment, unknown heaps and unmap events",
+    leave_unchecked(process, memory, "alignment, unknown heaps and registration caches",
                     "their trials could run into the dangling hook");
     return;
   }

@@ -13,8 +13,8 @@ HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline void trace_routes(snapshot& process, arena& memory, hop_tracer& tracer) {
   if (process.libc == nullptr) {
-    return leave_unchecked(process, memory, "routes, heaps and alignment",
-                           "this is a static executable, whose calls go through no slots");
+    return leave_unchecked(process, memory, "hooks, heaps and alignment",
+                           "this is a static executable, whose calls cannot be followed");
   }
   if (has_other_namespaces(process.objects[0].image)) {
     leave_unchecked(process, memory, "libraries in other link namespaces",
@@ -50,7 +50,7 @@ inline void take_snapshot(snapshot& process, arena& memory, const loader_pause& 
     }
   };
   if (under_memory_sanitizer) {
-    leave_unchecked(process, memory, "routes, heaps and alignment",
+    leave_unchecked(process, memory, "hooks, heaps and alignment",
                     "MemorySanitizer takes the loader's data for uninitialised");
   } else if (loader.holds()) {
     read_objects();
@@ -58,7 +58,7 @@ inline void take_snapshot(snapshot& process, arena& memory, const loader_pause& 
     with_objects_mapped(read_objects);
   }
   if (process.objects.empty()) {
-    leave_unchecked(process, memory, "routes, heaps and alignment",
+    leave_unchecked(process, memory, "hooks, heaps and alignment",
                     "another thread stays inside dl_iterate_phdr, and keeps the list of libraries");
   }
   observe_host(process, memory);

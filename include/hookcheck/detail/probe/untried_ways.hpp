@@ -50,7 +50,7 @@ inline void judge_by_route(snapshot& process, arena& memory, listener& subscribe
   } else if ((subscriber.depended_on || subscriber.may_be_depended_on) &&
              concerns(process, way, subscriber)) {
     leave_unchecked(process, memory,
-                    format(memory, "whether {} hears of {} past {}",
+                    format(memory, "whether {} is told of {} behind {}",
                            {title_of(subscriber.owner), label_of(way.entry), title_of(end)}),
                     "no harmless trial shows whether that passes the call on");
   }

@@ -114,7 +114,7 @@ inline void add_overview(page& out, const result& report) {
     settings.add("{}={}", {each.name, each.value});
   }
   out.row(indent, "settings", host.settings.empty() ? "none" : settings.result());
-  for (const text fact : report.cleared) out.row(indent, "cleared", fact);
+  for (const text fact : report.cleared) out.row(indent, "ruled out", fact);
 }
 
 inline void add_finding(page& out, const finding& found, const host_facts& host) {

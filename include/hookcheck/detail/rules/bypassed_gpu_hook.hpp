@@ -80,7 +80,7 @@ inline void prove_unseen(const unseen_calls& unseen, const list<const object*>& 
         {names_of(out.memory(), unseen.callers), enumerate(out.memory(), names), device.name});
   }
   if (!static_runtimes.empty()) {
-    out.proof("{} has the {} runtime linked in, which calls the driver through no slot",
+    out.proof("{} has the {} runtime linked in, whose calls to the driver cannot be redirected",
               {names_of(out.memory(), static_runtimes), device.name});
   }
 }
@@ -175,10 +175,11 @@ inline void find_bypass(const snapshot& process, const listener& tracker, const 
     allocates_unseen = allocates_unseen || has(way->entry, allocates_on_device);
   bypass.proof(
       calls.plainest_are_patched ? "{} {}, and has patched only some of the driver's calls"
-      : calls.hooked             ? "{} {} by rewritten slots alone, which calls through dlsym avoid"
-                                 : "{} {}, and has no hook on the calls to the device",
+      : calls.hooked
+          ? "{} {} only by redirecting each library's calls, and misses those made through dlsym"
+          : "{} {}, and has no hook on the calls to the device",
       {name, tracker.tracks_devices ? "tracks device memory"
-                                    : "listens for device frees for its registration cache"});
+                                    : "tracks device frees for its registration cache"});
   prove_unseen(calls.unseen, static_runtimes, device, bypass);
   cure_bypass(process, *tracker.owner, device, calls, !static_runtimes.empty(), bypass);
   const text risk = format(

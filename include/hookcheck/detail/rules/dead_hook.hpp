@@ -62,7 +62,7 @@ inline void report_dead_hooks(const snapshot& process, const object* owner, find
     dead.proof("{} reads another copy of the variable", {title_of(server)});
     dead.advise("have {} declare the variable extern, as <malloc.h> does", {title_of(owner)});
   }
-  dead.submit("its owner sees no allocation, and whatever it tracks is wrong",
+  dead.submit("the library that set it sees no allocation, and whatever it tracks is wrong",
               "{} set {}, which nothing calls", {title_of(owner), enumerate(out.memory, names)});
 }
 

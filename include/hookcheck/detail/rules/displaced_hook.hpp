@@ -41,9 +41,9 @@ inline void report_displacement(const snapshot& process, const displacement& fir
     displaced.advise("have {} call the hook that it replaces, or use only one of the two",
                      {title_of(interposer)});
   }
-  displaced.submit("its owner no longer sees these calls, and what it knows of memory goes stale",
-                   "{} has overwritten a hook of {}",
-                   {title_of(interposer), title_of(first.owner)});
+  displaced.submit(
+      "the library that set it no longer sees these calls, and what it knows of memory goes stale",
+      "{} has overwritten a hook of {}", {title_of(interposer), title_of(first.owner)});
 }
 
 inline void find_displaced_hooks(const snapshot& process, findings& out) {

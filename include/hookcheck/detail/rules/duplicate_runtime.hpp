@@ -123,7 +123,7 @@ inline void report_split_work(const snapshot& process, const shared_runtime& kin
   } else {
     two.proof("{} has been started", {split.started->name});
   }
-  two.proof(kind.shares_variables ? "{} takes {} from {}, which must be the same copy"
+  two.proof(kind.shares_variables ? "{} uses the variable {} of {}, and needs its own"
                                   : "{} calls {} in {}, which knows nothing of that",
             {ask.caller->name, ask.name, ask.copy->name});
   if (kind.shares_variables) {

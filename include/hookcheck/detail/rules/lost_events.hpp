@@ -15,12 +15,13 @@ inline void prove_dependence(const listener& subscriber, draft& lost) {
   if (subscriber.may_be_depended_on && !subscriber.depended_on) {
     lost.proof("{} does not say whether it has a registration cache", {subscriber.owner->name});
   } else if (!subscriber.depended_on) {
-    lost.proof("nothing has subscribed to the unmap events of {}", {victim});
+    lost.proof("no library has asked {} to be told when memory is released", {victim});
   } else if (subscriber.client != nullptr) {
-    lost.proof("{} has subscribed to the unmap events of {}", {subscriber.client->name, victim});
+    lost.proof("{} has asked {} to be told when memory is released",
+               {subscriber.client->name, victim});
   } else if (subscriber.fed_by != nullptr) {
     lost.layer(subscriber.fed_by);
-    lost.proof("{} has a live registration cache, which hears only what {} passes on",
+    lost.proof("{} has a live registration cache, which is told only what {} passes on",
                {victim, title_of(subscriber.fed_by)});
   } else {
     lost.proof(subscriber.hears == hearing::by_munmap
@@ -69,7 +70,7 @@ inline void prove_end_of_repair(const snapshot& process, const listener& subscri
   for (const hand_over& each : process.relays) {
     const char* end = layer_of(each.source).events_end;
     if (end != nullptr && is_relayed(process, each.source, subscriber))
-      lost.proof("the repair ends with {}, after which {} passes no events on",
+      lost.proof("the repair ends with {}, after which {} no longer says when memory is released",
                  {end, each.source->kind->name});
   }
 }
@@ -90,8 +91,8 @@ inline void prove_losses_like(const snapshot& process, const listener& subscribe
     lost.proof("calls to {} end in {}, which does not tell {}", {calls, title_of(end), victim});
   } else {
     lost.proof(end == process.libc
-                   ? "a test page was given up by {}, and {} heard nothing"
-                   : "a test page was given up by {}, and {} heard nothing: {} has taken over",
+                   ? "a test page was released by {}, and {} was not told"
+                   : "a test page was released by {}, and {} was not told: {} has taken over",
                {calls, victim, title_of(end)});
   }
   const object* culprit = culprit_on(process, *first.way);
@@ -131,7 +132,7 @@ inline void report_lost_events(const snapshot& process, const listener& now, con
   const bool repaired = is_deaf_cache(bare, unaided) && !is_deaf_cache(process, now);
   const listener& subscriber = repaired ? unaided : now;
   const loss_verdict verdict =
-      repaired ? loss_verdict{severity::note, "none for memory that is given up after the repair"}
+      repaired ? loss_verdict{severity::note, "none for memory that is released after the repair"}
                : judge_loss(process, subscriber);
   draft lost{out, verdict.level};
   lost.layer(subscriber.owner);
@@ -147,9 +148,10 @@ inline void report_lost_events(const snapshot& process, const listener& now, con
   prove_takers(process, subscriber, lost);
   cure_lost_events(bare, unaided, lost);
   if (repaired) {
-    lost.mark_repaired("since the repair those events are passed on, and a test page arrives");
+    lost.mark_repaired(
+        "since the repair the cache is told of those calls, as a test page has shown");
   } else if (count_losses(process, now) < count_losses(bare, unaided)) {
-    lost.proof("a repair passes on other events that it missed");
+    lost.proof("a repair tells it of other calls that it missed");
   }
   prove_end_of_repair(process, subscriber, lost);
   lost.submit(verdict.risk, "{}{} is not told when {}",
@@ -176,9 +178,10 @@ inline void clear_ways(const snapshot& process, const listener& subscriber, find
   }
   if (tried.empty() && traced.empty()) return;
   out.clear(
-      tried.empty()    ? "{} {}is on the route of {}"
-      : traced.empty() ? "{} hears every test unmap, by {}"
-                       : "{} hears every test unmap, by {}, and is on the route of {}",
+      tried.empty() ? "{} {}gets the calls to {}"
+      : traced.empty()
+          ? "{} was told of each test page that was released, by {}"
+          : "{} was told of each test page that was released, by {}, and gets the calls to {}",
       {subscriber.owner->kind->name, enumerate(out.memory, tried), enumerate(out.memory, traced)});
 }
 
@@ -205,9 +208,9 @@ inline void find_lost_events(const snapshot& process, findings& out) {
     if (loses || is_deaf_cache(bare, unaided))
       report_lost_events(process, subscriber, bare, unaided, out);
     if (subscriber.hears == hearing::by_kernel) {
-      out.clear("the kernel tells {} of every unmap, whatever its route", {name});
+      out.clear("the kernel itself tells {} whenever memory is released", {name});
     } else if (subscriber.deliveries.empty() && !subscriber.depended_on) {
-      out.clear("{} is loaded, but is not watching unmaps", {name});
+      out.clear("{} is loaded, but does not track released memory", {name});
     } else if (!loses || !subscriber.depended_on) {
       clear_ways(process, subscriber, out);
     }

@@ -10,16 +10,16 @@ inline void find_lost_runpaths(const snapshot& process, findings& out) {
   if (failure.wrapper == nullptr) return;
   draft lost{out, severity::error};
   lost.layer(failure.wrapper);
-  lost.proof("{} is in {}, where {} has the loader search",
+  lost.proof("{} is in {}, a folder that {} names for its own libraries",
              {failure.file, failure.folder, failure.opener->name});
-  lost.proof("its dlopen goes through {}, which the loader takes for the caller",
+  lost.proof("{} opens libraries on its behalf, so that folder is not searched",
              {failure.wrapper->path});
   lost.offer(
       command(format(out.memory, "export LD_LIBRARY_PATH={}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}",
                      {shell_word(out.memory, failure.folder)})));
   cure_by_unloading(process, failure.wrapper, lost);
   lost.submit("the program goes on without that library, or ends",
-              "{} is not found, since {} makes dlopen lose the RUNPATH of {}",
+              "{} is not found, since {} hides the library folders (RUNPATH) of {}",
               {failure.file, failure.wrapper->name, failure.opener->name});
 }
 

@@ -95,7 +95,7 @@ inline void report_stale_ways(const snapshot& process, findings& out) {
   }
   if (!stale.has_cure())
     stale.advise("switch off the registration cache of this MPI, and try again");
-  stale.submit("the job computes with wrong data, and nothing tells it",
+  stale.submit("the job computes with wrong data, and no error shows that",
                "{} carry old bytes after {}",
                {in_messages ? "messages" : "one-sided transfers", enumerate(out.memory, ways)});
 }
@@ -108,7 +108,7 @@ inline void report_wrong_first_message(const snapshot& process, findings& out) {
     wrong.proof("{} bytes of {} from rank {} were not those that it sent",
                 {one.first.old + one.first.other, one.first.size, one.first.sender});
     wrong.advise("cure any other error first; else tell those who run the fabric");
-    return wrong.submit("the job computes with wrong data, and nothing tells it",
+    return wrong.submit("the job computes with wrong data, and no error shows that",
                         "messages between new buffers arrive wrong");
   }
 }
@@ -119,9 +119,9 @@ inline void report_gaps(const snapshot& process, findings& out) {
       process, false, out.memory, [](const transfer& one) { return one.is_gap && is_stale(one); });
   if (ways.empty()) return;
   gaps.proof("so the messages did use a registration cache");
-  gaps.advise("do not give up a buffer in these ways once it has been in a message");
-  gaps.submit("none, unless a program gives up a buffer so",
-              "no library hears of {}, and messages then carry old bytes",
+  gaps.advise("do not release a buffer by these calls once it has been in a message");
+  gaps.submit("none, unless a program releases a buffer by such a call",
+              "no library is told of {}, and messages then carry old bytes",
               {enumerate(out.memory, ways)});
 }
 

@@ -31,15 +31,16 @@ inline void find_exhausted_static_tls(const snapshot& process, findings& out) {
     wanted += each.size;
   }
   if (failure.tls_users.empty())
-    full.proof("no library has taken any: the loader's reserve is too small for this one alone");
+    full.proof("no library has taken any: the room is too small for this one alone");
   full.offer(preloading(process, "", {}, failure.file, out.memory));
   // The libraries that were to follow may need some too.
   constexpr std::size_t step = 8192;
   if (process.libc->version.newest >= release_number(2, 32))
     full.offer(more_static_tls(static_tls_setting(out.memory, (2 * wanted / step + 1) * step)));
-  full.submit("the program goes on without that library, or ends",
-              "{} cannot be opened, since there is no static TLS left for it",
-              {file_name(failure.file)});
+  full.submit(
+      "the program goes on without that library, or ends",
+      "{} cannot be opened, since the room for thread-local variables (static TLS) is used up",
+      {file_name(failure.file)});
 }
 
 HOOKCHECK_DETAIL_PLAIN_END

@@ -8,7 +8,7 @@
 HOOKCHECK_DETAIL_PLAIN_BEGIN
 
 inline constexpr text no_relay_possible =
-    "not repaired: no layer both hears these events and can pass them on";
+    "not repaired: no library both sees these calls and can pass them on";
 
 /// Has each error say that it stands although a repair was asked for. `why_deaf` is for a cache
 /// that still misses events.
@@ -19,7 +19,7 @@ inline void mark_unrepaired(result& report, arena& memory, text why_deaf) {
     for (const text line : each.evidence) evidence.push(memory, line);
     evidence.push(memory, lists("lost-events stale-transfer displaced-hook", each.id)
                               ? why_deaf
-                              : "not repaired: a repair only passes unmap events on");
+                              : "not repaired: a repair only tells caches of released memory");
     if (!memory.exhausted()) each.evidence = evidence;
   }
 }

@@ -21,16 +21,32 @@ inline long pages_left(zone_budget& budget, const plan& planned, std::size_t six
   return fewer < by_addresses ? fewer : by_addresses;
 }
 
-inline bool go_without_pages(zone_budget& budget, const char* reason) {
-  if (!__atomic_exchange_n(&budget.has_warned, true, __ATOMIC_RELAXED)) {
-    message{}
-        .add(
-            "hookcheck: note: {} blocks have guard pages, and {}; until some are freed, some new "
-            "blocks get canaries and poison only\n",
-            {load(budget.blocks), reason})
-        .print();
+[[gnu::noinline, gnu::cold]] inline void admit_spent_budget(zone_budget& budget) {
+  if (__atomic_exchange_n(&budget.has_warned, true, __ATOMIC_RELAXED)) return;
+  message{}
+      .add(
+          "hookcheck: note: {} blocks have guard pages, and the budget for them is spent. Until "
+          "some "
+          "are freed, new blocks, also the program's own, may be checked only as at the depth on\n",
+          {load(budget.blocks)})
+      .print();
+}
+
+[[gnu::noinline, gnu::cold]] inline void admit_spent_share(zone_budget& budget, address call) {
+  if (__atomic_exchange_n(&budget.has_named_library, true, __ATOMIC_RELAXED)) return;
+  arena memory;
+  text library = "a library";
+  if (const object_list_lock lock; !lock.timed_out()) {
+    if (const loaded_object holder = object_holding(call); holder.exists())
+      library = printable(memory, copy(memory, file_name(holder.path)));
   }
-  return false;
+  message{}
+      .add(
+          "hookcheck: note: {} blocks have guard pages, and {} has used up its share of them. Its "
+          "further blocks below 1 MiB are checked only as at the depth on. Those that the program "
+          "itself allocates still get guard pages\n",
+          {load(budget.blocks), library})
+      .print();
 }
 
 inline constexpr int program_group = 1;
@@ -53,11 +69,16 @@ inline bool thorough_gives_pages(process_state& state, const plan& planned) {
   const bool is_large = planned.size >= std::size_t{1} << 20;
   const std::size_t share = is_large ? 16 : planned.size >= page_size() ? 13 : 11;
   const long left = pages_left(state.zones, planned, share);
-  if (left <= 0) return go_without_pages(state.zones, "the budget for them is spent");
+  if (left <= 0) {
+    admit_spent_budget(state.zones);
+    return false;
+  }
   stored_stack* stack = state.stacks.find(planned.stack());
   const int group = stack == nullptr ? program_group : group_of(*stack);
-  return group == program_group || is_large || load(state.zones.of_library[group]) < left / 2 ||
-         go_without_pages(state.zones, "one library has its share of them");
+  if (group == program_group || is_large || load(state.zones.of_library[group]) < left / 2)
+    return true;
+  admit_spent_share(state.zones, stack->calls.at[0]);
+  return false;
 }
 
 /// The very block that the id names gets them first. Those of its size share the budget by their
