@@ -44,6 +44,7 @@ add_executable(compiled_job_check ${PROJECT_SOURCE_DIR}/examples/mpi_self_check.
 target_link_libraries(compiled_job_check PRIVATE hookcheck::compiled mpich)
 
 add_executable(scoped_googletest ${PROJECT_SOURCE_DIR}/examples/googletest.cpp failing_googletest.cpp)
+target_compile_options(scoped_googletest PRIVATE -O2)
 target_link_libraries(scoped_googletest PRIVATE hookcheck::compiled GTest::gtest_main)
 
 set(c_library -I${PROJECT_SOURCE_DIR}/include $<TARGET_FILE:hookcheck_c> -Wl,-rpath,$<TARGET_FILE_DIR:hookcheck_c>)

@@ -36,6 +36,6 @@ program arrays
     flux(1000) = 1
     print '(f6.1)', sum(flux)
   case ('invalid')
-    print *, (flux(5) - 1) / zero
+    print *, (flux(999) - 1) / zero
   end select
 end program

@@ -33,6 +33,23 @@ TEST_CASE(
   CHECK(contains(done.err, R"("cause":"program-fault")"));
 }
 
+TEST_CASE("the filling is known as the operand of any instruction, and not as its neighbour") {
+  const std::string flags =
+      GENERATE("-O0", "-O2", "-O3 -fno-math-errno", "-O3 -march=native -fno-math-errno",
+               "-O3 -march=native -mprefer-vector-width=512 -fno-math-errno");
+  const outcome done =
+      run(with_command + "gcc " + flags + " " + support::source_root +
+              "/tests/downstream/unset_kernels.c -lm\n"
+              "for twin in '' set; do for kernel in 0 1 2 3 4; do\n"
+              "  " +
+              without_symboliser + support::command +
+              "run --fill=nan --crash -- ./a.out $kernel $twin 2>&1 | grep cause:\n"
+              "done | uniq -c; done",
+          "true");
+  INFO(flags << done);
+  CHECK(done.out == "      5   cause:   unset-value\n      5   cause:   program-fault\n");
+}
+
 TEST_CASE("new bytes are filled, but not those of calloc, of a small block or of libc") {
   const std::string form = GENERATE(each_form());
   expect_clean(GENERATE(on, thorough), line_for("memory_user", form, fill) + "look");

@@ -63,11 +63,51 @@ void underflow() {
   pool_destroyed(pool.memory, room);
 }
 
+void overflow_before_reset() {
+  bump_pool pool;
+  write_zero(pool.take(800) + 800);  // [overflow-before-reset]
+  pool.used = 0;
+  if (arguments[1] != nullptr) pool_created(pool.memory, room, gap);
+  pool.take(900);
+}
+
+/// The inner pool has the outer one's address.
+void overflow_beside_inner() {
+  bump_pool pool;
+  pool_allocated(pool.memory, pool.memory, 4096);
+  pool.used = 4096;
+  pool_created(pool.memory, 4096, 8);
+  pool_allocated(pool.memory, pool.memory + 8, 100);
+  char* outer = pool.take(800);  // [overflow-beside-inner]
+  pool_freed(pool.memory, pool.memory + 8, 100);
+  if (arguments[1] != nullptr) pool_freed(pool.memory, pool.memory, 4096);
+  write_zero(outer + 800);
+}
+
+void overflow_in_inner() {
+  bump_pool pool;
+  char* inner = pool.take(4096);
+  pool_created(inner, 4096, 8);
+  pool_allocated(inner, inner + 8, 800);  // [overflow-in-inner]
+  write_zero(inner + 808);
+  pool_freed(pool.memory, inner, 0);
+}
+
+void cleared_at_reset() {
+  bump_pool pool;
+  for (std::size_t round = 1; round < 9; ++round) {
+    for (std::size_t count = round % 3; count < 3; ++count)
+      std::memset(pool.take(100 * round), 1, 100 * round);
+    std::memset(pool.memory, 0, round % 2 == 0 ? room : pool.used);
+    pool.used = 0;
+  }
+}
+
 void double_free() {
   bump_pool pool;
   char* block = pool.take(800);         // [double-free]
   pool_freed(pool.memory, block, 800);  // [first free]
-  pool_freed(pool.memory, block, 800);
+  pool_freed(pool.memory, block, 0);
 }
 
 void invalid_free() {
@@ -139,6 +179,10 @@ int main(int argc, char** argv) {
               {{"overflow", overflow},
                {"overflow-before-next", overflow_before_next},
                {"overflow-never-freed", overflow_never_freed},
+               {"overflow-before-reset", overflow_before_reset},
+               {"overflow-beside-inner", overflow_beside_inner},
+               {"overflow-in-inner", overflow_in_inner},
+               {"cleared-at-reset", cleared_at_reset},
                {"underflow", underflow},
                {"double-free", double_free},
                {"invalid-free", invalid_free},

@@ -11,6 +11,11 @@ TEST_CASE("a fault within a pool is named with its block") {
                                                 {"overflow-before-next static", "overflow"},
                                                 {"overflow-never-freed heap", "overflow"},
                                                 {"overflow-never-freed mapped", "overflow"},
+                                                {"overflow-before-reset heap", "overflow"},
+                                                {"overflow-before-reset static anew", "overflow"},
+                                                {"overflow-beside-inner heap", "overflow"},
+                                                {"overflow-beside-inner heap freed", "overflow"},
+                                                {"overflow-in-inner heap", "overflow"},
                                                 {"underflow mapped", "underflow"},
                                                 {"double-free heap", "double-free"},
                                                 {"invalid-free static", "invalid-free"}}));
@@ -25,8 +30,9 @@ TEST_CASE("a fault within a pool is named with its block") {
 
 TEST_CASE("a correct pool runs in silence") {
   const std::string form = GENERATE(each_form());
-  const std::string use = GENERATE("churn heap", "churn mapped", "nested-and-reset heap",
-                                   "nested-and-reset static", "untouchable", "abandoned");
+  const std::string use =
+      GENERATE("churn heap", "churn mapped", "nested-and-reset heap", "nested-and-reset static",
+               "cleared-at-reset heap", "untouchable", "abandoned");
   expect_clean(GENERATE(on, thorough), line_for("pool_user", form) + use);
 }
 

@@ -25,6 +25,7 @@ TEST_CASE("a block that a test has made and left is a leak, whatever else it has
       GENERATE(table<std::string, std::string>({{"leaks beside a free", "800000 bytes in 1"},
                                                 {"keeps in a global", "24 bytes in 1"},
                                                 {"leaks through libc", "5 bytes in 1"},
+                                                {"leaks what it has parsed", "6 bytes in 1"},
                                                 {"leaks a string", "100 bytes in 1"},
                                                 {"leaks in a parallel region", "32 bytes in 2"}}));
   const outcome done = run("", tests + "'" + name + "'");
@@ -32,6 +33,14 @@ TEST_CASE("a block that a test has made and left is a leak, whatever else it has
   CHECK(done.status == 1);
   CHECK(contains(done.out, "leaked " + amount + " guarded block"));
   CHECK(contains(done.out, line_of("scoped_tests.cpp", name)));
+}
+
+TEST_CASE("a leak is known behind a jump, and an exception that ends the test is none") {
+  CHECK(contains(run("", built + "scoped_compiled 'leaks at the end of a region'").out,
+                 "leaked 32 bytes"));
+  const outcome thrown = run("", built + "scoped_compiled throws");
+  CHECK(contains(thrown.out, "unexpected exception"));
+  CHECK(!contains(thrown.out, "leaked"));
 }
 
 TEST_CASE("a scope whose result nobody takes prints it, and aborts") {
@@ -47,6 +56,7 @@ TEST_CASE("a scope serves GoogleTest") {
   const outcome leaky = run("", only + "Leaks");
   CHECK(leaky.status == 1);
   CHECK(contains(leaky.out, line_of("failing_googletest.cpp", "leak")));
+  CHECK(contains(run("", only + "LeaksInItsFixture").out, "leaked 800 bytes"));
   const outcome failing = run("", only + "FailsWithoutALeak");
   INFO(failing);
   CHECK(failing.status == 1);

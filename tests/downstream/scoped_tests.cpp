@@ -121,6 +121,23 @@ TEST_CASE("leaks in a parallel region") {
   opaque(std::malloc(16));  // [leaks in a parallel region]
 }
 
+TEST_CASE("leaks what it has parsed") {
+  const guard_scope guarded;
+  opaque(std::strtok(strdup("a b c"), " "));  // [leaks what it has parsed]
+}
+
+TEST_CASE("leaks at the end of a region") {
+  const guard_scope guarded;
+  static void* blocks[1];
+#pragma omp parallel num_threads(2)
+  { [[maybe_unused]] const int failure = posix_memalign(blocks, 64, 16); }
+}
+
+TEST_CASE("throws") {
+  const guard_scope guarded;
+  throw std::runtime_error{std::string(100, 'x')};
+}
+
 TEST_CASE("has no framework") {
   const hookcheck::guard::scope guarded;
   opaque(std::malloc(16));

@@ -1,5 +1,4 @@
 // From a damaged block to the line that wrote it, in programs as users build them.
-#include <regex>
 
 #include "second_run.hpp"
 

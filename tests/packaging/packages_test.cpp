@@ -70,15 +70,16 @@ TEST_CASE("the manual's lines install it and make packages, and the .deb serves 
   CHECK(done.status == 0);
 }
 
-TEST_CASE("the README's lines work where there is no static C++ runtime"){
-    expect_success(in_source_copy + reuse_objects + R"(
-      printf '#!/bin/bash\n[[ " $* " != *" -static"* || " $* " == *" -static-libgcc "* && " $* " != *" -static-libstdc++ "* ]] && exec %s "$@"\n' $CXX >lacking
+TEST_CASE("the README's lines work where there is no static C++ runtime") {
+  const std::string lacking = R"sh(
+      printf '#!/bin/bash\n[[ ! " $* " =~ -static(-libstdc| ) ]] && exec %s "$@"\n' $CXX >lacking
       chmod +x lacking; export CXX=$PWD/lacking
-      )" + readme_lines() +
-                       R"(
+      )sh";
+  expect_success(in_source_copy + reuse_objects + lacking + readme_lines() + R"sh(
       ldd .local/lib/hookcheck/hookcheck-main | grep libstdc++
-      test -z "$(ldd .local/lib/hookcheck/libhookcheck-*.so | grep libstdc++)" manual =
-                       .local / share / doc / hookcheck) " + main_jobs);
+      test -z "$(ldd .local/lib/hookcheck/libhookcheck-*.so | grep libstdc++)"
+      manual=.local/share/doc/hookcheck
+      )sh" + main_jobs);
 }
 
 TEST_CASE("the README's lines work with libc++") {

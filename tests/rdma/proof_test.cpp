@@ -91,8 +91,14 @@ void expect_verdict_by_messages_alone(site at) {
 
 TEST_CASE("hookcheck mpi names the ways, the cause and a cure that works", "[first]") {
   const site broken = site_numbered(6);
-  const site cured{broken.mpi.with(expect_verdict(broken).at(0)), broken.library, "", ""};
-  expect_verdict(cured);
+  const std::string cure = expect_verdict(broken).at(0);
+  expect_verdict({broken.mpi.with(cure), broken.library, "", ""});
+
+  // The guide shows this verdict, which no machine without such a device can print.
+  const std::string guide = std::regex_replace(
+      support::read_file(support::source_root + "/docs/guides/vetting.md"), std::regex{"\n {4,}"}, " ");
+  CHECK(contains(guide, "error[stale-transfer]: messages carry old bytes after " + broken.stale));
+  CHECK(contains(guide, "  cure:  " + cure));
 }
 
 TEST_CASE("Open MPI 4 with pml ucx loses a part of a segment, and the cure gives a clean bill") {

@@ -57,30 +57,6 @@ inline saved_registers registers_of(const void* context) {
 #endif
 }
 
-/// The parts of the floating-point registers, as 32-bit lanes; empty on a CPU that is not listed.
-struct float_registers {
-  range<std::uint32_t> parts[2];
-};
-
-inline float_registers float_registers_of(const void* context) {
-  if (context == nullptr) return {};
-  [[maybe_unused]] const auto& saved = static_cast<const ucontext_t*>(context)->uc_mcontext;
-#if defined(__x86_64__)
-  // The area of FXSAVE. Linux marks it if that of XSAVE follows, with the upper halves for AVX.
-  const auto* area = pointer_at<const std::uint32_t>(address_of(saved.fpregs));
-  if (area == nullptr) return {};
-  const bool has_upper_halves = area[464 / 4] == 0x46505853 && (area[512 / 4] & 4) != 0;
-  return {{{area + 160 / 4, 64}, {area + 576 / 4, has_upper_halves ? 64U : 0U}}};
-#elif defined(__aarch64__)
-  // The first record is always that of the vector registers, behind 16 bytes.
-  return {{{pointer_at<const std::uint32_t>(address_of(saved.__reserved) + 16), 128}, {}}};
-#elif defined(__powerpc64__)
-  return {{{pointer_at<const std::uint32_t>(address_of(saved.fp_regs)), 64}, {}}};
-#else
-  return {};
-#endif
-}
-
 // Where a call pushes its return address, a frame can be left by changing two registers.
 #if defined(__x86_64__)
 inline constexpr bool calls_push_return_address = true;
@@ -89,7 +65,14 @@ inline void set_interruption(void* context, interruption to) {
   registers[REG_RIP] = static_cast<greg_t>(to.instruction);
   registers[REG_RSP] = static_cast<greg_t>(to.stack);
 }
+/// Whether the call before that return address took its target from a register, as a callback's
+/// does.
+inline bool follows_call_by_register(address site) {
+  const auto* code = pointer_at<const unsigned char>(site - 2);
+  return code[0] == 0xff && code[1] >> 3 == 0xd0 >> 3;
+}
 #else
+inline bool follows_call_by_register(address /*site*/) { return false; }
 inline constexpr bool calls_push_return_address = false;
 inline void set_interruption(void* /*context*/, interruption /*to*/) {}
 #endif

@@ -22,6 +22,8 @@ struct memory_list {
 
 /// "800 bytes", or "763.0 MiB".
 inline text describe_bytes(arena& memory, std::size_t bytes) {
+  if (bytes >> 47 != 0)
+    return "more than any machine has, as when a size is negative or has overflowed";
   if (bytes < std::size_t{1} << 20) return counted(memory, bytes, "byte");
   const bool is_large = bytes >= std::size_t{10} << 30;
   const std::size_t tenths = ((bytes >> (is_large ? 20 : 10)) * 10 + 512) >> 10;

@@ -9,9 +9,10 @@ HOOKCHECK_DETAIL_COLD_BEGIN
 inline constexpr text allocating_runtimes =
     "libstdc++* libc++* libifcore* libintlc* libflang* libFortranRuntime* libnvf* libnvc*";
 
+inline constexpr text loaders = "ld-* ld64*";
+
 /// They allocate nothing for a program, except in `omp_alloc` and its like.
-inline constexpr text self_serving_libraries =
-    "ld-* ld64* libgomp* libomp* libiomp* libnvomp* libcraymp*";
+inline constexpr text thread_runtimes = "libgomp* libomp* libiomp* libnvomp* libcraymp*";
 
 /// Wherever a site or a package has put them.
 inline constexpr text known_system_libraries =
@@ -29,7 +30,8 @@ inline bool is_of_system_package(text path) {
 inline bool is_system_library(text path, bool is_program_packaged) {
   const text name = file_name(path);
   const bool is_known = matches(known_system_libraries, name) ||
-                        matches(allocating_runtimes, name) || matches(self_serving_libraries, name);
+                        matches(allocating_runtimes, name) || matches(thread_runtimes, name) ||
+                        matches(loaders, name);
   return is_known || (!is_program_packaged && is_of_system_package(path));
 }
 
@@ -41,6 +43,18 @@ inline text outermost_scope(text symbol) {
 inline bool is_of_test_framework(text symbol) {
   return matches("5Catch* 7testing* 7doctest* 5boost9unit_test* 5boost10test_tools* 7CppUnit*",
                  outermost_scope(symbol));
+}
+
+/// A template of the framework that makes a fixture or calls a test, whose code may be inlined in
+/// it.
+inline bool is_runner_of_test(text symbol) {
+  return is_of_test_framework(symbol) &&
+         has_part("TestFactory TestInvokerAsMethod TestInvokerFixture", symbol);
+}
+
+/// One that calls a mock's action or a benchmark, and also allocates for itself.
+inline bool is_runner_of_callback(text symbol) {
+  return is_of_test_framework(symbol) && has_part("FunctionMocker Action 9Benchmark", symbol);
 }
 
 /// Catch2 keeps the values of a `GENERATE` for the test's next run. That code is inlined into the
@@ -57,8 +71,11 @@ inline bool is_standard_template(text symbol) {
 /// What a runtime keeps for itself, for one that is linked into the program.
 inline bool is_of_runtime_cache(text symbol) {
   return matches("gomp_* GOMP_* __kmp* __cxa_thread_atexit* __cxa_get_globals", symbol) ||
-         matches("St11__use_cache* St16__numpunct_cache* St6locale*", outermost_scope(symbol));
+         matches("St11__use_cache* St16__numpunct_cache* St6locale* St8ios_base13_M_grow_words*",
+                 outermost_scope(symbol));
 }
+
+inline bool allocates_exception(text symbol) { return matches("__cxa_allocate_*", symbol); }
 
 inline bool allocates_for_caller(text symbol) { return matches("omp_*alloc* kmp_*alloc*", symbol); }
 

@@ -70,24 +70,39 @@ inline bool find_damage_around(const declared_pool& pool, address begin, address
                          found);
 }
 
-/// Memory that the guard does not hold may have been unmapped and mapped anew, with no word to us.
+/// Not so if the program has cleared the whole pool, or has unmapped it and mapped other memory.
 inline bool has_any_canary(const declared_pool& pool) {
+  bool has_lead = false;
   for (const pool_piece* each = first_from(pool.pieces, 0); each != nullptr;
        each = first_from(pool.pieces, each->end())) {
     if (!each->is_live()) continue;
+    has_lead = has_lead || each->lead != 0;
     for (const address where : {each->lead == 0 ? 0 : each->begin - each->lead,
                                 each->tail == 0 ? 0 : each->end() + each->tail - 1}) {
       if (where != 0 && can_read_byte(where) && is_gap_canary(where)) return true;
     }
   }
-  return false;
+  // With no canary in front of any piece, an overflow may have taken all that there were.
+  return !has_lead && pool.holder != 0;
+}
+
+/// For a pool that is being reset: whether it has first cleared the bytes that it had used.
+inline bool looks_cleared(const declared_pool& pool) {
+  const pool_piece* first = first_from(pool.pieces, 0);
+  while (first != nullptr && !first->is_live()) first = first_from(pool.pieces, first->end());
+  if (first == nullptr || first->lead == 0 ||
+      !is_open_gap(pool, first->begin - first->lead, first->lead))
+    return false;
+  const unsigned char value = peek_byte(first->begin - 1);
+  return !is_gap_canary(first->begin - 1) && can_read_byte(first->end() - 1) &&
+         peek_byte(first->end() - 1) == value &&
+         is_filled(first->begin - first->lead, first->lead, value * word{0x0101010101010101});
 }
 
 /// Calls `visit(evidence)` for each damaged gap, while that returns true. Returns the last answer.
 template <class Visit>
 bool find_pool_damage(const process_state& state, const declared_pool& pool, Visit visit) {
-  if (pool.gap == 0 || (pool.holder != 0 ? is_abandoned(state, pool) : !has_any_canary(pool)))
-    return true;
+  if (pool.gap == 0 || is_abandoned(state, pool) || !has_any_canary(pool)) return true;
   for (pool_piece* lower = nullptr;;) {
     pool_piece* upper = first_from(pool.pieces, lower == nullptr ? 0 : lower->end());
     for (evidence found; find_gap_damage(pool, lower, upper, found);) {
@@ -98,15 +113,18 @@ bool find_pool_damage(const process_state& state, const declared_pool& pool, Vis
   }
 }
 
-/// The same for all pools. A frame may have returned, and a child of `fork` may share a mapping.
+/// Whether its memory can be trusted with no word from the program. A frame may have returned, and
+/// a child of `fork` may share a mapping.
+inline bool is_lasting(const process_state& state, const declared_pool& pool) {
+  return pool.holder != 0 || (!pool.is_on_stack && pool.process == load(state.process));
+}
+
+/// The same for all pools.
 template <class Visit>
 void find_damage_in_pools(const process_state& state, Visit visit) {
-  for (const declared_pool* each = first_from(state.declared.all, 0); each != nullptr;
-       each = first_from(state.declared.all, each->begin + 1)) {
-    const bool is_ours =
-        each->holder != 0 || (!each->is_on_stack && each->process == load(state.process));
-    if (is_ours && !find_pool_damage(state, *each, visit)) return;
-  }
+  for_each_pool(state, 0, ~address{0}, nullptr, [&](const declared_pool& each) {
+    return !is_lasting(state, each) || find_pool_damage(state, each, visit);
+  });
 }
 
 HOOKCHECK_DETAIL_COLD_GUARD_END

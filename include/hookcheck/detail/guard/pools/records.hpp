@@ -30,13 +30,18 @@ struct declared_pool {
   std::size_t size;
   std::size_t gap;
   pool_piece* pieces;
-  declared_pool* outer;  ///< from which it was cut itself, or null
-  address holder;        ///< the guarded block that it lies in, or 0
+  declared_pool*
+      outer;  ///< from which it was cut itself, or null; not in the tree if it has this `begin`
+  address holder;  ///< the guarded block that it lies in, or 0
   record holders_record;
   bool is_on_stack;
+  bool has_unknown_pieces;  ///< it has handed out one that is empty, or not within its bytes
   long process;
 
   address end() const { return begin + size; }
+  declared_pool* hidden() const {
+    return outer != nullptr && outer->begin == begin ? outer : nullptr;
+  }
   bool holds(address first, std::size_t bytes) const {
     return first >= begin && first <= end() && bytes <= end() - first;
   }
@@ -58,21 +63,46 @@ void delete_node(Node*& root, Node& gone, Node*& unused) {
   unused = &gone;
 }
 
-/// Forgets the pools that begin within the range, other than `spared`.
-inline void forget_pools(process_state& state, address begin, address end,
-                         const declared_pool* spared = nullptr) {
-  pool_records& records = state.declared;
-  for (declared_pool* each = first_from(records.all, begin);
-       each != nullptr && each->begin < end;) {
-    const address next = each->begin + 1;
-    if (each != spared) {
-      end = larger(end, each->end());  // for those that were cut from it
-      while (each->pieces != nullptr)
-        delete_node(each->pieces, *each->pieces, records.unused_pieces);
-      delete_node(records.all, *each, records.unused_pools);
+inline void forget_pieces(process_state& state, declared_pool& pool) {
+  while (pool.pieces != nullptr)
+    delete_node(pool.pieces, *pool.pieces, state.declared.unused_pieces);
+}
+
+/// Calls `visit(pool)` for each that begins within the range, the inner ones first, while that
+/// returns true. It leaves out `spared`, and those at its address from which it was cut.
+template <class Visit>
+void for_each_pool(const process_state& state, address begin, address end,
+                   const declared_pool* spared, Visit visit) {
+  for (declared_pool* each = last_up_to(state.declared.all, end - 1);
+       each != nullptr && each->begin >= begin;) {
+    const address before = each->begin - 1;
+    for (declared_pool* next = nullptr; each != nullptr && each != spared; each = next) {
+      next = each->hidden();
+      if (!visit(*each)) return;
     }
-    each = first_from(records.all, next);
+    each = last_up_to(state.declared.all, before);
   }
+}
+
+/// It must be the innermost at its address. Those that were cut from it go too.
+inline void forget_pool(process_state& state, declared_pool& pool) {
+  const auto forget = [&](declared_pool& each) {
+    declared_pool* hidden = each.hidden();
+    forget_pieces(state, each);
+    delete_node(state.declared.all, each, state.declared.unused_pools);
+    if (hidden != nullptr) insert(state.declared.all, *hidden);
+    return true;
+  };
+  for_each_pool(state, pool.begin + 1, pool.end(), nullptr, forget);
+  forget(pool);
+}
+
+inline void forget_pools(process_state& state, address begin, address end,
+                         const declared_pool* spared) {
+  for_each_pool(state, begin, end, spared, [&](declared_pool& each) {
+    forget_pool(state, each);
+    return true;
+  });
 }
 
 /// The innermost that has the byte, or null.

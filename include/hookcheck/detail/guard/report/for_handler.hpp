@@ -1,6 +1,7 @@
 // What the crash handler asks of the guard. None of it aborts.
 #pragma once
 
+#include "../../arch/float_operands.hpp"
 #include "../../arch/registers.hpp"
 #include "../../model/unset_value.hpp"
 #include "../endings.hpp"
@@ -30,33 +31,15 @@ HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
   return true;
 }
 
-/// Whether a live block has the filling within an operand's reach of `where`.
-inline bool has_filling_near(const process_state& state, address where) {
-  const block it = block_near(state, where);
-  if (!is_live(it.state()) || where % 4 != 0 || where + 8 < it.user) return false;
-  const address end = smaller(where + 32, it.end());
-  for (address at = larger(where - 8, it.user); at + 4 <= end && can_read_byte(at); at += 4) {
-    if (is_half_of_unset(*pointer_at<const volatile std::uint32_t>(at))) return true;
-  }
-  return false;
-}
-
-/// For the trap of an invalid operation: whether the filling of a new block is in a register, or
-/// where one register points to, alone or with another as its index.
+/// For the trap of an invalid operation: whether an operand is the filling of a new block.
 [[gnu::noinline]] inline bool has_met_filling(const process_state& state, const void* context) {
   if (!load(state.has_filled)) return false;
-  for (const range<std::uint32_t>& part : float_registers_of(context).parts) {
-    for (const std::uint32_t lane : part) {
+  const float_operands all = float_operands_of(*static_cast<const ucontext_t*>(context));
+  for (const float_operands::part& each : range<float_operands::part>{all.parts, all.count}) {
+    for (address at = each.begin; at < each.begin + each.size && can_read_byte(at); at += 4) {
+      std::uint32_t lane = 0;
+      std::memcpy(&lane, pointer_at<const void>(at), sizeof lane);
       if (is_half_of_unset(lane)) return true;
-    }
-  }
-  const range<address> general = registers_of(context).general;
-  for (const address base : general) {
-    if (has_filling_near(state, base)) return true;
-    for (const address index : general) {
-      for (const address scale : {1U, 4U, 8U}) {
-        if (has_filling_near(state, base + index * scale)) return true;
-      }
     }
   }
   return false;

@@ -1,6 +1,7 @@
 // Which of the blocks that a scope has left are leaks. That depends on whose code has made a block.
 #pragma once
 
+#include "../../arch/registers.hpp"
 #include "../../layers/system_libraries.hpp"
 #include "../../stack/symbols.hpp"
 #include "../blocks/address_tree.hpp"
@@ -14,6 +15,7 @@ enum class maker : unsigned char {
   program,  ///< a leak
   library,  ///< a leak unless a library holds it: `strdup` makes one, and `printf` keeps its own
   keeper,   ///< no leak: the test framework, the runtime of threads or the loader
+  thrower,  ///< no leak, and nor is what it holds: an exception that ends the test
 };
 
 [[gnu::noinline]] inline maker find_maker(const process_state& state,
@@ -21,9 +23,16 @@ enum class maker : unsigned char {
   maker found = maker::program;
   for (const address call : range<address>{calls.at, calls.size}) {
     const code_place place = place_of_code(call - 1);
-    if (allocates_for_caller(place.symbol)) return maker::program;
+    const text file = file_name(place.object);
+    // The program's parallel region may end with a jump to the allocator.
+    const bool is_region =
+        call == calls.at[0] && matches(thread_runtimes, file) && follows_call_by_register(call);
+    if (is_region || allocates_for_caller(place.symbol)) return maker::program;
+    if (allocates_exception(place.symbol)) return maker::thrower;
+    if (is_runner_of_test(place.symbol)) break;
+    if (is_runner_of_callback(place.symbol)) return maker::library;
     if (is_of_test_framework(place.symbol) || is_of_runtime_cache(place.symbol) ||
-        matches(self_serving_libraries, file_name(place.object)))
+        matches(thread_runtimes, file) || matches(loaders, file))
       return maker::keeper;
     if (is_system_library(place.object, state.is_program_packaged)) {
       found = maker::library;
@@ -79,9 +88,9 @@ class leak_search : pinned {
     }
     for (left_block& each : left_) {
       each.made_by = maker_of(state_, each.stack);
-      each.is_generators = is_generator_object(each.begin, each.size);
-      each.is_kept = each.made_by == maker::keeper || each.is_generators;
-      if (!each.is_kept || each.is_generators) insert(doubtful_, each);
+      each.keeps_all = each.made_by == maker::thrower || is_generator_object(each.begin, each.size);
+      each.is_kept = each.made_by == maker::keeper || each.keeps_all;
+      if (!each.is_kept || each.keeps_all) insert(doubtful_, each);
     }
     if (doubtful_ != nullptr) find_holders();
     const stop_the_world pause{state_};
@@ -99,7 +108,7 @@ class leak_search : pinned {
     stack_id stack;
     maker made_by = maker::unknown;
     bool is_kept = false;
-    bool is_generators = false;   ///< so all that it holds is kept, whoever has made that
+    bool keeps_all = false;       ///< that it holds, whoever has made that
     left_block* below = nullptr;  ///< in the tree of the doubtful ones
     left_block* above = nullptr;
   };
@@ -124,17 +133,17 @@ class leak_search : pinned {
     return found != nullptr && where - found->begin < larger(found->size, 1) ? found : nullptr;
   }
 
-  /// Calls `visit(left_block&)` for each pointer to a doubtful block in the memory.
+  /// Calls `visit(left_block&, pointer)` for each pointer to a doubtful block in the memory.
   template <class Visit>
   void for_each_pointer(address begin, std::size_t size, bool may_be_closed, Visit visit) const {
     for (address at = round_up(begin, 8); at + 8 <= begin + size; at += 8) {
       if (may_be_closed && (at < begin + 8 || at % least_page == 0) && !can_read_byte(at)) return;
-      if (left_block* held = doubtful_at(peek(at))) visit(*held);
+      if (left_block* held = doubtful_at(peek(at))) visit(*held, peek(at));
     }
   }
 
   /// For a block that a library points to. That does not excuse one of the program's.
-  static void keep(left_block& held) {
+  static void keep(left_block& held, address /*pointer*/) {
     held.is_kept = held.is_kept || held.made_by == maker::library;
   }
 
@@ -155,8 +164,12 @@ class leak_search : pinned {
           !is_system_library(info.dlpi_name, state_.is_program_packaged))
         return false;
       const range<address> variables = variables_of(image, true);
+      const bool is_of_libc = is_libc(image);
       for_each_pointer(address_of(variables.begin()), variables.size() * sizeof(address), true,
-                       keep);
+                       [=](left_block& held, address pointer) {
+                         // `strtok` remembers a place within the program's string.
+                         if (!is_of_libc || pointer == held.begin) keep(held, pointer);
+                       });
       // From 2.34 on glibc keeps some buffers in a thread's descriptor, and tells debuggers its
       // size.
       if (const address size = find_address(image, "_thread_db_sizeof_pthread"))
@@ -178,7 +191,7 @@ class leak_search : pinned {
           if (it.size > largest_holder) return;
           const left_block* holder = doubtful_at(it.user);
           for_each_pointer(it.user, it.size, it.size >= least_page || it.alignment >= least_page,
-                           [&](left_block& held) {
+                           [&](left_block& held, address /*pointer*/) {
                              all.push(memory_, {&held, holder, it.stack()});
                            });
         });
@@ -194,8 +207,8 @@ class leak_search : pinned {
       for (const holding& each : all) {
         left_block& held = *each.held;
         if (held.is_kept) continue;
-        if (each.holder != nullptr && each.holder->is_generators) {
-          held.is_kept = held.is_generators = true;
+        if (each.holder != nullptr && each.holder->keeps_all) {
+          held.is_kept = held.keeps_all = true;
         } else if (held.made_by == maker::library) {
           held.is_kept = each.holder != nullptr
                              ? each.holder->is_kept
