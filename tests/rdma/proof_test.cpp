@@ -95,8 +95,9 @@ TEST_CASE("hookcheck mpi names the ways, the cause and a cure that works", "[fir
   expect_verdict({broken.mpi.with(cure), broken.library, "", ""});
 
   // The guide shows this verdict, which no machine without such a device can print.
-  const std::string guide = std::regex_replace(
-      support::read_file(support::source_root + "/docs/guides/vetting.md"), std::regex{"\n {4,}"}, " ");
+  const std::string guide =
+      std::regex_replace(support::read_file(support::source_root + "/docs/guides/vetting.md"),
+                         std::regex{"\n {4,}"}, " ");
   CHECK(contains(guide, "error[stale-transfer]: messages carry old bytes after " + broken.stale));
   CHECK(contains(guide, "  cure:  " + cure));
 }

@@ -111,15 +111,15 @@ struct crash_signs {
   text commands;             ///< the programs that run it, which are on the `PATH`
   frame_pattern workers;     ///< the code with which its own threads begin
   bool has_arrays_on_stack;  ///< its compiler puts them there, and cannot tell of the stack's end
-  frame_pattern runtime;    ///< code that only does what its caller asks
-  frame_pattern transport;  ///< code that works for an MPI component
-  frame_pattern notorious;  ///< code that people suspect on sight
-  frame_pattern aborts;     ///< the functions by which it ends a process
-  frame_pattern asserts;    ///< those of them that tell of a failed assertion
-  text diagnostics;         ///< what its allocator prints when it finds damage
-  text reports;             ///< what a checker calls the heap bugs that its own report shows
-  text warnings;            ///< what is printed about its hooks
-  text failures;            ///< what its hook prints as it ends the process
+  frame_pattern runtime;     ///< code that only does what its caller asks
+  frame_pattern transport;   ///< code that works for an MPI component
+  frame_pattern notorious;   ///< code that people suspect on sight
+  frame_pattern aborts;      ///< the functions by which it ends a process
+  frame_pattern asserts;     ///< those of them that tell of a failed assertion
+  text diagnostics;          ///< what its allocator prints when it finds damage
+  text reports;              ///< what a checker calls the heap bugs that its own report shows
+  text warnings;             ///< what is printed about its hooks
+  text failures;             ///< what its hook prints as it ends the process
 };
 
 /// Gives up a test page by each route, and records whether `watch` was told.

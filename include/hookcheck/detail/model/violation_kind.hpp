@@ -25,9 +25,9 @@ HOOKCHECK_DETAIL_BEGIN
 
 /// In the order of `violation_kind`. They stand apart from the rows, since the self-check needs
 /// nothing else of a violation.
-inline constexpr const char* violation_ids[] = {
-    "overflow",     "underflow",       "use-after-free", "double-free",
-    "invalid-free", "mismatched-free", "free-in-flight"};
+inline constexpr const char* violation_ids[] = {"overflow",      "underflow",    "use-after-free",
+                                                "double-free",   "invalid-free", "mismatched-free",
+                                                "free-in-flight"};
 
 inline constexpr std::size_t violation_count = sizeof violation_ids / sizeof *violation_ids;
 

@@ -34,8 +34,8 @@ inline const layer* runtime_that_faults(const analysis& seen) {
     const auto faults_there = extras_of(kind).faults_there;
     if (faults_there != nullptr &&
         faults_there(*seen.fault, seen.has(seen.own) ? seen.own : nullptr,
-                                 crash.code == fault_code::denied,
-                                 matches(kind->signs.commands, file_name(crash.log.program))))
+                     crash.code == fault_code::denied,
+                     matches(kind->signs.commands, file_name(crash.log.program))))
       return kind;
   }
   return nullptr;

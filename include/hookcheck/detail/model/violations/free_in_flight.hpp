@@ -13,7 +13,7 @@ inline text summarise_free_in_flight(arena& memory, const violation& it) {
                  it.call.name});
 }
 
-inline constexpr violation_type free_in_flight_type{violation_kind::free_in_flight, false, watch_target::stacks,
-                                                    summarise_free_in_flight};
+inline constexpr violation_type free_in_flight_type{violation_kind::free_in_flight, false,
+                                                    watch_target::stacks, summarise_free_in_flight};
 
 HOOKCHECK_DETAIL_COLD_END

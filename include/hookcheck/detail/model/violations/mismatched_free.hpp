@@ -20,7 +20,7 @@ inline text summarise_mismatched_free(arena& memory, const violation& it) {
                 {it.alignment, releaser_name(it), call.alignment});
 }
 
-inline constexpr violation_type mismatched_free_type{violation_kind::mismatched_free, false, watch_target::stacks,
-                                                     summarise_mismatched_free};
+inline constexpr violation_type mismatched_free_type{
+    violation_kind::mismatched_free, false, watch_target::stacks, summarise_mismatched_free};
 
 HOOKCHECK_DETAIL_COLD_END

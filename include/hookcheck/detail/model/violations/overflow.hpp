@@ -16,7 +16,7 @@ inline text summarise_overflow(arena& memory, const violation& it) {
                 {describe_access(memory, it), describe_block(memory, it)});
 }
 
-inline constexpr violation_type overflow_type{violation_kind::overflow, true,
-                                              watch_target::end, summarise_overflow};
+inline constexpr violation_type overflow_type{violation_kind::overflow, true, watch_target::end,
+                                              summarise_overflow};
 
 HOOKCHECK_DETAIL_COLD_END

@@ -15,7 +15,7 @@ inline text summarise_underflow(arena& memory, const violation& it) {
                 {describe_access(memory, it), describe_block(memory, it)});
 }
 
-inline constexpr violation_type underflow_type{violation_kind::underflow, true,
-                                               watch_target::front, summarise_underflow};
+inline constexpr violation_type underflow_type{violation_kind::underflow, true, watch_target::front,
+                                               summarise_underflow};
 
 HOOKCHECK_DETAIL_COLD_END

@@ -15,7 +15,7 @@ inline text summarise_use_after_free(arena& memory, const violation& it) {
                 {describe_block(memory, it), participle_of(it.access)});
 }
 
-inline constexpr violation_type use_after_free_type{violation_kind::use_after_free, true, watch_target::freed,
-                                                    summarise_use_after_free};
+inline constexpr violation_type use_after_free_type{violation_kind::use_after_free, true,
+                                                    watch_target::freed, summarise_use_after_free};
 
 HOOKCHECK_DETAIL_COLD_END
