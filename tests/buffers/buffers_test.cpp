@@ -75,6 +75,7 @@ void expect_fortran_named(const stack& mpi, const std::string& binding, const st
     // This binding takes an array section as it is, with no copy.
     const bool is_legal = mpi.name == "mpich" && binding == "F08" && contains(each.name, "section");
     is_legal ? expect_silence(done) : expect_named(done, "buffers.F90", each.name, each.kind);
+    CHECK(contains(done.err, "a temporary copy") == (!is_legal && contains(each.name, "section")));
   }
 }
 

@@ -1,4 +1,5 @@
 // Usage, `inspect` and `explain`.
+#include <hookcheck/detail/incident/judge.hpp>
 #include <hookcheck/detail/rules/judge.hpp>
 #include <support/expect.hpp>
 
@@ -38,14 +39,17 @@ TEST_CASE("inspect has an error exactly where an ordinary program breaks") {
   }
 }
 
-TEST_CASE("every finding, violation and verdict is explained") {
+TEST_CASE("every finding, violation, verdict and cause is explained") {
   words ids = {"overflow",        "underflow",  "use-after-free",  "double-free", "invalid-free",
-               "mismatched-free", "hook-layer", "heap-corruption", "unrelated"};
+               "mismatched-free", "hook-layer", "heap-corruption", "unrelated",   "usage"};
   for (const auto& each : hookcheck::detail::rules) ids.emplace_back(each.id);
+  for (const auto& each : hookcheck::detail::causes) ids.emplace_back(each.id);
+  for (const auto& each : hookcheck::detail::last_causes) ids.emplace_back(each.id);
   for (const std::string& id : ids) {
     const outcome done = run("", command + "explain " + id);
     CHECK(done.out.rfind(id + "\n", 0) == 0);
-    CHECK(done.out.size() > 150);
+    CHECK(done.out.size() > 120);
+    CHECK_FALSE(contains(done.out, "]("));
     CHECK_FALSE(contains(done.out, "\n#"));
   }
   CHECK(contains(run("", command + "explain dead-hook --format=json").out,

@@ -55,6 +55,7 @@ std::string bash_completion(const command_descriptions& all) {
     for (const std::string& id :
          each.name == "explain" ? explained_ids() : std::vector<std::string>{})
       operands += " " + id;
+    if (each.name == "run") operands = "--";
     // Where files are wanted, a word without a dash is left to the default.
     script += "    '" + each.name + "') if [[ $current == -* ]]; then words='" + words_of(each) +
               "'; else words='" + operands + "'; fi ;;\n";

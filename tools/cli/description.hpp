@@ -21,5 +21,8 @@ struct command_description {
 /// The first is the command itself, and the others are its subcommands.
 using command_descriptions = std::vector<command_description>;
 
+/// What follows an option's name, such as "=PATH" or "[=on|off]".
+std::string value_syntax(const option_description& it);
+
 std::string man_page(const command_descriptions& all);
 std::string bash_completion(const command_descriptions& all);

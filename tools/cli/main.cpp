@@ -70,6 +70,13 @@ option_description describe(const CLI::Option& option) {
   return it;
 }
 
+/// `--help` shows each option as the man page does.
+class help_format : public CLI::Formatter {
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_positional() ? "" : value_syntax(describe(*option));
+  }
+};
+
 command_descriptions describe(const CLI::App& app) {
   std::vector<const CLI::App*> commands = app.get_subcommands({});
   commands.insert(commands.begin(), &app);
@@ -95,9 +102,12 @@ int dispatch(int argc, char** argv) {
       "the heap, or libraries whose memory hooks clash.",
       "hookcheck"};
   app.set_version_flag("--version", "hookcheck " HOOKCHECK_VERSION_STRING);
+  app.formatter(std::make_shared<help_format>());
   app.footer(
       "Exit status: 0 no error, 1 an error was found, 2 bad usage or unreadable input.\n"
-      "`run` passes on the program's, and `triage` gives 0 whenever it could read the log.");
+      "`run` passes on the program's, and `triage` gives 0 whenever it could read the log.\n"
+      "`man hookcheck` has examples, and the manual in share/doc/hookcheck has a guide for each "
+      "symptom.");
   app.require_subcommand(0, 1);
 
   std::string format;
@@ -114,8 +124,8 @@ int dispatch(int argc, char** argv) {
   CLI::App* show = app.add_subcommand("show", "Group saved JSON reports, and show what differs");
   CLI::App* triage = app.add_subcommand(
       "triage", "Say for each crash in a log whether it is the hooks, the heap or neither");
-  CLI::App* explain =
-      app.add_subcommand("explain", "Print the long text for a finding, violation or verdict");
+  CLI::App* explain = app.add_subcommand(
+      "explain", "Print the long text for a finding, violation, verdict or cause");
   for (CLI::App* each : {&app, inspect, run, mpi, show, triage, explain}) {
     each->add_option("--format", format, "Output format")->check(CLI::IsMember({"text", "json"}));
   }
@@ -140,7 +150,7 @@ int dispatch(int argc, char** argv) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
     const bool is_bad_value = dynamic_cast<const CLI::ValidationError*>(&error) != nullptr;
-    complain(std::string{error.what()} + (run->parsed() && !is_bad_value
+    complain(std::string{error.what()} + (run->parsed() && !is_bad_value && dashes == end
                                               ? "; put -- before the program"
                                               : "; see hookcheck --help"));
     return status_bad_input;

@@ -46,18 +46,18 @@ std::string item(const std::string& head, const std::string& words) {
   return ".TP\n.B " + escaped(head) + escaped(words);
 }
 
-std::string usage_of(const option_description& it) {
-  std::string value;
-  for (const std::string& choice : it.choices) value += (value.empty() ? "" : "|") + choice;
-  if (it.value.empty()) return value.empty() ? it.name : it.name + "[=" + value + "]";
-  return it.name + "=" + (value.empty() ? it.value : value);
-}
-
 std::string usage_of(const command_description& it) {
   return "hookcheck " + (it.name.empty() ? "" : it.name + " ") + "[OPTION...] " + it.operands;
 }
 
 }  // namespace
+
+std::string value_syntax(const option_description& it) {
+  std::string value;
+  for (const std::string& choice : it.choices) value += (value.empty() ? "" : "|") + choice;
+  if (it.value.empty()) return value.empty() ? "" : "[=" + value + "]";
+  return "=" + (value.empty() ? it.value : value);
+}
 
 std::string man_page(const command_descriptions& all) {
   std::string page = ".TH HOOKCHECK 1 \"\" \"hookcheck " HOOKCHECK_VERSION_STRING
@@ -68,7 +68,8 @@ std::string man_page(const command_descriptions& all) {
   page += ".fi\n.SH DESCRIPTION\n" + escaped(all[0].words);
   for (const command_description& each : all) {
     page += each.name.empty() ? "" : ".SS " + escaped(usage_of(each)) + escaped(each.words + ".");
-    for (const option_description& one : each.options) page += item(usage_of(one), one.words + ".");
+    for (const option_description& one : each.options)
+      page += item(one.name + value_syntax(one), one.words + ".");
   }
   page += ".SH ENVIRONMENT\n";
   for (const variable_description& each : variables)
@@ -79,8 +80,13 @@ std::string man_page(const command_descriptions& all) {
              "exits as the program does, unless it is given --error-exitcode. triage exits with 0 "
              "whenever it could read the log.") +
          ".SH EXAMPLES\n" +
-         item("mpirun -n 4 hookcheck run --guard --crash -- ./app",
-              "Find out why a job crashes, with no rebuild.") +
+         item(
+             "mpirun -n 4 hookcheck run --guard --crash -- ./app",
+             "Find out why a job crashes. Source lines need a program that was compiled with -g.") +
+         item("mpirun -n 4 hookcheck run --guard --fill=nan --crash -- ./app",
+              "Find out why the answers are wrong.") +
+         item("mpirun -n 4 timeout -s ABRT 600 hookcheck run --crash -- ./app 2>job.log",
+              "Write down where each rank waits after 600 seconds, for hookcheck triage.") +
          item("hookcheck run --usage -- ./app", "Find the lines that hold the memory.") +
          item("hookcheck triage job.log", "Judge a crash from the log of a job that has ended.") +
          item("mpirun -n 2 hookcheck mpi", "Test an MPI installation with real messages.") +

@@ -24,7 +24,7 @@ text describe_sightings(arena& memory, const group& all, const findings& found) 
   if (!all.ranks.empty()) out.add(", on {}", {describe_ranks(memory, all.ranks)});
   if (all.has_other_callers) out.add(", by more than one path of calls");
   out.add("; from line {}", {all.record.line});
-  if (!found.logs.empty()) out.add(" of {}", {text{found.logs[all.record.log]}});
+  out.add(" of {}", {found.logs.empty() ? text{"the log"} : text{found.logs[all.record.log]}});
   if (all.logs.size() > 1)
     out.add(", and in {}", {counted(memory, all.logs.size() - 1, "more log")});
   return out.result();

@@ -13,7 +13,7 @@ TEST_CASE("a misaligned block is laid at its heap's door, with that layer's own 
 
   job.misalignments.push(job.memory, {&way, 256, 256, 0x1080, 2, 9});
   REQUIRE(job.judged_by(find_misaligned_allocations) ==
-          words{"error: mimalloc returns blocks with less alignment than it owes"});
+          words{"error: mimalloc returns blocks with less alignment than was asked for"});
   CHECK(job.cures() == words{"unset LD_PRELOAD", "upgrade mimalloc (microsoft/mimalloc#700)"});
   CHECK(job.found.cleared.empty());
 }

@@ -53,7 +53,7 @@ inline vector_instruction decode_vector_instruction(const unsigned char* code) {
     vector_instruction it{code + 4,
                           code[1] & 7U,
                           code[2] & 3U,
-                          inverted(code[1]) >> 5 | (code[2] >> 4 & 8U),
+                          inverted(code[1]) >> 5 | (unsigned{code[2]} >> 4 & 8),
                           inverted(code[2]) >> 3 & 15,
                           (code[2] & 4) != 0 ? 32U : 16U};
     if (code[0] == 0xc4) return it;
@@ -110,12 +110,12 @@ inline address memory_operand_of(const vector_instruction& it, const greg_t* sav
   constexpr int places[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
                             REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
   const unsigned char* next = it.modrm + 1;
-  const unsigned mode = *it.modrm >> 6;
+  const unsigned mode = unsigned{*it.modrm} >> 6;
   unsigned base = *it.modrm & 7U;
   address where = 0;
   if (mode == 0 && base == 5) return 0;
   if (base == 4) {
-    const unsigned index = (*next >> 3 & 7U) | (it.rex & 2) << 2;
+    const unsigned index = (unsigned{*next} >> 3 & 7) | (it.rex & 2) << 2;
     if (index != 4) where = static_cast<address>(saved[places[index]]) << (*next >> 6);
     base = *next++ & 7U;
   }
@@ -136,8 +136,8 @@ inline float_operands float_operands_of(const ucontext_t& context) {
   float_operands all;
   if (it.modrm == nullptr || area == 0) return all;
   const std::size_t width = width_of(it);
-  add_vector_register(all, area, (*it.modrm >> 3 & 7U) | (it.rex & 4) << 1 | it.high_register,
-                      width);
+  add_vector_register(all, area,
+                      (unsigned{*it.modrm} >> 3 & 7) | (it.rex & 4) << 1 | it.high_register, width);
   if (it.second < 32) add_vector_register(all, area, it.second, width);
   if (*it.modrm >> 6 == 3) {
     const unsigned high = it.is_evex ? (it.rex & 2) << 3 : 0;

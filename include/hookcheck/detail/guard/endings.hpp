@@ -41,7 +41,12 @@ inline void print_counts(arena& memory, process_state& state) {
 }
 
 /// For a watch that has led to no report.
-inline void admit_idle_watch(arena& memory, process_state& state) {
+inline void admit_idle_watch(arena& memory, process_state& state, checkpoint when) {
+  // A launcher ends all other ranks once one has reported, and one note serves for them all.
+  const long rank = launcher_rank();
+  if (rank > 0 && when == checkpoint::signal) return;
+  const char* proviso =
+      rank < 0 ? "" : " If another rank has reported a bad access, follow that report.";
   const text id = printable(memory, variable_at_start(watch_option.variable));
   if (!load(state.watch.has_matched)) {
     // Whatever the program starts has the watch too, and is not meant by it.
@@ -49,19 +54,20 @@ inline void admit_idle_watch(arena& memory, process_state& state) {
     return deliver_note(
         memory, state.output,
         format(memory,
-               "hookcheck: note: the watch {} matched no block in {} itself. An id holds for one "
+               "hookcheck: note: the watch {} matched no block in {} itself.{} An id holds for one "
                "build: after a rebuild, get a new one from a run without it\n",
-               {id, name_of_process(memory)}));
+               {id, name_of_process(memory), proviso}));
   }
   job_command job{};
   read_command(memory, job);
   deliver_note(
       memory, state.output,
       format(memory,
-             "hookcheck: note: the watch {} saw no bad access in {}. Unless the bug is "
-             "mended, it hit another block in this run, or a system call such as read made "
-             "it and was cut short. Try next: {}\n",
-             {id, name_of_process(memory), shell_line(memory, rerun_under_checker(memory, job))}));
+             "hookcheck: note: the watch {} saw no bad access in {}.{} If the bug is not "
+             "mended, it has hit another block in this run, or it is in a system call such as "
+             "read. Try next: {}\n",
+             {id, name_of_process(memory), proviso,
+              shell_line(memory, rerun_under_checker(memory, job))}));
 }
 
 inline void print_summary(process_state& state, checkpoint when) {
@@ -78,7 +84,7 @@ inline void print_summary(process_state& state, checkpoint when) {
   }
   if (process_id() == state.first_process && read_variables(memory).chosen == mode::report)
     print_counts(memory, state);
-  if (state.watch.is_on && !load(state.tally.has_reported)) admit_idle_watch(memory, state);
+  if (state.watch.is_on && !load(state.tally.has_reported)) admit_idle_watch(memory, state, when);
 }
 
 /// A child of `vfork` has its parent's blocks, and leaves them to it. An `exec` may fail, so the

@@ -2,6 +2,8 @@
 // leaks.
 #pragma once
 
+#include <utility>
+
 #include "render_violation.hpp"
 
 HOOKCHECK_DETAIL_COLD_BEGIN
@@ -44,14 +46,40 @@ inline range<frame> frames_of_test(range<frame> frames) {
   return {frames.begin(), frames.empty() ? 0 : count};
 }
 
+/// Stacks that differ only in what is not shown, as in an unrolled loop, become one place.
+inline list<memory_place> places_as_shown(arena& memory, range<memory_place> places,
+                                          std::size_t most_frames) {
+  list<memory_place> shown;
+  list<text> words;
+  for (const memory_place& each : places) {
+    memory_place one{each.blocks, each.bytes, {}};
+    for (const frame& call : leading_frames(frames_of_test(each.allocated.frames), most_frames))
+      one.allocated.frames.push(memory, call);
+    const text lines = enumerate(memory, frame_lines(memory, one.allocated.frames), most_frames);
+    std::size_t at = 0;
+    while (at < words.size() && !same(words[at], lines)) ++at;
+    if (at == words.size()) {
+      shown.push(memory, one);
+      words.push(memory, lines);
+      continue;
+    }
+    shown[at].blocks += one.blocks;
+    shown[at].bytes += one.bytes;
+    for (; at != 0 && shown[at].bytes > shown[at - 1].bytes; --at) {
+      std::swap(shown[at], shown[at - 1]);
+      std::swap(words[at], words[at - 1]);
+    }
+  }
+  return shown;
+}
+
 inline void add_place_rows(arena& memory, list<labelled_row>& rows, const memory_list& all,
                            text label, std::size_t most_frames) {
   std::size_t blocks = all.blocks;
   std::size_t bytes = all.bytes;
-  for (const memory_place& each : all.places) {
+  for (const memory_place& each : places_as_shown(memory, all.places, most_frames)) {
     rows.push(memory, {label, describe_amount(memory, each.bytes, each.blocks)});
-    add_stack_rows(memory, rows, "allocated",
-                   leading_frames(frames_of_test(each.allocated.frames), most_frames));
+    add_stack_rows(memory, rows, "allocated", each.allocated.frames);
     blocks -= each.blocks;
     bytes -= each.bytes;
   }
@@ -69,7 +97,7 @@ inline void add_resolve_row(arena& memory, list<labelled_row>& rows, const memor
     if (!each.allocated.frames.empty()) first.push(memory, each.allocated.frames[0]);
   }
   const text line = resolve_later(memory, first);
-  if (!line.empty()) rows.push(memory, {"resolve", line});
+  if (!line.empty()) rows.push(memory, {"resolve", format(memory, "{}  # {}", {line, lines_need})});
 }
 
 /// `moment` is such as "at exit".

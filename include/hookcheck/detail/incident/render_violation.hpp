@@ -74,6 +74,8 @@ inline void add_found_rows(arena& memory, list<labelled_row>& rows, const violat
     rows.push(memory, {"found", lines[index]});
 }
 
+inline constexpr text lines_need = "gives source lines if the code was compiled with -g";
+
 /// Libraries without lines are usual. The line that resolves frames is for when none has any.
 inline void add_advice_rows(arena& memory, list<labelled_row>& rows, const violation& it) {
   if (!it.note.empty()) rows.push(memory, {"note", it.note});
@@ -85,7 +87,7 @@ inline void add_advice_rows(arena& memory, list<labelled_row>& rows, const viola
     }
   }
   const text line = resolve_later(memory, all);
-  if (!line.empty()) rows.push(memory, {"resolve", line});
+  if (!line.empty()) rows.push(memory, {"resolve", format(memory, "{}  # {}", {line, lines_need})});
 }
 
 /// Advice becomes a comment, since each next step is a line for the shell.

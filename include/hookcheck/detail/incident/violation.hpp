@@ -88,6 +88,19 @@ inline text describe_miss(watch_miss reason) {
   return {};
 }
 
+/// The line that has started the transfer has also allocated and freed its buffer.
+inline bool is_temporary_in_flight(const violation& it) {
+  const auto line_of = [](const block_stack& stack) {
+    for (const frame& one : stack.frames) {
+      if (!one.source.empty()) return one.source;
+    }
+    return text{};
+  };
+  const text line = line_of(it.called);
+  return it.kind == violation_kind::free_in_flight && !it.is_warning && !line.empty() &&
+         same(line, line_of(it.allocated)) && same(line, line_of(it.freed));
+}
+
 /// Each step sees more than the run before it: a watch, then a watch among guard pages for all, and
 /// then a checker. So no two runs name each other.
 [[gnu::noinline]] inline void choose_next_step(arena& memory, violation& it,
@@ -97,7 +110,11 @@ inline text describe_miss(watch_miss reason) {
   const bool had_watch = !job.settings.watch.empty();
   const bool has_seen_all = it.was_watched || (had_watch && is_thorough);
   rerun_request wanted{};
-  if (it.kind == violation_kind::free_in_flight) {
+  if (is_temporary_in_flight(it)) {
+    it.next = advice(
+        "the call was given a temporary copy, such as of a Fortran array section; pass an array "
+        "that lives until the wait");
+  } else if (it.kind == violation_kind::free_in_flight) {
     it.next = advice(it.is_warning
                          ? "free the window, or detach the buffer, first; until then MPI may still "
                            "use this memory"

@@ -1,4 +1,4 @@
-// misaligned-allocation: an allocation path returned less alignment than it owes.
+// misaligned-allocation: an allocation path returned less alignment than was asked for.
 #pragma once
 
 #include "cures.hpp"
@@ -31,8 +31,8 @@ inline void report_misalignment(const snapshot& process, const misalignment& fir
               {failed, tried, enumerate(out.memory, entries, 4)});
   cure_by_removing_heap(process, owner, wrong);
   cure_by_layer(process, owner, purpose::align, wrong);
-  wrong.submit("vector instructions fault on such a block, and O_DIRECT reads into it fail",
-               "{} returns blocks with less alignment than it owes", {title_of(owner)});
+  wrong.submit("vectorised loops crash on such a block, and direct I/O (O_DIRECT) into it fails",
+               "{} returns blocks with less alignment than was asked for", {title_of(owner)});
 }
 
 inline void find_misaligned_allocations(const snapshot& process, findings& out) {

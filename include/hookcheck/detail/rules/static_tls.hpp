@@ -9,7 +9,7 @@ HOOKCHECK_DETAIL_PLAIN_BEGIN
 inline constexpr text static_tls_message = "cannot allocate memory in static TLS block";
 
 inline constexpr cure more_static_tls(text line) {
-  return command(line, "each thread gets that much larger; it needs glibc 2.32");
+  return command(line, "each thread takes that many more bytes; it needs glibc 2.32");
 }
 
 inline text static_tls_setting(arena& memory, std::size_t bytes) {
