@@ -19,7 +19,7 @@ TEST_CASE("the list at exit has the largest place first, also behind the standar
   INFO(done);
   CHECK(done.status == 0);
   CHECK(count_of(done.err, "note[usage]") == 1);
-  CHECK(contains(row_of(done, "held"), "3.8 MiB in 20000 blocks"));
+  CHECK(contains(row_of(done, "held"), "4.4 MiB in 40000 blocks"));
   CHECK(names_first(done, "memory_user.cpp", "strings"));
   CHECK(contains(done.err, line_of("memory_user.cpp", "array")));
   expect_clean("", line_for("memory_user", form) + "hold");

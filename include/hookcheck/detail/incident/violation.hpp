@@ -88,7 +88,7 @@ inline text describe_miss(watch_miss reason) {
   return {};
 }
 
-/// The line that has started the transfer has also allocated and freed its buffer.
+/// The line that has started the transfer has also freed its buffer.
 inline bool is_temporary_in_flight(const violation& it) {
   const auto line_of = [](const block_stack& stack) {
     for (const frame& one : stack.frames) {
@@ -98,7 +98,7 @@ inline bool is_temporary_in_flight(const violation& it) {
   };
   const text line = line_of(it.called);
   return it.kind == violation_kind::free_in_flight && !it.is_warning && !line.empty() &&
-         same(line, line_of(it.allocated)) && same(line, line_of(it.freed));
+         same(line, line_of(it.freed));
 }
 
 /// Each step sees more than the run before it: a watch, then a watch among guard pages for all, and
