@@ -5,7 +5,7 @@
 
 #include "locks.hpp"
 
-HOOKCHECK_DETAIL_COLD_GUARD_BEGIN
+HOOKCHECK_DETAIL_GUARD_BEGIN
 
 struct object_extent {
   address bias;
@@ -36,7 +36,8 @@ struct object_extent {
   return memory.exhausted() ? list<object_extent>{} : all;
 }
 
-inline void forget_object(process_state& state, const object_extent& gone) {
+/// This goes through every stack, for each of the many plugins that an MPI closes.
+[[gnu::noinline]] inline void forget_object(process_state& state, const object_extent& gone) {
   const stop_the_world pause{state};
   address mark = 0;
   const auto rename = [&](address& call) {
@@ -45,7 +46,12 @@ inline void forget_object(process_state& state, const object_extent& gone) {
     store(call, mark + (call - gone.bias));
   };
   state.stacks.for_each([&](stored_stack& each) {
-    for (std::size_t index = 0; index < each.calls.size; ++index) rename(each.calls.at[index]);
+    const address begin = gone.begin;
+    const address size = gone.end - begin;
+    address* const end = each.calls.at + each.calls.size;
+    for (address* call = each.calls.at; call != end; ++call) {
+      if (load(*call) - begin < size) rename(*call);
+    }
   });
   for_each_record(state, [&](thread_record& each) {
     for (small_entry& entry : each.small.entries) rename(entry.freed_at);
@@ -76,4 +82,4 @@ int close_and_forget(process_state& state, Close close) {
   return status;
 }
 
-HOOKCHECK_DETAIL_COLD_GUARD_END
+HOOKCHECK_DETAIL_GUARD_END

@@ -44,7 +44,8 @@ inline void resolve(arena& memory, const process_state& state, memory_list& all,
     }
     host_facts host = read_host(memory);
     host.rank = launcher_rank();
-    resolver& names = turn.names();
+    // A healthy job pays for this list, and libc's debug file takes longer to read than all else.
+    resolver names{false};
     resolve(memory, state, all, names);
     with_violation_standing_by(state.output,
                                state.output.json ? "" : usage_text(memory, all, moment, host), "",
