@@ -62,7 +62,7 @@ TEST_CASE("a subscriber to OPAL that sets no flag is a dependant all the same") 
   const finding lost = expect_fault({"error lost-events"},
                                     five ? open_mpi_5(with_pml_ucx) : debian_open_mpi(with_pml_ucx),
                                     "mpi_init subscribe_to_opal", "expect_opal_to_hear_trimming");
-  CHECK(contains(lost.evidence, five ? "openmpi_5 has subscribed" : "openmpi has subscribed"));
+  CHECK(contains(lost.evidence, five ? "openmpi_5 has asked" : "openmpi has asked"));
 }
 
 TEST_CASE("the heap of glibc's debug library is trimmed past OPAL too") {

@@ -59,7 +59,7 @@ TEST_CASE("the report names the ways that a cache hears of", "[first]") {
                           "and gets the calls to shmat, shmdt, brk and sbrk"));
   CHECK(support::contains(
       report_after_init(intel_mpi().with("export FI_MR_CACHE_MONITOR=userfaultfd")).cleared,
-      "the kernel tells libfabric"));
+      "the kernel itself tells libfabric"));
 }
 
 TEST_CASE("a thousand inspections disturb no transfer") {
