@@ -147,7 +147,7 @@ void nested_and_reset() {
     pool_allocated(inner, inner + 8 * round, 100);
     std::memset(inner + 8 * round, 1, 100);
     if (round % 2 == 0) pool_freed(pool.memory, inner, 1000 + 8 * round);
-    std::memset(pool.take(0), 1, 0);
+    pool.take(0);
     std::memset(pool.take(50), 1, 50);
   }
 }

@@ -109,6 +109,7 @@ inline bool is_temporary_in_flight(const violation& it) {
   const bool is_thorough = job.settings.level == depth::thorough;
   const bool had_watch = !job.settings.watch.empty();
   const bool has_seen_all = it.was_watched || (had_watch && is_thorough);
+  const bool is_in_pools_gap = it.is_in_pool && is_damage && it.call.name == nullptr;
   rerun_request wanted{};
   if (is_temporary_in_flight(it)) {
     it.next = advice(
@@ -120,14 +121,14 @@ inline bool is_temporary_in_flight(const violation& it) {
                            "use this memory"
                          : "wait for the request, or synchronise the window, before the buffer is "
                            "freed or resized");
-  } else if (it.is_in_pool && is_damage && it.call.name == nullptr) {
-    it.next = rerun_under_checker(memory, job);
-  } else if (it.call.name != nullptr || it.is_in_pool || is_at_access(it.when) ||
-             it.is_under_checker || (it.alignment != 0 && has_seen_all && !is_damage)) {
+  } else if (!is_in_pools_gap &&
+             (it.call.name != nullptr || it.is_in_pool || is_at_access(it.when) ||
+              it.is_under_checker || (it.alignment != 0 && has_seen_all && !is_damage))) {
     it.next =
         command(format(memory, "hookcheck explain {}", {id_of(it.kind)}), "says what to look for");
-  } else if (it.alignment == 0 ? it.kind == violation_kind::invalid_free || is_thorough
-                               : has_seen_all) {
+  } else if (is_in_pools_gap ||
+             (it.alignment == 0 ? it.kind == violation_kind::invalid_free || is_thorough
+                                : has_seen_all)) {
     it.next = rerun_under_checker(memory, job);
   } else if (it.alignment == 0) {
     wanted.is_thorough = true;
