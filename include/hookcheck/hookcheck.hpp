@@ -59,11 +59,7 @@ class __attribute__((visibility("default"))) report {
   friend struct detail::report_access;
   explicit report(detail::inspection* done) noexcept : done_(done) {}
 
-  std::size_t count(severity level) const noexcept {
-    std::size_t found = 0;
-    for (const finding& each : findings()) found += each.level == level ? 1 : 0;
-    return found;
-  }
+  std::size_t count(severity level) const noexcept { return detail::count_of(findings(), level); }
 
   detail::inspection* done_;  ///< null if there was no memory for the inspection
 };

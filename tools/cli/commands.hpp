@@ -38,7 +38,7 @@ int triage_command(const std::vector<std::string>& logs, bool json);
 int show_command(const std::vector<std::string>& files, bool json);
 int explain_command(const std::string& id, bool json);
 
-/// Those of the findings, the violations and the verdicts.
+/// Each id that `explain` takes.
 std::vector<std::string> explained_ids();
 
 /// Returns in a child, which is to become the program. The parent ends as that does, or with

@@ -50,12 +50,13 @@ std::string bash_completion(const command_descriptions& all) {
   std::string script = head;
   for (const command_description& each : all) {
     std::string operands;
-    for (const command_description& other : each.name.empty() ? all : command_descriptions{})
-      operands += " " + other.name;
-    for (const std::string& id :
-         each.name == "explain" ? explained_ids() : std::vector<std::string>{})
-      operands += " " + id;
-    if (each.name == "run") operands = "--";
+    if (each.name.empty()) {
+      for (const command_description& other : all) operands += " " + other.name;
+    } else if (each.name == "explain") {
+      for (const std::string& id : explained_ids()) operands += " " + id;
+    } else if (each.name == "run") {
+      operands = "--";
+    }
     // Where files are wanted, a word without a dash is left to the default.
     script += "    '" + each.name + "') if [[ $current == -* ]]; then words='" + words_of(each) +
               "'; else words='" + operands + "'; fi ;;\n";

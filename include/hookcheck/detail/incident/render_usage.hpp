@@ -87,17 +87,15 @@ inline void add_place_rows(arena& memory, list<labelled_row>& rows, const memory
     rows.push(memory, {"elsewhere", describe_amount(memory, bytes, blocks)});
 }
 
-/// Without source lines, the row that finds them later.
+/// The line asks only for the innermost frame of each place.
 inline void add_resolve_row(arena& memory, list<labelled_row>& rows, const memory_list& all) {
+  list<frame> shown;
   list<frame> first;
   for (const memory_place& each : all.places) {
-    for (const frame& one : each.allocated.frames) {
-      if (!one.source.empty() && !is_start_up(one)) return;
-    }
+    for (const frame& one : each.allocated.frames) shown.push(memory, one);
     if (!each.allocated.frames.empty()) first.push(memory, each.allocated.frames[0]);
   }
-  const text line = resolve_later(memory, first);
-  if (!line.empty()) rows.push(memory, {"resolve", format(memory, "{}  # {}", {line, lines_need})});
+  add_resolve_row(memory, rows, shown, first);
 }
 
 /// `moment` is such as "at exit".

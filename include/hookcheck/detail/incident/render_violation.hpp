@@ -74,20 +74,26 @@ inline void add_found_rows(arena& memory, list<labelled_row>& rows, const violat
     rows.push(memory, {"found", lines[index]});
 }
 
-inline constexpr text lines_need = "gives source lines if the code was compiled with -g";
+/// Libraries without lines are usual, so the row is for when none of the `shown` frames has any.
+inline void add_resolve_row(arena& memory, list<labelled_row>& rows, range<frame> shown,
+                            range<frame> wanted) {
+  for (const frame& one : shown) {
+    if (!one.source.empty() && !is_start_up(one)) return;
+  }
+  const text line = resolve_later(memory, wanted);
+  if (line.empty()) return;
+  rows.push(memory,
+            {"resolve",
+             format(memory, "{}  # gives source lines if the code was compiled with -g", {line})});
+}
 
-/// Libraries without lines are usual. The line that resolves frames is for when none has any.
 inline void add_advice_rows(arena& memory, list<labelled_row>& rows, const violation& it) {
   if (!it.note.empty()) rows.push(memory, {"note", it.note});
   list<frame> all;
   for (const block_stack* stack : {&it.accessed, &it.called, &it.found, &it.allocated, &it.freed}) {
-    for (const frame& one : stack->frames) {
-      if (!one.source.empty() && !is_start_up(one)) return;
-      all.push(memory, one);
-    }
+    for (const frame& one : stack->frames) all.push(memory, one);
   }
-  const text line = resolve_later(memory, all);
-  if (!line.empty()) rows.push(memory, {"resolve", format(memory, "{}  # {}", {line, lines_need})});
+  add_resolve_row(memory, rows, all, all);
 }
 
 /// Advice becomes a comment, since each next step is a line for the shell.

@@ -30,3 +30,13 @@ struct finding {
 };
 
 HOOKCHECK_DETAIL_RELEASE_END
+
+HOOKCHECK_DETAIL_BEGIN
+
+inline std::size_t count_of(range<finding> findings, severity level) {
+  std::size_t count = 0;
+  for (const finding& each : findings) count += each.level == level ? 1 : 0;
+  return count;
+}
+
+HOOKCHECK_DETAIL_END

@@ -110,12 +110,6 @@ struct result {
   std::size_t ignored;
 };
 
-inline std::size_t count_of(range<finding> findings, severity level) {
-  std::size_t count = 0;
-  for (const finding& each : findings) count += each.level == level ? 1 : 0;
-  return count;
-}
-
 /// Whether it is printed outside the full report. A change to the process is never silent.
 inline bool is_alarm_or_repair(const finding& found) {
   return found.level != severity::note || found.repaired;

@@ -26,8 +26,8 @@ inline long pages_left(zone_budget& budget, const plan& planned, std::size_t six
   message{}
       .add(
           "hookcheck: note: {} blocks have guard pages, and the budget for them is spent. Until "
-          "some "
-          "are freed, new blocks, also the program's own, may be checked only as at the depth on\n",
+          "some are freed, new blocks, also the program's own, may be checked only as at the "
+          "depth on\n",
           {load(budget.blocks)})
       .print();
 }
